@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The emulated PMUs, and which processor has which. Leaves 0xA, 0x1A and 0x23 are those of real parts. */
+#include "qemu/osdep.h"
+
+#include "qapi/error.h"
+
+#include "cores.h"
+
+#define BITS(high, low) MAKE_64BIT_MASK(low, (high) - (low) + 1)
+#define DEMAND                                                                                               \
+    {                                                                                                        \
+        BIT(0), BIT(1), BIT(2)                                                                               \
+    }
+
+static const struct offcore_format nehalem_offcore = {
+    .valid = 0xffff, .request = DEMAND, .llc = BIT(8), .memory = BIT(14)};
+
+/* Sandy Bridge to Skylake: the clients before Haswell lack the remote suppliers. */
+#define SNOOPED_OFFCORE(valid_bits, llc_bits, memory_bits)                                                   \
+    {                                                                                                        \
+        .valid = (valid_bits), .request = DEMAND, .any_response = BIT(16), .llc = (llc_bits),                \
+        .memory = (memory_bits), .snoop = BITS(37, 31)                                                       \
+    }
+static const struct offcore_format client_offcore = SNOOPED_OFFCORE(0x3f807f8fff, BITS(21, 18), BIT(22));
+static const struct offcore_format server_offcore = SNOOPED_OFFCORE(0x3fffff8fff, BITS(21, 18), BIT(22));
+static const struct offcore_format skylake_offcore = SNOOPED_OFFCORE(0x3fffff8fff, BITS(21, 18), BIT(26));
+
+static const struct offcore_format golden_cove_offcore = {.valid = 0x3fffffffff,
+                                                          .request = DEMAND,
+                                                          .any_response = BIT(16),
+                                                          .llc = BITS(21, 18),
+                                                          .memory = BITS(30, 22)};
+static const struct offcore_format gracemont_offcore = {.valid = 0x3fffffffff,
+                                                        .request = DEMAND,
+                                                        .any_response = BIT(16),
+                                                        .llc = BITS(21, 18),
+                                                        .memory = BIT(26)};
+static const struct offcore_format lion_cove_offcore = {.valid = 0xfffffffffff,
+                                                        .request = DEMAND,
+                                                        .any_response = BIT(16),
+                                                        .llc = BITS(21, 18),
+                                                        .memory = BITS(31, 22)};
+static const struct offcore_format skymont_offcore = {.valid = 0x3ff3ffffffffff,
+                                                      .request = DEMAND,
+                                                      .any_response = BIT(16),
+                                                      .llc = BITS(21, 18),
+                                                      .memory = BIT(26)};
+
+/* A PMU that leaf 0xA describes in full, with three fixed counters and seven architectural events. */
+#define PLAIN(version_, counters, width_)                                                                    \
+    .version = (version_), .general = BIT(counters) - 1, .fixed = 0x7, .width = (width_), .max_leaf = 0xa,   \
+    .leaf_a.eax = 0x07000000 | (counters) << 8 | (version_), .leaf_a.edx = 3
+#define OFFCORE(format) .offcore = &(format), .offcore_registers = 2
+
+static const struct core unknown_intel = {PLAIN(2, 4, 48), .events = {architectural_events}};
+
+static const struct core yonah = {
+    .version = 1,
+    .general = 0x3,
+    .width = 40,
+    .max_leaf = 0xa,
+    .leaf_a = {.eax = 0x07280201},
+    .legacy_writes_only = true,
+    .events = {architectural_events},
+};
+
+static const struct core core2 = {
+    PLAIN(2, 2, 40),
+    .legacy_writes_only = true,
+    .events = {core2_events, architectural_events},
+};
+
+static const struct core nehalem = {
+    PLAIN(3, 4, 48),
+    .leaf_a.ebx = 0x40,
+    .legacy_writes_only = true,
+    .offcore = &nehalem_offcore,
+    .offcore_registers = 1,
+    .events = {nehalem_events, architectural_events},
+};
+
+static const struct core sandybridge = {
+    PLAIN(3, 4, 48),
+    OFFCORE(client_offcore),
+    .events = {sandybridge_events, big_core_events, architectural_events},
+};
+
+static const struct core sandybridge_server = {
+    PLAIN(3, 4, 48),
+    OFFCORE(server_offcore),
+    .events = {sandybridge_events, big_core_events, architectural_events},
+};
+
+static const struct core haswell = {
+    PLAIN(3, 4, 48),
+    OFFCORE(server_offcore),
+    .unmask_repeats_pmi = true,
+    .events = {haswell_events, big_core_events, architectural_events},
+};
+
+#define SKYLAKE(counters)                                                                                    \
+    {                                                                                                        \
+        PLAIN(4, counters, 48), OFFCORE(skylake_offcore), .unmask_repeats_pmi = true, .events = {            \
+            skylake_events,                                                                                  \
+            big_core_events,                                                                                 \
+            architectural_events                                                                             \
+        }                                                                                                    \
+    }
+static const struct core skylake = SKYLAKE(8); /* with Hyper-Threading off */
+static const struct core skylake_server = SKYLAKE(4);
+
+#define GOLDEN_COVE                                                                                          \
+    .version = 5, .general = 0xff, .fixed = 0xf, .width = 48, .max_leaf = 0x20, .metrics = true,             \
+    .unmask_repeats_pmi = true, OFFCORE(golden_cove_offcore),                                                \
+    .events = {golden_cove_events, architectural_events}
+
+static const struct core sapphirerapids = {GOLDEN_COVE, .leaf_a = {0x08300805, 0, 0xf, 0x8604}};
+
+/* On a hybrid part, leaf 0xA gives only what the two kinds of core have in common. */
+#define ALDERLAKE_LEAF_A                                                                                     \
+    {                                                                                                        \
+        0x07300605, 0, 0x7, 0x8603                                                                           \
+    }
+#define LUNARLAKE_LEAF_A                                                                                     \
+    {                                                                                                        \
+        0x0d300806, 0x280, 0x7, 0x8603                                                                       \
+    }
+
+static const struct core alderlake_p = {GOLDEN_COVE, .leaf_a = ALDERLAKE_LEAF_A, .core_type = 0x40000001};
+
+static const struct core alderlake_e = {
+    .version = 5,
+    .general = 0x3f,
+    .fixed = 0x7,
+    .width = 48,
+    .max_leaf = 0x20,
+    .unmask_repeats_pmi = true,
+    OFFCORE(gracemont_offcore),
+    .events = {atom_events, architectural_events},
+    .leaf_a = ALDERLAKE_LEAF_A,
+    .core_type = 0x20000001,
+};
+
+static const struct core lunarlake_p = {
+    .version = 6,
+    .general = 0x3ff,
+    .fixed = 0xf,
+    .width = 48,
+    .max_leaf = 0x23,
+    .metrics = true,
+    .unmask_repeats_pmi = true,
+    OFFCORE(lion_cove_offcore),
+    .events = {lion_cove_events, golden_cove_events, architectural_events},
+    .leaf_a = LUNARLAKE_LEAF_A,
+    .core_type = 0x40000003,
+    .leaf_23 = {0xb, 0x3, 0, 0},
+    .leaf_23_events = 0x1dff,
+};
+
+/* The real part also has subleaf 2, for automatic counter reload. */
+static const struct core lunarlake_e = {
+    .version = 6,
+    .general = 0xff,
+    .fixed = 0x77,
+    .width = 48,
+    .max_leaf = 0x23,
+    .unmask_repeats_pmi = true,
+    OFFCORE(skymont_offcore),
+    .events = {skymont_events, atom_events, architectural_events},
+    .leaf_a = LUNARLAKE_LEAF_A,
+    .core_type = 0x20000003,
+    .leaf_23 = {0xb, 0x3, 8, 0},
+    .leaf_23_events = 0x1f7f,
+};
+
+static const struct core zhaoxin = {PLAIN(2, 4, 48), .legacy_writes_only = true, .events = {zhaoxin_events}};
+
+/* Long enough for the NMI to arrive after the code that stops a counter has finished. */
+#define LATE_NMI_SKID 40
+
+static const struct core k10 = {.amd = true, .general = 0xf, .width = 48, .events = {k10_events, amd_events}};
+
+static const struct core zen = {
+    .amd = true,
+    .general = 0x3f,
+    .width = 48,
+    .skid = LATE_NMI_SKID,
+    .events = {zen_events, amd_events},
+};
+
+static const struct core zen4 = {
+    .amd = true,
+    .version = 2,
+    .general = 0x3f,
+    .width = 48,
+    .max_leaf = 0x80000022,
+    .events = {zen4_events, zen_events, amd_events},
+};
+
+static const struct core *intel_core(uint32_t model, bool is_odd)
+{
+    switch (model) {
+    case 0x0e:
+        return &yonah;
+    case 0x0f:
+    case 0x16:
+    case 0x17:
+    case 0x1d:
+        return &core2;
+    case 0x1a:
+    case 0x1e:
+    case 0x1f:
+    case 0x2e:
+        return &nehalem;
+    case 0x2a:
+    case 0x3a:
+        return &sandybridge;
+    case 0x2d:
+    case 0x3e:
+        return &sandybridge_server;
+    case 0x3c:
+    case 0x3f:
+    case 0x45:
+    case 0x46:
+        return &haswell;
+    case 0x4e:
+    case 0x5e:
+        return &skylake;
+    case 0x55:
+    case 0x8e:
+    case 0x9e:
+        return &skylake_server;
+    case 0x8f:
+    case 0xcf:
+        return &sapphirerapids;
+    case 0x97:
+    case 0x9a:
+    case 0xb7:
+    case 0xba:
+    case 0xbf:
+        return is_odd ? &alderlake_e : &alderlake_p;
+    case 0xbd:
+        return is_odd ? &lunarlake_e : &lunarlake_p;
+    default:
+        return &unknown_intel;
+    }
+}
+
+static const struct core *amd_core(uint32_t family, uint32_t model)
+{
+    bool is_zen4 = family == 0x19 && ((model >= 0x10 && model <= 0x1f) || model >= 0x60);
+
+    return is_zen4 || family > 0x19 ? &zen4 : family >= 0x17 ? &zen : &k10;
+}
+
+const struct core *core_of(const X86CPU *cpu)
+{
+    Object *object = OBJECT(cpu);
+    g_autofree char *vendor = object_property_get_str(object, "vendor", &error_abort);
+    uint32_t family = (uint32_t)object_property_get_uint(object, "family", &error_abort);
+    uint32_t model = (uint32_t)object_property_get_uint(object, "model", &error_abort);
+
+    if (g_str_equal(vendor, CPUID_VENDOR_AMD) || g_str_equal(vendor, CPUID_VENDOR_HYGON))
+        return amd_core(family, model);
+    if (!g_str_equal(vendor, CPUID_VENDOR_INTEL))
+        return &zhaoxin;
+    return family == 6 ? intel_core(model, cpu->parent_obj.cpu_index & 1) : &unknown_intel;
+}

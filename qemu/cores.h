@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The PMUs that can be emulated, as data. */
+#ifndef VPMU_CORES_H
+#define VPMU_CORES_H
+
+#include "cpu.h"
+
+#include "signals.h"
+
+/* A table of these ends with an entry that has neither signals nor an offcore register. */
+struct event {
+    uint32_t code; /* 0xUUEE, with AMD's event bits 11:8 at 19:16 */
+    uint64_t signals;
+    uint16_t counters; /* the general counters that it is wired to; 0 for all */
+    uint8_t offcore;   /* 1 + the OFFCORE_RSP register that chooses the signals instead; 0 for none */
+};
+
+/* Bits of OFFCORE_RSP. */
+struct offcore_format {
+    uint64_t valid;
+    uint64_t request[REQUESTS];
+    uint64_t any_response;
+    uint64_t llc;    /* suppliers that mean a hit */
+    uint64_t memory; /* suppliers that mean a miss */
+    uint64_t snoop;  /* a supplier counts only along with one of these, if there are any */
+};
+
+struct cpuid_leaf {
+    uint32_t eax, ebx, ecx, edx;
+};
+
+struct core {
+    const struct event *events[4]; /* the first match wins */
+    const struct offcore_format *offcore;
+    uint8_t offcore_registers;
+    uint8_t version; /* Intel's architectural version; on AMD, 2 for PerfMonV2 */
+    uint8_t width;
+    uint8_t fixed;    /* bitmap */
+    uint16_t general; /* bitmap */
+    uint8_t skid;     /* instructions from an overflow to its interrupt, if not the usual few */
+    bool amd;
+    bool legacy_writes_only;
+    bool tsx;
+    bool metrics;
+    bool unmask_repeats_pmi; /* opening LVTPC before acknowledging an overflow interrupts again */
+    uint32_t max_leaf;       /* the lowest CPUID level that shows everything below */
+    uint32_t core_type;      /* leaf 0x1A EAX, on a hybrid part */
+    struct cpuid_leaf leaf_a;
+    struct cpuid_leaf leaf_23; /* subleaf 0 */
+    uint32_t leaf_23_events;
+};
+
+/* The core that a CPU's vendor, family, model and index call for. */
+const struct core *core_of(const X86CPU *cpu);
+
+extern const struct event architectural_events[], core2_events[], nehalem_events[], big_core_events[],
+    sandybridge_events[], haswell_events[], skylake_events[], golden_cove_events[], lion_cove_events[],
+    atom_events[], skymont_events[], zhaoxin_events[], amd_events[], k10_events[], zen_events[],
+    zen4_events[];
+
+#endif

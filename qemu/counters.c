@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Fold the tally into the counters, and decide how far the guest may run before the next look. */
+#include "qemu/osdep.h"
+
+#include "exec/cpu-common.h"
+#include "exec/translation-block.h"
+
+#include "pmu.h"
+
+/* Tracing outlives its last event by this many instructions, so that multiplexed events find warm caches. */
+#define TRACE_LINGER 20000000
+
+/* Skid is measured in instructions and in rounds of a string instruction. */
+static const uint32_t skid_rate[LANES] = {[LANE_INSTRUCTIONS] = 1, [LANE_REPEATS] = 1};
+
+static uint64_t weigh(const uint32_t rate[LANES], uint64_t tally)
+{
+    uint64_t sum = 0;
+
+    for (enum lane lane = 0; lane < LANES; lane++)
+        sum += (uint64_t)rate[lane] * tally_lane(tally, lane);
+    return sum;
+}
+
+static void advance(struct vpmu *pmu, unsigned index, uint64_t sixteenths)
+{
+    struct counter *counter = &pmu->counters[index];
+
+    sixteenths += counter->fraction;
+    counter->fraction = sixteenths % RATE_ONE;
+    counter->value += sixteenths / RATE_ONE;
+    if (counter->value > counter_mask(pmu)) {
+        counter->value &= counter_mask(pmu);
+        pmi_overflow(pmu, index);
+    }
+}
+
+void counters_sync(struct vpmu *pmu)
+{
+    uint64_t fresh = pmu->env->vpmu_tally[pmu->ring] - pmu->tally_seen;
+
+    if (!fresh)
+        return;
+    pmu->tally_seen += fresh;
+    pmu->retired += tally_lane(fresh, LANE_INSTRUCTIONS);
+    pmu->skid_left -= MIN(pmu->skid_left, weigh(skid_rate, fresh));
+    for_each_bit (index, pmu->running[pmu->ring])
+        advance(pmu, index, weigh(pmu->counters[index].source.rate, fresh));
+}
+
+void counters_signal(struct vpmu *pmu, enum signal signal)
+{
+    if (!(pmu->traced & BIT_ULL(signal)))
+        return;
+    for_each_bit (index, pmu->running[pmu->ring]) {
+        if (!(pmu->counters[index].source.traced & BIT_ULL(signal)))
+            continue;
+        /* What retired before the overflow is no part of its skid. */
+        if (pmu->counters[index].value == counter_mask(pmu))
+            counters_sync(pmu);
+        advance(pmu, index, RATE_ONE);
+    }
+}
+
+/* Trip both tallies, keeping what has not been folded in yet. */
+void counters_replan(struct vpmu *pmu)
+{
+    uint64_t *tallies = pmu->env->vpmu_tally;
+
+    tallies[pmu->ring] = tallies[pmu->ring] - pmu->tally_seen + TALLY_GUARDS;
+    tallies[!pmu->ring] = TALLY_GUARDS;
+    pmu->tally_seen = TALLY_GUARDS;
+}
+
+void counter_select(struct vpmu *pmu, unsigned index, uint64_t select)
+{
+    struct counter *counter = &pmu->counters[index];
+
+    counter->select = select;
+    counter->source = source_of(pmu->core, (int)index, select, pmu->offcore_rsp);
+}
+
+void counter_write(struct vpmu *pmu, unsigned index, uint64_t value)
+{
+    pmu->counters[index].value = value & counter_mask(pmu);
+    pmu->counters[index].fraction = 0;
+}
+
+void counters_reconfigure(struct vpmu *pmu)
+{
+    uint64_t allowed = pmu->global_status & STATUS_FROZEN ? 0 : pmu->global_ctrl;
+
+    pmu->running[RING_OS] = pmu->running[RING_USER] = pmu->traced = 0;
+    for_each_bit (index, present_counters(pmu->core) | BIT_ULL(METRICS_INDEX)) {
+        const struct counter *counter = &pmu->counters[index];
+
+        if (!(counter->select & SELECT_EN))
+            continue;
+        pmu->env->vpmu_tb_flags |= TB_COUNT;
+        pmu->traced |= counter->source.traced;
+        if (counter->select & SELECT_OS)
+            pmu->running[RING_OS] |= allowed & BIT_ULL(index);
+        if (counter->select & SELECT_USR)
+            pmu->running[RING_USER] |= allowed & BIT_ULL(index);
+    }
+    if (pmu->traced)
+        pmu->env->vpmu_tb_flags |= TB_TRACE;
+    counters_replan(pmu);
+}
+
+/* Narrow BUDGET so that the lanes, at RATE, stay within ROOM. Returns false if even NEED does not. */
+static bool ration(uint32_t budget[LANES], const uint32_t rate[LANES], uint64_t room, uint64_t need)
+{
+    uint64_t cost = weigh(rate, need), rates = 0;
+
+    if (cost > room)
+        return false;
+    for (enum lane lane = 0; lane < LANES; lane++)
+        rates += rate[lane];
+    if (room >= rates * LANE_LIMIT)
+        return true;
+    for (enum lane lane = 0; lane < LANES; lane++)
+        if (rate[lane])
+            budget[lane] = MIN(budget[lane], tally_lane(need, lane) + (room - cost) / rates);
+    return true;
+}
+
+/* Let the guest run up to the next interrupt. Returns false if that falls within a block that tallies NEED.
+ */
+static bool arm(struct vpmu *pmu, uint64_t need)
+{
+    uint32_t budget[LANES] = {LANE_LIMIT, LANE_LIMIT, LANE_LIMIT, LANE_LIMIT, LANE_LIMIT};
+    uint64_t tally = 0;
+
+    if (pmu->pmi_pending && !ration(budget, skid_rate, pmu->skid_left, need))
+        return false;
+    for_each_bit (index, pmu->running[pmu->ring]) {
+        const struct counter *counter = &pmu->counters[index];
+        uint64_t room = (counter_mask(pmu) - counter->value + 1) * RATE_ONE - 1 - counter->fraction;
+
+        if ((counter->select & SELECT_INT) && !ration(budget, counter->source.rate, room, need))
+            return false;
+    }
+    for (enum lane lane = 0; lane < LANES; lane++)
+        tally += tally_of(lane, LANE_LIMIT - budget[lane]);
+    pmu->env->vpmu_tally[pmu->ring] = pmu->tally_seen = tally;
+    return true;
+}
+
+static bool stop_unwanted_tracing(struct vpmu *pmu)
+{
+    if (pmu->traced)
+        pmu->trace_until = pmu->retired + TRACE_LINGER;
+    if (!(pmu->env->vpmu_tb_flags & TB_TRACE) || pmu->retired < pmu->trace_until)
+        return false;
+    pmu->env->vpmu_tb_flags &= ~TB_TRACE;
+    return true;
+}
+
+/*
+ * A block that tallies NEED found a guard in its way. Returning lets it run. One that would run past an
+ * overflow, or past the end of the skid, is retried at half the length, until a single instruction crosses.
+ */
+void helper_vpmu_admit(CPUX86State *env, uint64_t need, uint32_t cflags)
+{
+    struct vpmu *pmu = env->vpmu;
+    CPUState *cpu = env_cpu(env);
+    uint32_t length = tally_lane(need, LANE_INSTRUCTIONS);
+
+    counters_sync(pmu);
+    counters_replan(pmu);
+    pmu->ring = env->hflags & HF_CPL_MASK ? RING_USER : RING_OS;
+
+    /* QEMU is redoing one instruction and must not be diverted. The next block will ask again. */
+    if (cflags & CF_NOIRQ)
+        return;
+    if (pmu->pmi_pending && !pmu->skid_left) {
+        pmi_deliver(pmu);
+        cpu_loop_exit_noexc(cpu);
+    }
+    if (stop_unwanted_tracing(pmu))
+        cpu_loop_exit_noexc(cpu);
+    if (arm(pmu, need) || length == 1)
+        return;
+    cpu->cflags_next_tb = (cflags & ~CF_COUNT_MASK) | pow2floor(length - 1);
+    cpu_loop_exit_noexc(cpu);
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Add the PMU to what QEMU's CPUID has just put in the registers. */
+#include "qemu/osdep.h"
+
+#include "pmu.h"
+
+#define LEAF_7_HYBRID       BIT(15) /* subleaf 0, EDX */
+#define LEAF_7_PERFMON_EXT  BIT(8)  /* subleaf 1, EAX */
+#define LEGACY_AMD_COUNTERS 4
+
+static void set_leaf(CPUX86State *env, struct cpuid_leaf leaf)
+{
+    env->regs[R_EAX] = leaf.eax;
+    env->regs[R_EBX] = leaf.ebx;
+    env->regs[R_ECX] = leaf.ecx;
+    env->regs[R_EDX] = leaf.edx;
+}
+
+static struct cpuid_leaf leaf_a(const struct vpmu *pmu)
+{
+    struct cpuid_leaf leaf = pmu->core->leaf_a;
+
+    leaf.eax = deposit32(leaf.eax, 16, 8, pmu->width);
+    if (pmu->core->fixed)
+        leaf.edx = deposit32(leaf.edx, 5, 8, pmu->width);
+    return leaf;
+}
+
+static struct cpuid_leaf leaf_23(const struct core *core, uint32_t subleaf)
+{
+    switch (subleaf) {
+    case 0:
+        return core->leaf_23;
+    case 1:
+        return (struct cpuid_leaf){.eax = core->general, .ebx = core->fixed};
+    case 3:
+        return (struct cpuid_leaf){.eax = core->leaf_23_events};
+    default:
+        return (struct cpuid_leaf){0};
+    }
+}
+
+static void amend_intel(const struct vpmu *pmu, uint32_t leaf, uint32_t subleaf)
+{
+    const struct core *core = pmu->core;
+    CPUX86State *env = pmu->env;
+
+    if (leaf == 1 && core->version >= 2)
+        env->regs[R_ECX] |= CPUID_EXT_PDCM;
+    if (leaf == 7 && subleaf == 0 && core->core_type) {
+        env->regs[R_EAX] = MAX(env->regs[R_EAX], 1);
+        env->regs[R_EDX] |= LEAF_7_HYBRID;
+    }
+    if (leaf == 7 && subleaf == 1 && core->leaf_23.eax)
+        env->regs[R_EAX] |= LEAF_7_PERFMON_EXT;
+    if (leaf == 0xa)
+        set_leaf(env, leaf_a(pmu));
+    if (leaf == 0x1a)
+        env->regs[R_EAX] = core->core_type;
+    if (leaf == 0x23 && core->leaf_23.eax)
+        set_leaf(env, leaf_23(core, subleaf));
+}
+
+static void amend_amd(const struct vpmu *pmu, uint32_t leaf)
+{
+    uint32_t counters = ctpop16(pmu->core->general);
+
+    if (leaf == 0x80000001 && counters > LEGACY_AMD_COUNTERS)
+        pmu->env->regs[R_ECX] |= CPUID_EXT3_PERFCORE;
+    if (leaf == 0x80000022 && pmu->core->version >= 2)
+        set_leaf(pmu->env, (struct cpuid_leaf){.eax = CPUID_8000_0022_EAX_PERFMON_V2, .ebx = counters});
+}
+
+void vpmu_amend_cpuid(CPUX86State *env, uint32_t leaf, uint32_t subleaf)
+{
+    const struct vpmu *pmu = vpmu_of(env);
+    bool is_extended = leaf >= 0x80000000;
+
+    if (!pmu || (leaf >= 0x40000000 && leaf <= 0x40000001))
+        return;
+    /* Like Intel's processors, QEMU answers for a leaf that is too high with the highest basic one. */
+    if (leaf > (is_extended ? env->cpuid_xlevel : env->cpuid_level) && leaf < 0xc0000000)
+        leaf = env->cpuid_level;
+    if (pmu->core->amd)
+        amend_amd(pmu, leaf);
+    else
+        amend_intel(pmu, leaf, subleaf);
+}

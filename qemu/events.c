@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The event codes that each core understands. Any other code counts nothing. */
+#include "qemu/osdep.h"
+
+#include "cores.h"
+
+#define EVENT(code_, signals_)                                                                               \
+    {                                                                                                        \
+        .code = (code_), .signals = (signals_)                                                               \
+    }
+#define LIMITED(code_, signals_, counters_)                                                                  \
+    {                                                                                                        \
+        .code = (code_), .signals = (signals_), .counters = (counters_)                                      \
+    }
+#define OFFCORE(code_, msr, counters_)                                                                       \
+    {                                                                                                        \
+        .code = (code_), .offcore = (msr) + 1, .counters = (counters_)                                       \
+    }
+#define END                                                                                                  \
+    {                                                                                                        \
+        0                                                                                                    \
+    }
+
+#define ALL        0
+#define FIRST_TWO  0x3
+#define FIRST_FOUR 0xf
+
+const struct event architectural_events[] = {
+    EVENT(0x003c, ON(CYCLE)),     EVENT(0x00c0, ON(INSTRUCTION)),
+    EVENT(0x013c, ON(BUS_CYCLE)), EVENT(0x4f2e, ANY(L2_MISS)),
+    EVENT(0x412e, ANY(LLC_MISS)), EVENT(0x00c4, ON(BRANCH)),
+    EVENT(0x00c5, MISPREDICTS),   END,
+};
+
+const struct event core2_events[] = {
+    EVENT(0x01c0, ON(LOAD)),       /* inst_retired.loads */
+    EVENT(0x02c0, ON(STORE)),      /* inst_retired.stores */
+    EVENT(0x0f40, ON(LOAD)),       /* l1d_cache_ld.mesi */
+    EVENT(0x0f41, ON(STORE)),      /* l1d_cache_st.mesi */
+    EVENT(0x0140, L1_MISS(LOAD)),  /* l1d_cache_ld.i_state */
+    EVENT(0x0141, L1_MISS(STORE)), /* l1d_cache_st.i_state */
+    EVENT(0x0080, ACCESS(FETCH)),  /* l1i_reads */
+    EVENT(0x0081, L1_MISS(FETCH)), /* l1i_misses */
+    EVENT(0x4f29, L2_MISS(LOAD)),  /* l2_ld.self, of the last level */
+    EVENT(0x4129, LLC_MISS(LOAD)),
+    EVENT(0x4f2a, L2_MISS(STORE)), /* l2_st.self */
+    EVENT(0x412a, LLC_MISS(STORE)),
+    EVENT(0x0208, TLB_MISS(LOAD)),           /* dtlb_misses.miss_ld */
+    EVENT(0x0808, TLB_MISS(STORE)),          /* dtlb_misses.miss_st */
+    EVENT(0x1282, TLB_MISS(FETCH)),          /* itlb.misses */
+    EVENT(0x0cc4, NEAR_TAKEN | ON(FAR)),     /* br_inst_retired.taken */
+    EVENT(0x0fc2, ON(UOP)),                  /* uops_retired.any */
+    LIMITED(0x01cb, L1_MISS(LOAD), BIT(0)),  /* mem_load_retired.l1d_miss */
+    LIMITED(0x04cb, LLC_MISS(LOAD), BIT(0)), /* mem_load_retired.l2_miss */
+    END,
+};
+
+const struct event nehalem_events[] = {
+    EVENT(0x01c0, ON(INSTRUCTION)),             /* inst_retired.any_p */
+    EVENT(0x010b, ON(LOAD)),                    /* mem_inst_retired.loads */
+    EVENT(0x020b, ON(STORE)),                   /* mem_inst_retired.stores */
+    LIMITED(0x0f40, ON(LOAD), FIRST_TWO),       /* l1d_cache_ld.mesi */
+    LIMITED(0x0f41, ON(STORE), FIRST_TWO),      /* l1d_cache_st.mesi */
+    LIMITED(0x0151, DATA(L1_MISS), FIRST_TWO),  /* l1d.repl */
+    LIMITED(0x0251, L1_MISS(STORE), FIRST_TWO), /* l1d.m_repl */
+    EVENT(0x0380, ACCESS(FETCH)),               /* l1i.reads */
+    EVENT(0x0280, L1_MISS(FETCH)),              /* l1i.misses */
+    EVENT(0x0108, TLB_MISS(LOAD)),              /* dtlb_load_misses.any */
+    EVENT(0x010c, TLB_MISS(STORE)),             /* mem_store_retired.dtlb_miss */
+    EVENT(0x20c8, TLB_MISS(FETCH)),             /* itlb_miss_retired */
+    EVENT(0x01c4, CONDITIONALS),                /* br_inst_retired.conditional */
+    EVENT(0x02c4, CALLS),                       /* br_inst_retired.near_call */
+    EVENT(0x04c4, ON(BRANCH)),                  /* br_inst_retired.all_branches */
+    EVENT(0x7f89, MISPREDICTS),                 /* br_misp_exec.any */
+    EVENT(0x03e8, MISPREDICTS),                 /* bpu_clears */
+    EVENT(0x010e, ON(UOP)),                     /* uops_issued.any */
+    EVENT(0x3fb1, ON(UOP)),                     /* uops_executed, on any port */
+    OFFCORE(0x01b7, 0, ALL),
+    END,
+};
+
+/* Sandy Bridge to Skylake. */
+const struct event big_core_events[] = {
+    LIMITED(0x01c0, ON(INSTRUCTION), BIT(1)),   /* inst_retired.prec_dist */
+    LIMITED(0x81d0, ON(LOAD), FIRST_FOUR),      /* mem_uops_retired.all_loads */
+    LIMITED(0x82d0, ON(STORE), FIRST_FOUR),     /* mem_uops_retired.all_stores */
+    LIMITED(0x01d1, HIT(LOAD, L1), FIRST_FOUR), /* mem_load_uops_retired.* */
+    LIMITED(0x02d1, HIT(LOAD, L2), FIRST_FOUR),
+    LIMITED(0x04d1, HIT(LOAD, LLC), FIRST_FOUR),
+    LIMITED(0x08d1, L1_MISS(LOAD), FIRST_FOUR),
+    LIMITED(0x10d1, L2_MISS(LOAD), FIRST_FOUR),
+    LIMITED(0x20d1, LLC_MISS(LOAD), FIRST_FOUR),
+    EVENT(0x0151, DATA(L1_MISS)),   /* l1d.replacement */
+    EVENT(0x0108, TLB_MISS(LOAD)),  /* dtlb_load_misses.miss_causes_a_walk */
+    EVENT(0x0149, TLB_MISS(STORE)), /* dtlb_store_misses.miss_causes_a_walk */
+    EVENT(0x0185, TLB_MISS(FETCH)), /* itlb_misses.miss_causes_a_walk */
+    EVENT(0x01c4, CONDITIONALS),    /* br_inst_retired.* */
+    EVENT(0x02c4, CALLS),
+    EVENT(0x04c4, ON(BRANCH)),
+    EVENT(0x08c4, ON(RETURN)),
+    EVENT(0x10c4, ON(NOT_TAKEN)),
+    EVENT(0x20c4, NEAR_TAKEN),
+    EVENT(0x40c4, ON(FAR)),
+    EVENT(0x01c5, ON(WRONG_DIRECTION)), /* br_misp_retired.* */
+    EVENT(0x04c5, MISPREDICTS),
+    EVENT(0x010e, ON(UOP)),           /* uops_issued.any */
+    EVENT(0x01b1, ON(UOP)),           /* uops_executed.thread */
+    EVENT(0x02c2, ON(UOP)),           /* uops_retired.retire_slots */
+    EVENT(0x019c, ON(FRONTEND_SLOT)), /* idq_uops_not_delivered.core */
+    OFFCORE(0x01b7, 0, ALL),
+    OFFCORE(0x01bb, 1, ALL),
+    END,
+};
+
+const struct event sandybridge_events[] = {
+    LIMITED(0xf1d0, ON(LOAD), FIRST_FOUR), /* Linux's spellings of all loads and all stores */
+    LIMITED(0xf2d0, ON(STORE), FIRST_FOUR),
+    LIMITED(0x0148, L1_MISS(LOAD), BIT(2)), /* l1d_pend_miss.pending */
+    EVENT(0x0851, L1_MISS(STORE)),          /* l1d.all_m_replacement */
+    EVENT(0x0280, L1_MISS(FETCH)),          /* icache.misses */
+    EVENT(0x8108, TLB_MISS(LOAD)),          /* Ivy Bridge's dtlb_load_misses.miss_causes_a_walk */
+    EVENT(0x1085, STLB_HIT(FETCH)),         /* itlb_misses.stlb_hit */
+    END,
+};
+
+const struct event haswell_events[] = {
+    LIMITED(0x0148, L1_MISS(LOAD), BIT(2)), /* l1d_pend_miss.pending */
+    EVENT(0x0280, L1_MISS(FETCH)),          /* icache.misses */
+    EVENT(0x6085, STLB_HIT(FETCH)),         /* itlb_misses.stlb_hit */
+    END,
+};
+
+const struct event skylake_events[] = {
+    EVENT(0x0148, L1_MISS(LOAD)),   /* l1d_pend_miss.pending */
+    EVENT(0x0283, L1_MISS(FETCH)),  /* icache_64b.iftag_miss */
+    EVENT(0x0e08, TLB_MISS(LOAD)),  /* dtlb_load_misses.walk_completed */
+    EVENT(0x0e49, TLB_MISS(STORE)), /* dtlb_store_misses.walk_completed */
+    EVENT(0x0e85, TLB_MISS(FETCH)), /* itlb_misses.walk_completed */
+    EVENT(0x2085, STLB_HIT(FETCH)), /* itlb_misses.stlb_hit */
+    END,
+};
+
+const struct event golden_cove_events[] = {
+    EVENT(0x013c, ON(REF_CYCLE)),               /* cpu_clk_unhalted.ref_tsc_p */
+    LIMITED(0x81d0, ON(LOAD), FIRST_FOUR),      /* mem_inst_retired.all_loads */
+    LIMITED(0x82d0, ON(STORE), FIRST_FOUR),     /* mem_inst_retired.all_stores */
+    LIMITED(0x01d1, HIT(LOAD, L1), FIRST_FOUR), /* mem_load_retired.* */
+    LIMITED(0x02d1, HIT(LOAD, L2), FIRST_FOUR),
+    LIMITED(0x04d1, HIT(LOAD, LLC), FIRST_FOUR),
+    LIMITED(0x08d1, L1_MISS(LOAD), FIRST_FOUR),
+    LIMITED(0x10d1, L2_MISS(LOAD), FIRST_FOUR),
+    LIMITED(0x20d1, LLC_MISS(LOAD), FIRST_FOUR),
+    LIMITED(0x0151, DATA(L1_MISS), FIRST_FOUR),   /* l1d.replacement */
+    LIMITED(0xe124, L1_MISS(LOAD), FIRST_FOUR),   /* l2_rqsts.all_demand_data_rd */
+    LIMITED(0xe424, L1_MISS(FETCH), FIRST_FOUR),  /* l2_rqsts.all_code_rd */
+    LIMITED(0x0e11, TLB_MISS(FETCH), FIRST_FOUR), /* itlb_misses.walk_completed */
+    LIMITED(0x0e12, TLB_MISS(LOAD), FIRST_FOUR),  /* dtlb_load_misses.walk_completed */
+    LIMITED(0x0e13, TLB_MISS(STORE), FIRST_FOUR), /* dtlb_store_misses.walk_completed */
+    EVENT(0x01c4, ON(TAKEN)),                     /* br_inst_retired.* */
+    EVENT(0x02c4, CALLS),
+    EVENT(0x04c4, ON(BRANCH)), /* Linux's branch-loads */
+    EVENT(0x08c4, ON(RETURN)),
+    EVENT(0x10c4, ON(NOT_TAKEN)),
+    EVENT(0x11c4, CONDITIONALS),
+    EVENT(0x20c4, NEAR_TAKEN),
+    EVENT(0x40c4, ON(FAR)),
+    EVENT(0x80c4, INDIRECTS),
+    EVENT(0x04c5, MISPREDICTS),         /* Linux's branch-load-misses */
+    EVENT(0x11c5, ON(WRONG_DIRECTION)), /* br_misp_retired.cond */
+    EVENT(0x01ae, ON(UOP)),             /* uops_issued.any */
+    EVENT(0x02c2, ON(UOP)),             /* uops_retired.slots */
+    EVENT(0x019c, ON(FRONTEND_SLOT)),   /* idq_bubbles.core */
+    EVENT(0x01a4, SLOTS),               /* topdown.* */
+    EVENT(0x02a4, ON(BACKEND_SLOT)),
+    LIMITED(0x04a4, ON(WASTED_SLOT), BIT(0)),
+    OFFCORE(0x012a, 0, FIRST_FOUR),
+    OFFCORE(0x012b, 1, FIRST_FOUR),
+    END,
+};
+
+/* Where Lion Cove departs from Golden Cove. */
+const struct event lion_cove_events[] = {
+    EVENT(0x0151, DATA(L1_MISS)),
+    EVENT(0xe124, L1_MISS(LOAD)),
+    EVENT(0xe424, L1_MISS(FETCH)),
+    EVENT(0x0e11, TLB_MISS(FETCH)),
+    EVENT(0x0e12, TLB_MISS(LOAD)),
+    EVENT(0x0e13, TLB_MISS(STORE)),
+    LIMITED(0x0148, L1_MISS(LOAD), BIT(2)), /* l1d_pending.load */
+    END,
+};
+
+/* Gracemont and later. */
+const struct event atom_events[] = {
+    EVENT(0x013c, ON(REF_CYCLE)),   /* cpu_clk_unhalted.ref_tsc_p */
+    EVENT(0x81d0, ON(LOAD)),        /* mem_uops_retired.all_loads */
+    EVENT(0x82d0, ON(STORE)),       /* mem_uops_retired.all_stores */
+    EVENT(0x0380, ACCESS(FETCH)),   /* icache.accesses */
+    EVENT(0x0280, L1_MISS(FETCH)),  /* icache.misses */
+    EVENT(0x0e08, TLB_MISS(LOAD)),  /* dtlb_load_misses.walk_completed */
+    EVENT(0x0e49, TLB_MISS(STORE)), /* dtlb_store_misses.walk_completed */
+    EVENT(0x0e85, TLB_MISS(FETCH)), /* itlb_misses.walk_completed */
+    EVENT(0x0481, TLB_MISS(FETCH)), /* Linux's iTLB-load-misses */
+    EVENT(0x7ec4, CONDITIONALS),    /* br_inst_retired.* */
+    EVENT(0xbfc4, ON(FAR)),
+    EVENT(0xc0c4, NEAR_TAKEN),
+    EVENT(0xebc4, INDIRECTS),
+    EVENT(0xf7c4, ON(RETURN)),
+    EVENT(0xf9c4, CALLS),
+    EVENT(0xfec4, ON(TAKEN)),
+    EVENT(0x7ec5, ON(WRONG_DIRECTION)), /* br_misp_retired.cond */
+    EVENT(0x00c2, ON(UOP)),             /* uops_retired.all */
+    EVENT(0x0071, ON(FRONTEND_SLOT)),   /* topdown_*.all */
+    EVENT(0x0073, ON(WASTED_SLOT)),
+    EVENT(0x0074, ON(BACKEND_SLOT)),
+    OFFCORE(0x01b7, 0, ALL),
+    OFFCORE(0x02b7, 1, ALL),
+    END,
+};
+
+/* The architectural top-down events. */
+const struct event skymont_events[] = {
+    EVENT(0x019c, ON(FRONTEND_SLOT)),
+    EVENT(0x02a4, ON(BACKEND_SLOT)),
+    EVENT(0x02c2, ON(UOP)),
+    END,
+};
+
+/* The KX-6000, by the meanings that Linux gives the codes. */
+const struct event zhaoxin_events[] = {
+    EVENT(0x0082, ON(CYCLE)),
+    EVENT(0x0083, ON(BUS_CYCLE)),
+    EVENT(0x00c0, ON(INSTRUCTION)),
+    EVENT(0x0028, ON(BRANCH)),
+    EVENT(0x0029, MISPREDICTS),
+    EVENT(0x0515, ANY(L2_MISS)),
+    EVENT(0x051a, ANY(LLC_MISS)),
+    EVENT(0x0568, ON(LOAD)),
+    EVENT(0x054b, L1_MISS(LOAD)),
+    EVENT(0x0669, ON(STORE)),
+    EVENT(0x0562, L1_MISS(STORE)),
+    EVENT(0x0300, ACCESS(FETCH)),
+    EVENT(0x0301, L1_MISS(FETCH)),
+    EVENT(0x052c, TLB_MISS(LOAD)),
+    EVENT(0x0530, TLB_MISS(STORE)),
+    EVENT(0x0534, TLB_MISS(FETCH)),
+    END,
+};
+
+const struct event amd_events[] = {
+    EVENT(0x0076, ON(CYCLE)),      EVENT(0x00c0, ON(INSTRUCTION)),
+    EVENT(0x00c1, ON(UOP)),        EVENT(0x00c2, ON(BRANCH)),
+    EVENT(0x00c3, MISPREDICTS),    EVENT(0x00c4, NEAR_TAKEN | ON(FAR)), /* taken branches */
+    EVENT(0x00c6, ON(FAR)),        EVENT(0x00c8, ON(RETURN)),
+    EVENT(0x0040, DATA(ACCESS)),   EVENT(0x0080, ACCESS(FETCH)),
+    EVENT(0x0081, L1_MISS(FETCH)), END,
+};
+
+/* AMD's cache events stop at the L2. */
+const struct event k10_events[] = {
+    EVENT(0x0141, DATA(L1_MISS)),
+    EVENT(0x077d, ANY(L1_MISS)),
+    EVENT(0x077e, ANY(L2_MISS)),
+    EVENT(0x037d, L1_MISS(LOAD) | L1_MISS(FETCH)),
+    EVENT(0x037e, L2_MISS(LOAD) | L2_MISS(FETCH)),
+    EVENT(0x017f, L1_MISS(STORE)),
+    EVENT(0x0746, DATA(TLB_MISS)),
+    EVENT(0x0385, TLB_MISS(FETCH)),
+    EVENT(0x00d0, ON(FRONTEND_STALL)),
+    EVENT(0x00d1, ON(BACKEND_STALL)),
+    END,
+};
+
+const struct event zen_events[] = {
+    EVENT(0x0129, ON(LOAD)),     /* ls_dispatch.ld_dispatch */
+    EVENT(0x0229, ON(STORE)),    /* ls_dispatch.store_dispatch */
+    EVENT(0x00d1, CONDITIONALS), /* ex_ret_cond */
+    EVENT(0xff60, ANY(L1_MISS)), /* l2_request_g1.all */
+    EVENT(0xc860, DATA(L1_MISS)),
+    EVENT(0x0964, ANY(L2_MISS)),                    /* l2_cache_req_stat.ic_dc_miss_in_l2 */
+    EVENT(0xff45, DATA(STLB_HIT) | DATA(TLB_MISS)), /* ls_l1_d_tlb_miss.all */
+    EVENT(0xf045, DATA(TLB_MISS)),
+    EVENT(0x0084, STLB_HIT(FETCH)), /* bp_l1_tlb_miss_l2_tlb_hit */
+    EVENT(0xff85, TLB_MISS(FETCH)),
+    EVENT(0x00a9, ON(FRONTEND_STALL)),
+    EVENT(0x0287, ON(FRONTEND_STALL)), /* Zen 1's */
+    EVENT(0x0187, ON(BACKEND_STALL)),
+    END,
+};
+
+const struct event zen4_events[] = {
+    EVENT(0x10120, ON(REF_CYCLE)), /* ls_not_halted_p0_cyc.p0_freq_cyc */
+    END,
+};

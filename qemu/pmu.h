@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One CPU's PMU, and what its parts offer each other. Only that CPU's thread touches it while it runs. */
+#ifndef VPMU_PMU_H
+#define VPMU_PMU_H
+
+#include "cores.h"
+#include "hooks.h"
+#include "tally.h"
+
+#define HELPER_H "vpmu/helpers.h"
+#include "exec/helper-proto.h.inc"
+
+/* Bits of env->vpmu_tb_flags. QEMU keys blocks by them, so each mode has its own translations. */
+#define TB_COUNT (1U << 29) /* keep the tally */
+#define TB_TRACE (1U << 30) /* also report every branch and memory access */
+
+/* The event select register. AMD's is Intel's with a few bits changed. */
+#define SELECT_EVENT       0xffULL
+#define SELECT_CODE        0xffffULL
+#define SELECT_USR         BIT_ULL(16)
+#define SELECT_OS          BIT_ULL(17)
+#define SELECT_EDGE        BIT_ULL(18)
+#define SELECT_PIN         BIT_ULL(19)
+#define SELECT_INT         BIT_ULL(20)
+#define SELECT_ANY_THREAD  BIT_ULL(21)
+#define SELECT_EN          BIT_ULL(22)
+#define SELECT_INV         BIT_ULL(23)
+#define SELECT_CMASK_SHIFT 24
+#define SELECT_IN_TX       BIT_ULL(32)
+#define SELECT_IN_TXCP     BIT_ULL(33)
+#define SELECT_EQ          BIT_ULL(36)
+#define SELECT_UMASK2      (0xffULL << 40)
+#define SELECT_AMD_EVENT   (0xfULL << 32)
+#define SELECT_AMD_GUEST   BIT_ULL(40)
+#define SELECT_AMD_HOST    BIT_ULL(41)
+
+/* A counter's index is its bit in the global control and status registers. */
+#define MAX_GENERAL   10
+#define FIRST_FIXED   32
+#define MAX_FIXED     7
+#define METRICS_INDEX 48 /* hidden: the retiring slots behind PERF_METRICS */
+#define COUNTERS      49
+
+#define STATUS_FROZEN          BIT_ULL(59)
+#define DEBUGCTL_FREEZE_ON_PMI BIT_ULL(12)
+
+/* Rates and the counters' fractions are in sixteenths of an event. */
+#define RATE_SHIFT 4
+#define RATE_ONE   (1U << RATE_SHIFT)
+
+enum ring {
+    RING_OS,
+    RING_USER,
+};
+
+/* The values that the fidelity MSR returns. */
+enum fidelity {
+    FIDELITY_NEVER,
+    FIDELITY_MODELLED,
+    FIDELITY_EXACT,
+};
+
+/* What makes a counter advance. */
+struct source {
+    uint32_t rate[LANES];
+    uint64_t traced; /* signals that add one each */
+    enum fidelity fidelity;
+};
+
+struct counter {
+    uint64_t value;
+    uint32_t fraction;
+    uint64_t select; /* for a fixed counter, what its control bits amount to */
+    struct source source;
+};
+
+/* Instructions and register accesses between two points, summed over every time that they were passed. */
+struct span {
+    uint64_t count, instructions, accesses;
+    uint64_t first_instruction, first_access;
+    bool open;
+};
+
+struct vpmu {
+    CPUX86State *env;
+    const struct core *core; /* NULL without pmu=on */
+
+    /* Properties. */
+    char *meter_path;
+    bool firmware;
+    uint8_t width;
+
+    /* Registers. */
+    struct counter counters[COUNTERS];
+    uint64_t global_ctrl, global_status, fixed_ctrl, debugctl;
+    uint64_t offcore_rsp[2];
+    uint64_t query_select, query_filter;
+
+    /* What follows from the registers. */
+    uint64_t running[2];  /* the counters that count in each enum ring */
+    uint64_t traced;      /* the signals that enabled counters want traced */
+    uint64_t trace_until; /* the value of `retired` at which unwanted tracing stops */
+    enum ring ring;       /* whose tally is in use; the other one stays tripped */
+    uint64_t tally_seen;  /* its value when it was last folded into the counters */
+    bool pmi_pending;
+    uint32_t skid_left;
+
+    uint64_t retired, accesses;
+    struct span nmis, windows;
+    struct microarch *microarch;
+};
+
+static inline struct vpmu *vpmu_of(CPUX86State *env)
+{
+    return env->vpmu->core ? env->vpmu : NULL;
+}
+
+static inline uint64_t present_counters(const struct core *core)
+{
+    return core->general | (uint64_t)core->fixed << FIRST_FIXED;
+}
+
+static inline uint64_t counter_mask(const struct vpmu *pmu)
+{
+    return BIT_ULL(pmu->width) - 1;
+}
+
+/* Walk the set bits of MASK, lowest first. */
+#define for_each_bit(index, mask)                                                                            \
+    for (uint64_t rest_ = (mask), index; (index) = ctz64(rest_), rest_; rest_ &= rest_ - 1)
+
+/* counters.c */
+void counters_sync(struct vpmu *pmu);        /* before reading anything that counting changes */
+void counters_replan(struct vpmu *pmu);      /* after changing when the next interrupt is due */
+void counters_reconfigure(struct vpmu *pmu); /* after changing which counters are enabled */
+void counter_select(struct vpmu *pmu, unsigned index, uint64_t select);
+void counter_write(struct vpmu *pmu, unsigned index, uint64_t value);
+void counters_signal(struct vpmu *pmu, enum signal signal);
+
+/* source.c. INDEX is the counter, or -1 for whichever suits; FILTERS are the two offcore registers. */
+struct source source_of(const struct core *core, int index, uint64_t select, const uint64_t filters[2]);
+
+/* pmi.c */
+void pmi_overflow(struct vpmu *pmu, unsigned index);
+void pmi_deliver(struct vpmu *pmu);
+uint32_t pmi_lvtpc(const struct vpmu *pmu);
+
+/* intel.c and amd.c. Both return false where the processor raises #GP. */
+struct vendor {
+    bool (*read)(const struct vpmu *pmu, uint32_t msr, uint64_t *value);
+    bool (*write)(struct vpmu *pmu, uint32_t msr, uint64_t value);
+    bool (*rdpmc)(const struct vpmu *pmu, uint32_t index, uint64_t *value);
+    void (*start_firmware_counters)(struct vpmu *pmu);
+};
+extern const struct vendor intel_vendor, amd_vendor;
+
+static inline const struct vendor *vendor_of(const struct vpmu *pmu)
+{
+    return pmu->core->amd ? &amd_vendor : &intel_vendor;
+}
+
+/* msr.c */
+void msr_dump(const struct vpmu *pmu, FILE *file);
+
+/* meter.c */
+void meter_write(const char *path);
+
+/* microarch.c */
+void microarch_reset(struct vpmu *pmu);
+
+#endif

@@ -7,44 +7,22 @@
 #include "cores.h"
 
 #define BITS(high, low) MAKE_64BIT_MASK(low, (high) - (low) + 1)
-#define DEMAND                                                                                               \
-    {                                                                                                        \
-        BIT(0), BIT(1), BIT(2)                                                                               \
-    }
+#define DEMAND          .request = {BIT(0), BIT(1), BIT(2)}
 
 static const struct offcore_format nehalem_offcore = {
-    .valid = 0xffff, .request = DEMAND, .llc = BIT(8), .memory = BIT(14)};
+    .valid = 0xffff, DEMAND, .llc = BIT(8), .memory = BIT(14)};
 
-/* Sandy Bridge to Skylake: the clients before Haswell lack the remote suppliers. */
-#define SNOOPED_OFFCORE(valid_bits, llc_bits, memory_bits)                                                   \
-    {                                                                                                        \
-        .valid = (valid_bits), .request = DEMAND, .any_response = BIT(16), .llc = (llc_bits),                \
-        .memory = (memory_bits), .snoop = BITS(37, 31)                                                       \
-    }
-static const struct offcore_format client_offcore = SNOOPED_OFFCORE(0x3f807f8fff, BITS(21, 18), BIT(22));
-static const struct offcore_format server_offcore = SNOOPED_OFFCORE(0x3fffff8fff, BITS(21, 18), BIT(22));
-static const struct offcore_format skylake_offcore = SNOOPED_OFFCORE(0x3fffff8fff, BITS(21, 18), BIT(26));
+/* What Sandy Bridge and all later cores share. Up to Skylake, a supplier also needs a snoop outcome. */
+#define SUPPLIERS(memory_) DEMAND, .any_response = BIT(16), .llc = BITS(21, 18), .memory = (memory_)
+#define SNOOPED            .snoop = BITS(37, 31)
 
-static const struct offcore_format golden_cove_offcore = {.valid = 0x3fffffffff,
-                                                          .request = DEMAND,
-                                                          .any_response = BIT(16),
-                                                          .llc = BITS(21, 18),
-                                                          .memory = BITS(30, 22)};
-static const struct offcore_format gracemont_offcore = {.valid = 0x3fffffffff,
-                                                        .request = DEMAND,
-                                                        .any_response = BIT(16),
-                                                        .llc = BITS(21, 18),
-                                                        .memory = BIT(26)};
-static const struct offcore_format lion_cove_offcore = {.valid = 0xfffffffffff,
-                                                        .request = DEMAND,
-                                                        .any_response = BIT(16),
-                                                        .llc = BITS(21, 18),
-                                                        .memory = BITS(31, 22)};
-static const struct offcore_format skymont_offcore = {.valid = 0x3ff3ffffffffff,
-                                                      .request = DEMAND,
-                                                      .any_response = BIT(16),
-                                                      .llc = BITS(21, 18),
-                                                      .memory = BIT(26)};
+static const struct offcore_format client_offcore = {.valid = 0x3f807f8fff, SUPPLIERS(BIT(22)), SNOOPED};
+static const struct offcore_format server_offcore = {.valid = 0x3fffff8fff, SUPPLIERS(BIT(22)), SNOOPED};
+static const struct offcore_format skylake_offcore = {.valid = 0x3fffff8fff, SUPPLIERS(BIT(26)), SNOOPED};
+static const struct offcore_format golden_cove_offcore = {.valid = 0x3fffffffff, SUPPLIERS(BITS(30, 22))};
+static const struct offcore_format gracemont_offcore = {.valid = 0x3fffffffff, SUPPLIERS(BIT(26))};
+static const struct offcore_format lion_cove_offcore = {.valid = 0xfffffffffff, SUPPLIERS(BITS(31, 22))};
+static const struct offcore_format skymont_offcore = {.valid = 0xff3ffffffffff, SUPPLIERS(BIT(26))};
 
 /* A PMU that leaf 0xA describes in full, with three fixed counters and seven architectural events. */
 #define PLAIN(version_, counters, width_)                                                                    \
@@ -98,16 +76,12 @@ static const struct core haswell = {
     .events = {haswell_events, big_core_events, architectural_events},
 };
 
-#define SKYLAKE(counters)                                                                                    \
-    {                                                                                                        \
-        PLAIN(4, counters, 48), OFFCORE(skylake_offcore), .unmask_repeats_pmi = true, .events = {            \
-            skylake_events,                                                                                  \
-            big_core_events,                                                                                 \
-            architectural_events                                                                             \
-        }                                                                                                    \
-    }
-static const struct core skylake = SKYLAKE(8); /* with Hyper-Threading off */
-static const struct core skylake_server = SKYLAKE(4);
+#define SKYLAKE                                                                                              \
+    OFFCORE(skylake_offcore), .unmask_repeats_pmi = true,                                                    \
+                              .events = {skylake_events, big_core_events, architectural_events}
+
+static const struct core skylake = {PLAIN(4, 8, 48), SKYLAKE}; /* with Hyper-Threading off */
+static const struct core skylake_server = {PLAIN(4, 4, 48), SKYLAKE};
 
 #define GOLDEN_COVE                                                                                          \
     .version = 5, .general = 0xff, .fixed = 0xf, .width = 48, .max_leaf = 0x20, .metrics = true,             \
@@ -117,16 +91,10 @@ static const struct core skylake_server = SKYLAKE(4);
 static const struct core sapphirerapids = {GOLDEN_COVE, .leaf_a = {0x08300805, 0, 0xf, 0x8604}};
 
 /* On a hybrid part, leaf 0xA gives only what the two kinds of core have in common. */
-#define ALDERLAKE_LEAF_A                                                                                     \
-    {                                                                                                        \
-        0x07300605, 0, 0x7, 0x8603                                                                           \
-    }
-#define LUNARLAKE_LEAF_A                                                                                     \
-    {                                                                                                        \
-        0x0d300806, 0x280, 0x7, 0x8603                                                                       \
-    }
+#define ALDERLAKE_LEAF_A .leaf_a = {0x07300605, 0, 0x7, 0x8603}
+#define LUNARLAKE_LEAF_A .leaf_a = {0x0d300806, 0x280, 0x7, 0x8603}
 
-static const struct core alderlake_p = {GOLDEN_COVE, .leaf_a = ALDERLAKE_LEAF_A, .core_type = 0x40000001};
+static const struct core alderlake_p = {GOLDEN_COVE, ALDERLAKE_LEAF_A, .core_type = 0x40000001};
 
 static const struct core alderlake_e = {
     .version = 5,
@@ -137,7 +105,7 @@ static const struct core alderlake_e = {
     .unmask_repeats_pmi = true,
     OFFCORE(gracemont_offcore),
     .events = {atom_events, architectural_events},
-    .leaf_a = ALDERLAKE_LEAF_A,
+    ALDERLAKE_LEAF_A,
     .core_type = 0x20000001,
 };
 
@@ -151,7 +119,7 @@ static const struct core lunarlake_p = {
     .unmask_repeats_pmi = true,
     OFFCORE(lion_cove_offcore),
     .events = {lion_cove_events, golden_cove_events, architectural_events},
-    .leaf_a = LUNARLAKE_LEAF_A,
+    LUNARLAKE_LEAF_A,
     .core_type = 0x40000003,
     .leaf_23 = {0xb, 0x3, 0, 0},
     .leaf_23_events = 0x1dff,
@@ -167,13 +135,19 @@ static const struct core lunarlake_e = {
     .unmask_repeats_pmi = true,
     OFFCORE(skymont_offcore),
     .events = {skymont_events, atom_events, architectural_events},
-    .leaf_a = LUNARLAKE_LEAF_A,
+    LUNARLAKE_LEAF_A,
     .core_type = 0x20000003,
     .leaf_23 = {0xb, 0x3, 8, 0},
     .leaf_23_events = 0x1f7f,
 };
 
-static const struct core zhaoxin = {PLAIN(2, 4, 48), .legacy_writes_only = true, .events = {zhaoxin_events}};
+/* Linux relies on the wide writes: it preloads 47-bit periods through IA32_PMCx. */
+static const struct core zhaoxin = {
+    PLAIN(2, 4, 48),
+    .legacy_writes_only = true,
+    .wide_legacy_writes = true,
+    .events = {zhaoxin_events},
+};
 
 /* Long enough for the NMI to arrive after the code that stops a counter has finished. */
 #define LATE_NMI_SKID 40

@@ -39,8 +39,8 @@ struct core {
     uint16_t general; /* bitmap */
     uint8_t skid;     /* instructions from an overflow to its interrupt, if not the usual few */
     bool amd;
-    bool legacy_writes_only;
-    bool tsx;
+    bool legacy_writes_only; /* no IA32_A_PMCx */
+    bool wide_legacy_writes; /* IA32_PMCx takes all its bits, and extends no sign */
     bool metrics;
     bool unmask_repeats_pmi; /* opening LVTPC before acknowledging an overflow interrupts again */
     uint32_t max_leaf;       /* the lowest CPUID level that shows everything below */

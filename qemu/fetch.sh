@@ -47,7 +47,7 @@ elif grep -qsx 'ID=debian' /etc/os-release; then
     uri=$(debian_archive) || die "apt knows no Debian archive: run apt-get update, or set QEMU_SRC"
     (cd "$1/download" && step "fetching QEMU 10.0 from Debian 13" from_debian "$uri")
 else
-    need curl ca-certificates xz-utils
+    need curl ca-certificates xz-utils python3-tomli
     (cd "$1/download" && step "fetching $RELEASE" from_release)
 fi
 rm -rf "$1/download"

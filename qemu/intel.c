@@ -35,10 +35,10 @@ static bool has_any_thread(const struct core *core)
     return core->version == 3 || core->version == 4;
 }
 
-static uint64_t valid_select(const struct core *core, int index)
+static uint64_t valid_select(const struct core *core)
 {
     return (has_any_thread(core) ? UINT32_MAX : UINT32_MAX & ~SELECT_ANY_THREAD) |
-           (core->tsx ? SELECT_IN_TX : 0) | (core->tsx && index == 2 ? SELECT_IN_TXCP : 0) |
+
            (core->leaf_23.ebx & LEAF_23_UMASK2 ? SELECT_UMASK2 : 0) |
            (core->leaf_23.ebx & LEAF_23_EQ ? SELECT_EQ : 0);
 }
@@ -252,10 +252,10 @@ static bool intel_write(struct vpmu *pmu, uint32_t msr, uint64_t value)
     int select = select_register(pmu->core, msr);
 
     if (legacy >= 0)
-        counter_write(pmu, legacy, sextract64(value, 0, 32));
+        counter_write(pmu, legacy, pmu->core->wide_legacy_writes ? value : (uint64_t)(int32_t)value);
     else if (full >= 0 && value <= counter_mask(pmu))
         counter_write(pmu, full, value);
-    else if (select >= 0 && !(value & ~valid_select(pmu->core, select)))
+    else if (select >= 0 && !(value & ~valid_select(pmu->core)))
         counter_select(pmu, select, value);
     else
         return write_single(pmu, msr, value);

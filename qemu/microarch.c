@@ -161,7 +161,7 @@ static void predict_direction(struct vpmu *pmu, uint64_t address, bool taken)
 void helper_vpmu_branch(CPUX86State *env, uint32_t signal, uint32_t page_offset)
 {
     struct vpmu *pmu = env->vpmu;
-    uint64_t address = (pmu->microarch->block & TARGET_PAGE_MASK) | page_offset;
+    uint64_t address = ROUND_DOWN(pmu->microarch->block, TARGET_PAGE_SIZE) | page_offset;
 
     counters_signal(pmu, signal);
     if (BIT_ULL(signal) & CONDITIONALS)

@@ -26,8 +26,6 @@
 #define SELECT_EN          BIT_ULL(22)
 #define SELECT_INV         BIT_ULL(23)
 #define SELECT_CMASK_SHIFT 24
-#define SELECT_IN_TX       BIT_ULL(32)
-#define SELECT_IN_TXCP     BIT_ULL(33)
 #define SELECT_EQ          BIT_ULL(36)
 #define SELECT_UMASK2      (0xffULL << 40)
 #define SELECT_AMD_EVENT   (0xfULL << 32)

@@ -209,7 +209,7 @@ void vpmu_gen_insn(struct vpmu_block *block, vaddr next_pc)
 
     block->stage = VPMU_GENERATING;
     block->kind = opcode_kind(bytes, in_mode(block, HF_CS64_MASK));
-    block->page_offset = (int32_t)(pc & ~TARGET_PAGE_MASK);
+    block->page_offset = (int32_t)(pc % TARGET_PAGE_SIZE);
     if (block->kind == INSN_OPEN_WINDOW || block->kind == INSN_CLOSE_WINDOW)
         gen_helper_vpmu_marker(tcg_env, tcg_constant_i32(block->kind == INSN_OPEN_WINDOW));
 }

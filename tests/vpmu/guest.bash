@@ -8,19 +8,20 @@ build_guest() {
     command -v x86_64-linux-gnu-gcc >/dev/null || need gcc
     x86_64-linux-gnu-gcc -O1 -Wall -Wextra -Wconversion -Werror -ffreestanding -nostdlib -static -fno-pic \
         -fno-stack-protector -mno-red-zone -mgeneral-regs-only -Wa,--noexecstack \
-        -Wl,-Ttext-segment=0x100000,--build-id=none \
+        -Wl,-Ttext=0x100000,--nmagic,--no-warn-rwx-segments,--build-id=none \
         -o "$BATS_FILE_TMPDIR/guest64" tests/vpmu/guest/{start.S,workloads.S,main.c}
     # QEMU's Multiboot loader takes only 32-bit files.
     x86_64-linux-gnu-objcopy -O elf32-i386 "$BATS_FILE_TMPDIR/guest64" "$BATS_FILE_TMPDIR/guest"
 }
 
-# guest MODEL[,PROPERTY...] SCRIPT...: print the script's results on one line. ICOUNT= runs without -icount.
+# guest MODEL[,PROPERTY...] SCRIPT...: print the script's results on one line. ICOUNT=off runs without -icount.
 guest() {
-    local name=${1%%,*} cpu words status=0
+    local name=${1%%,*} cpu words status=0 icount=(-icount "shift=5,sleep=off")
+    [[ ${ICOUNT:-on} == on ]] || icount=()
     cpu=$(awk -v name="$name" '$1 == name { print $4 }' qemu/models.txt)${1#"$name"}
     shift
     words=$(timeout 60 build/qemu-vpmu -M q35 -m 128 -nodefaults -display none -no-reboot -cpu "$cpu" \
-        ${ICOUNT--icount shift=5,sleep=off} -debugcon stdio -device isa-debug-exit,iobase=0xf4 \
+        "${icount[@]}" -debugcon stdio -device isa-debug-exit,iobase=0xf4 \
         -kernel "$BATS_FILE_TMPDIR/guest" -append "$*" 2>&1 </dev/null) || status=$?
     ((status == 1)) || words+="status-$status"
     echo "${words% }"

@@ -65,6 +65,11 @@ setup_file() {
         "write 0x4c1 0x80000000 read 0xc1 write 0x4c1 0x1000000000000 write 0x309 0xffffffffffffff00"
 }
 
+@test "Zhaoxin's legacy writes are as wide as the counter, and its fixed counter counts" {
+    expect "0x780000000 11004" zhaoxin "write 0xc1 0x780000000 read 0xc1" \
+        "write 0x38f 0x100000000 run mixed 1000 0x38d 1 count 0x309"
+}
+
 @test "offcore filters are checked against the part's mask" {
     expect "GP 0x3f80400081" sandybridge "write 0x1a6 0x3fffc00081 write 0x1a6 0x3f80400081 read 0x1a6"
     expect "0x3fffc00081" sandybridge-ep "write 0x1a7 0x3fffc00081 read 0x1a7"

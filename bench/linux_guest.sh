@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Debian's unmodified kernel and perf on the virtual PMU, for bench/linux.sh and tests/vpmu/linux.bats.
+# Source it from the top of the repository.
+
+# shellcheck source=scripts/lib.sh
+. scripts/lib.sh
+
+LINUX_PACKAGES=$CACHE/linux-guest
+LINUX_ARGUMENTS=(
+    console=ttyS0 quiet panic=-1 mitigations=off nmi_watchdog=0 nokaslr norandmaps
+    # The rest only shortens the boot.
+    no_timer_check cryptomgr.notests
+    'initcall_blacklist=trace_eval_init,tracer_init_tracefs,init_blk_tracer,jent_mod_init'
+    'initcall_blacklist=load_system_certificate_list,ftrace_check_for_weak_functions'
+)
+
+# The guest borrows the host's perf and libraries, and the kernel comes from the host's archive.
+linux_is_available() {
+    grep -qsx 'ID=debian' /etc/os-release && [[ $(dpkg --print-architecture) == amd64 ]]
+}
+
+# Private package lists, because the system's may name a kernel that the archive has since dropped.
+download_linux() {
+    local apt=(-oDir::State::Lists="$PWD/lists" -oDir::Cache="$PWD/cache" -oAPT::Sandbox::User="$(id -un)")
+    local meta kernel
+    mkdir -p lists/partial cache
+    apt-get "${apt[@]}" -qq update || echo "some sources failed; trying the others"
+    # Lunar Lake needs 6.12, which on Debian 12 is not the default.
+    for meta in linux-image-6.12-cloud-amd64 linux-image-cloud-amd64; do
+        kernel=$(apt-cache "${apt[@]}" depends $meta | awk '$1 == "Depends:" { print $2; exit }') || true
+        [[ -z $kernel ]] || break
+    done
+    apt-get "${apt[@]}" download "$kernel" busybox-static &&
+        dpkg-deb --fsys-tarfile linux-image-*.deb | tar -xO --wildcards '*/vmlinuz-*' >../vmlinuz &&
+        dpkg-deb --fsys-tarfile busybox-static_*.deb | tar -xO --wildcards '*bin/busybox' >../busybox &&
+        chmod +x ../busybox
+}
+
+# linux_prepare DIR: fetch the kernel if need be, and make DIR/initramfs.
+linux_prepare() (
+    local root=$1/root
+    need gcc libc6-dev linux-perf
+    lock linux-guest
+    if [[ ! -x $LINUX_PACKAGES/busybox ]]; then
+        rm -rf "$LINUX_PACKAGES"
+        mkdir -p "$LINUX_PACKAGES/download"
+        (cd "$LINUX_PACKAGES/download" && step "fetching Debian's kernel" download_linux) || exit
+        rm -rf "$LINUX_PACKAGES/download"
+    fi
+    mkdir -p "$root"/{bin,dev,proc,sys,tmp}
+    cp "$LINUX_PACKAGES/busybox" /usr/bin/perf "$root/bin"
+    ldd /usr/bin/perf | grep -o '/[^ ]*' | xargs cp -L --parents -t "$root"
+    gcc -O1 -Wall -Wextra -Werror -static -fno-omit-frame-pointer -mno-red-zone -o "$root/bin/workload" \
+        bench/linux_workload.c
+    cat >"$root/init" <<'END'
+#!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/bin
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+# perf would spend most of its time reading these names, which no job uses.
+mount --bind /dev/null /proc/kallsyms
+cd /tmp
+sh /job >/dev/ttyS0 2>&1
+echo "job status $?" >/dev/ttyS0
+reboot -f
+END
+    chmod +x "$root/init"
+    (cd "$root" && find . | "$LINUX_PACKAGES/busybox" cpio -o -H newc >../initramfs 2>/dev/null)
+)
+
+# linux_run DIR WORK MODEL[,PROPERTY...]: boot DIR's guest, run the shell script on stdin, and print its output.
+linux_run() {
+    local work=$2 name=${3%%,*} cpus cpu
+    read -r cpus cpu < <(awk -v name="$name" '$1 == name { print $3, $4 }' qemu/models.txt) ||
+        die "qemu/models.txt has no model $name"
+    cat >"$work/job"
+    { cat "$1/initramfs" && (cd "$work" && echo job | "$LINUX_PACKAGES/busybox" cpio -o -H newc 2>/dev/null); } \
+        >"$work/initramfs+job"
+    timeout 300 build/qemu-vpmu -M q35 -m 256 -smp "$cpus" -cpu "$cpu${3#"$name"}" -nodefaults -display none \
+        -no-reboot -icount "shift=${ICOUNT_SHIFT:-0},sleep=off" -serial "file:$work/serial" \
+        -kernel "$LINUX_PACKAGES/vmlinuz" -initrd "$work/initramfs+job" \
+        -append "${LINUX_ARGUMENTS[*]}" </dev/null
+    rm "$work/initramfs+job"
+    tr -d '\r' <"$work/serial"
+    grep -q '^job status 0' "$work/serial"
+}

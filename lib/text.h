@@ -1,0 +1,20 @@
+/* Bounded text building for code that has no libc. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+/* Always terminated. What does not fit is dropped. */
+struct text {
+    char *chars;
+    size_t capacity;
+    size_t length;
+};
+
+struct text text_over(char *chars, size_t capacity);
+
+/* Knows %s, %.*s, %c, %u, %lu, %x, %lx and %%, with no widths or flags. */
+__attribute__((format(printf, 2, 3))) void text_add(struct text *text, const char *format, ...);
+void text_add_list(struct text *text, const char *format, va_list arguments);
+
+size_t text_length(const char *string);

@@ -41,8 +41,12 @@ struct event {
     uint64_t config;            /* the select register without USR, OS, INT and EN */
     uint64_t config1;           /* the value of `extra_msr` */
     uint32_t extra_msr;         /* 0 if none */
+    uint8_t offcore;            /* bit i: MSR_OFFCORE_RSP_i can hold `config1`; 0 for other events */
+    bool paired;                /* AMD: needs the next counter too */
     bool usr, os;
     bool pinned;     /* :D, never rotated out */
+    bool weak;       /* :W, its group is broken up if it cannot fit */
+    bool exclusive;  /* :e, its group shares the PMU with pinned events only */
     uint8_t group;   /* index of its group's first event; its own if it stands alone */
     uint64_t period; /* from period=, else 0 */
     enum event_role role;

@@ -5,11 +5,15 @@
 #include <stdint.h>
 
 #include "lib/cpuid_leaf.h"
+#include "pmu/cores.h"
 
 /* Counters are numbered as in IA32_PERF_GLOBAL_CTRL: general ones from 0, fixed ones from 32. */
 typedef uint64_t counter_set;
 #define FIXED_COUNTER_BASE 32U
 #define MAX_COUNTERS       48U
+
+/* The kinds of core that one processor may mix. Arrow Lake H has three. */
+#define MAX_CORE_TYPES 4U
 
 enum cpu_vendor {
     VENDOR_UNKNOWN,
@@ -53,10 +57,17 @@ enum unmask_order {
 };
 
 enum pmu_erratum {
-    ERRATUM_NEHALEM_MAGIC = 1 << 0,    /* AAK100, AAP53, BD53: a dummy run must precede programming */
-    ERRATUM_TSX_USES_PMC3 = 1 << 1,    /* microcode overwrites general counter 3 */
-    ERRATUM_SIBLING_LEAK = 1 << 2,     /* BJ122, BV98, HSD29: events D0-D3 corrupt the sibling thread */
-    ERRATUM_ACK_NEEDS_ENABLE = 1 << 3, /* ZX-C: a status bit clears only while its global enable is on */
+    ERRATUM_NEHALEM_MAGIC = 1 << 0,      /* AAK100, AAP53, BD53: a dummy run must precede programming */
+    ERRATUM_TSX_USES_PMC3 = 1 << 1,      /* microcode overwrites general counter 3 */
+    ERRATUM_SIBLING_LEAK = 1 << 2,       /* BJ122, BV98, HSD29: events D0-D3 corrupt the sibling thread */
+    ERRATUM_ACK_NEEDS_ENABLE = 1 << 3,   /* ZX-C: a status bit clears only while its global enable is on */
+    ERRATUM_SHORT_PERIOD = 1 << 4,       /* Nehalem and Haswell: a period is at least 32 */
+    ERRATUM_INSTRUCTION_PERIOD = 1 << 5, /* HSW11, BDM11: that of event 0x01C0 is at least 128 */
+    ERRATUM_PERIOD_LOW_BITS = 1 << 6,    /* BDM55: and a multiple of 64 */
+    ERRATUM_MISPREDICT_EVENT = 1 << 7,   /* AAJ80: branch-misses is a substitute that overcounts */
+    ERRATUM_OVERCOUNT = 1 << 8,          /* Atom servers: IRET, far transfers and VM exits count too much */
+    ERRATUM_PEBS_UNUSABLE = 1 << 9,      /* Merom */
+    ERRATUM_LATE_NMI = 1 << 10,          /* AMD: an NMI may arrive after its counter was served or stopped */
 };
 
 /* Counter i is at `first + i * stride`. */
@@ -67,6 +78,7 @@ struct msr_bank {
 
 struct pmu {
     struct cpu_id cpu;
+    enum core core;
     enum pmu_kind kind;
     uint8_t version;
     uint8_t gp_width;
@@ -74,6 +86,7 @@ struct pmu {
     uint32_t gp_mask;
     uint32_t fixed_mask;
     uint32_t arch_events;
+    uint64_t config_bits;  /* those of a select register that an event may set */
     bool has_capabilities; /* IA32_PERF_CAPABILITIES exists */
     enum unmask_order unmask;
     uint32_t errata; /* of enum pmu_erratum */
@@ -82,8 +95,11 @@ struct pmu {
     uint32_t global_control, global_status, global_ack; /* 0 where there is none */
 };
 
-/* Fills in `pmu`. With PMU_NONE, only `cpu` means anything. */
+/* Fills in `pmu`. With PMU_NONE, only `cpu` and `core` mean anything. */
 void pmu_identify(struct pmu *pmu, const struct cpuid_source *cpuid);
+
+/* VENDOR_UNKNOWN for a name that CPUID never gave us. */
+enum cpu_vendor cpu_vendor_named(const char *vendor_name);
 
 /* "arch", "amd-core" and so on. */
 const char *pmu_kind_name(enum pmu_kind kind);
@@ -97,4 +113,9 @@ const char *pmu_erratum_name(enum pmu_erratum erratum);
 static inline counter_set pmu_counters(const struct pmu *pmu)
 {
     return pmu->gp_mask | (counter_set)pmu->fixed_mask << FIXED_COUNTER_BASE;
+}
+
+static inline bool cpu_is_amd_like(const struct cpu_id *cpu)
+{
+    return cpu->vendor == VENDOR_AMD || cpu->vendor == VENDOR_HYGON;
 }

@@ -1,0 +1,47 @@
+/* The CPUID leaves and flags that describe a PMU. */
+#pragma once
+
+#define LEAF_VENDOR 0U
+
+#define LEAF_SIGNATURE           1U
+#define SIGNATURE_ECX_PDCM       (1U << 15)
+#define SIGNATURE_ECX_HYPERVISOR (1U << 31)
+
+#define LEAF_FEATURES                 7U
+#define FEATURES_EBX_HLE              (1U << 4)
+#define FEATURES_EBX_RTM              (1U << 11)
+#define FEATURES_EDX_RTM_ALWAYS_ABORT (1U << 11)
+#define FEATURES_EDX_TSX_FORCE_ABORT  (1U << 13)
+#define FEATURES_EDX_HYBRID           (1U << 15)
+#define FEATURES1_EAX_PERFMON_EXT     (1U << 8)
+
+#define LEAF_PERFMON                     0xAU
+#define PERFMON_EDX_ANYTHREAD_DEPRECATED (1U << 15)
+
+#define LEAF_CORE_TYPE 0x1AU
+
+/* Subleaf 0's EAX is a bitmap of the valid subleaves. */
+#define LEAF_PERFMON_EXT       0x23U
+#define PERFMON_EXT_EBX_UMASK2 (1U << 0)
+#define PERFMON_EXT_EBX_EQ     (1U << 1)
+#define PERFMON_EXT_COUNTERS   1U
+#define PERFMON_EXT_EVENTS     3U
+
+#define LEAF_EXTENDED 0x80000000U
+
+#define LEAF_AMD_FEATURES             0x80000001U
+#define AMD_FEATURES_ECX_PERFCTR_CORE (1U << 23)
+
+#define LEAF_AMD_PERFMON   0x80000022U
+#define AMD_PERFMON_EAX_V2 (1U << 0)
+
+/* Bit numbers in `arch_events`. */
+enum arch_event {
+    ARCH_CYCLES,
+    ARCH_INSTRUCTIONS,
+    ARCH_REFERENCE_CYCLES,
+    ARCH_LLC_REFERENCES,
+    ARCH_LLC_MISSES,
+    ARCH_BRANCHES,
+    ARCH_MISPREDICTS,
+};

@@ -1,0 +1,230 @@
+#include "pmu/terms.h"
+
+#include "pmu/constraints.h"
+#include "pmu/fields.h"
+#include "pmu/names.h"
+#include "pmu/registers.h"
+
+/* Raw codes copied from other tools carry these, which are ours to set. */
+#define CONTROL_BITS (PERFEVTSEL_USR | PERFEVTSEL_OS | PERFEVTSEL_INT | PERFEVTSEL_EN)
+
+/* The terms that are not bit fields. */
+static const struct setting {
+    char name[16];
+    enum {
+        CONFIG,
+        CONFIG1,
+        PERIOD,
+        NAME,
+        MEANINGLESS,
+        UNAVAILABLE
+    } kind;
+} settings[] = {
+    {"config", CONFIG},           {"config1", CONFIG1},
+    {"period", PERIOD},           {"name", NAME},
+    {"inherit", MEANINGLESS},     {"no-inherit", MEANINGLESS},
+    {"overwrite", MEANINGLESS},   {"no-overwrite", MEANINGLESS},
+    {"metric-id", MEANINGLESS},   {"time", MEANINGLESS},
+    {"config2", MEANINGLESS},     {"config3", MEANINGLESS},
+    {"freq", UNAVAILABLE},        {"call-graph", UNAVAILABLE},
+    {"stack-size", UNAVAILABLE},  {"max-stack", UNAVAILABLE},
+    {"branch_type", UNAVAILABLE}, {"nr", UNAVAILABLE},
+    {"percore", UNAVAILABLE},
+};
+
+/* An event as its terms arrive. As in perf, their bits are ORed with the name's and with each other. */
+struct draft {
+    struct scanner *scanner;
+    const struct pmu *pmu;
+    struct event_tables tables;
+    struct event *event;
+    struct encoding named;
+    bool has_name;
+    bool for_other_core;
+    const char *refusal;
+};
+
+static bool fail_unknown(struct draft *draft, struct word word, bool among_terms, bool among_names)
+{
+    struct suggestion suggestion;
+    suggestion_start(&suggestion, word);
+    struct field field;
+    for (unsigned i = 0; among_terms && field_at(i, draft->pmu, &field); i++)
+        suggestion_consider(&suggestion, field.name);
+    for (unsigned i = 0; among_terms && i < LENGTH(settings); i++)
+        suggestion_consider(&suggestion, settings[i].name);
+    if (among_names)
+        names_suggest(&suggestion, draft->pmu, draft->tables);
+    const char *kind = !among_names ? "term" : among_terms ? "event or term" : "event";
+    return scan_fail_unknown(draft->scanner, kind, &suggestion, "'list' shows what this processor has");
+}
+
+static bool is_raw(struct word word, const char *prefix, uint64_t *config)
+{
+    return word_starts_with(word, prefix) && word.chars[0] == 'r' &&
+           word_digits(word_after(word, text_length(prefix)), 16, config);
+}
+
+static bool add_name(struct draft *draft, struct word word, bool among_terms)
+{
+    struct encoding encoding = {0};
+    if (!name_find(word, draft->pmu, draft->tables, &encoding) && !is_raw(word, "r", &encoding.config)) {
+        if (!is_raw(word, "r0x", &encoding.config))
+            return fail_unknown(draft, word, among_terms, true);
+        if (!among_terms)
+            return scan_fail(draft->scanner, word, "a raw event has no 0x; did you mean 'r%lx'?",
+                             encoding.config);
+    }
+    if (draft->has_name)
+        return scan_fail(draft->scanner, word, "'%.*s' is a second event among one event's terms",
+                         QUOTED(word));
+    draft->named = encoding;
+    draft->has_name = true;
+    return true;
+}
+
+/* A term with no value means 1. */
+static bool read_number(struct draft *draft, struct word key, struct word value, uint64_t maximum,
+                        uint64_t *number)
+{
+    *number = 1;
+    if (value.length && !word_number(value, number))
+        return scan_fail(draft->scanner, value, "%.*s takes a 64-bit number, in decimal or after 0x",
+                         QUOTED(key));
+    if (*number > maximum)
+        return scan_fail(draft->scanner, value, "%.*s is at most %lu (0x%lx)", QUOTED(key), maximum, maximum);
+    return true;
+}
+
+static bool add_bits(struct draft *draft, struct word key, struct word value, struct field field)
+{
+    uint64_t number;
+    if (!read_number(draft, key, value, low_bits(bit_count(field.bits)), &number))
+        return false;
+    *(field.in_config1 ? &draft->event->config1 : &draft->event->config) |= field_deposit(number, field.bits);
+    return true;
+}
+
+static bool add_setting(struct draft *draft, struct word key, struct word value,
+                        const struct setting *setting)
+{
+    switch (setting->kind) {
+    case CONFIG:
+    case CONFIG1:
+        return add_bits(draft, key, value,
+                        (struct field){.bits = UINT64_MAX, .in_config1 = setting->kind == CONFIG1});
+    case PERIOD:
+        return read_number(draft, key, value, INT64_MAX, &draft->event->period);
+    case NAME:
+        if (!value.length || value.length >= EVENT_NAME_SIZE)
+            return scan_fail(draft->scanner, value.length ? value : key, "a name has 1 to %u characters",
+                             EVENT_NAME_SIZE - 1);
+        struct text name = text_over(draft->event->name, EVENT_NAME_SIZE);
+        text_add(&name, "%.*s", (int)value.length, value.chars);
+        return true;
+    case UNAVAILABLE:
+        draft->refusal =
+            "of the terms that steer sampling, only period= works for a single event; see -F and -g";
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool scan_value(struct scanner *scanner, struct word *value)
+{
+    bool quoted = scan_char(scanner, '\'');
+    *value = scan_word(scanner, quoted ? ":,=*?[] " : ":");
+    if (!value->length)
+        return scan_fail_expecting(scanner, "a value after '='");
+    return !quoted || scan_char(scanner, '\'') || scan_fail_expecting(scanner, "a closing quote");
+}
+
+static bool scan_term(struct draft *draft)
+{
+    struct word key = scan_word(draft->scanner, ""), value = {0};
+    if (!key.length)
+        return scan_fail_expecting(draft->scanner, "a term, such as event=0x3c");
+    if (scan_char(draft->scanner, '=') && !scan_value(draft->scanner, &value))
+        return false;
+
+    struct encoding encoding;
+    if (word_is(key, "event") && value.length && name_find(value, draft->pmu, draft->tables, &encoding))
+        return add_name(draft, value, false);
+    struct field field;
+    for (unsigned i = 0; field_at(i, draft->pmu, &field); i++)
+        if (word_is(key, field.name))
+            return add_bits(draft, key, value, field);
+    for (unsigned i = 0; i < LENGTH(settings); i++)
+        if (word_is(key, settings[i].name))
+            return add_setting(draft, key, value, &settings[i]);
+    return value.length ? fail_unknown(draft, key, true, false) : add_name(draft, key, true);
+}
+
+static bool scan_terms(struct draft *draft)
+{
+    if (scan_char(draft->scanner, '/'))
+        return true;
+    do {
+        if (!scan_term(draft))
+            return false;
+    } while (scan_char(draft->scanner, ','));
+    return scan_char(draft->scanner, '/') || scan_fail_expecting(draft->scanner, "',' or the closing '/'");
+}
+
+/* What comes before the terms is a PMU or an event. */
+static bool add_head(struct draft *draft, struct word head)
+{
+    const struct cpu_id *cpu = &draft->pmu->cpu;
+    bool for_atom = word_is(head, "cpu_atom");
+    if (!for_atom && !word_is(head, "cpu_core"))
+        return word_is(head, "cpu") || add_name(draft, head, false);
+    if (!cpu->hybrid && draft->pmu->kind != PMU_NONE)
+        return scan_fail(draft->scanner, head, "this processor has one kind of core; did you mean 'cpu'?");
+    draft->for_other_core = for_atom != (cpu->core_type == CORE_TYPE_ATOM);
+    return true;
+}
+
+static void finish(const struct draft *draft)
+{
+    struct event *event = draft->event;
+    const struct encoding *named = &draft->named;
+    event->config = (event->config | named->config) & ~CONTROL_BITS;
+    event->config1 |= named->config1;
+    bool as_named = event->config == named->config && event->config1 == named->config1;
+    event->role = as_named && named->role != ROLE_OTHER
+                      ? named->role
+                      : role_of_encoding(event->config, event->config1, draft->pmu);
+
+    if (event->role == ROLE_CLOCK)
+        event->unsupported = NULL;
+    else if (draft->pmu->kind == PMU_NONE)
+        event->unsupported = "there is no PMU";
+    else if (draft->for_other_core)
+        event->unsupported = "it is meant for the other kind of core";
+    else if (named->unsupported)
+        event->unsupported = named->unsupported;
+    else
+        event_constrain(event, named->counters, draft->pmu);
+
+    if (event->unsupported)
+        event->refusal = NULL;
+    else if (draft->refusal)
+        event->refusal = draft->refusal;
+}
+
+bool terms_scan(struct scanner *scanner, const struct pmu *pmu, struct event_tables tables,
+                struct event *event)
+{
+    struct draft draft = {.scanner = scanner, .pmu = pmu, .tables = tables, .event = event};
+    struct word head = scan_word(scanner, "");
+    if (!head.length)
+        return scan_fail_expecting(scanner, "an event");
+    if (!(scan_char(scanner, '/') ? add_head(&draft, head) && scan_terms(&draft)
+                                  : add_name(&draft, head, false)))
+        return false;
+    if (draft.named.role == ROLE_CLOCK && (event->config || event->config1))
+        return scan_fail(scanner, head, "the clock has no bit fields");
+    finish(&draft);
+    return true;
+}

@@ -65,6 +65,11 @@ static const struct extra_register *find(const struct pmu *pmu, uint16_t code, u
     return NULL;
 }
 
+bool extra_register_exists(const struct pmu *pmu, uint32_t msr)
+{
+    return find(pmu, 0, msr);
+}
+
 uint16_t offcore_code(const struct pmu *pmu, unsigned index)
 {
     const struct extra_register *row = find(pmu, 0, MSR_OFFCORE_RSP_0 + index);

@@ -5,6 +5,8 @@
 
 #define OFFCORE_REGISTERS 2U
 
+bool extra_register_exists(const struct pmu *pmu, uint32_t msr);
+
 /* The event and unit mask that count through MSR_OFFCORE_RSP_0 + index; 0 if the core has no such register.
  */
 uint16_t offcore_code(const struct pmu *pmu, unsigned index);

@@ -9,22 +9,22 @@ static const struct row {
     uint64_t bits;
     uint64_t extension; /* more bits, where the core has them */
     char name[12];
-    bool in_config1;
+    uint32_t extra_msr;
 } rows[] = {
-    {PERFEVTSEL_EVENT, AMD_PERF_CTL_EVENT_HI, "event", false},
-    {PERFEVTSEL_UMASK, PERFEVTSEL_UMASK2, "umask", false},
-    {PERFEVTSEL_EDGE, 0, "edge", false},
-    {PERFEVTSEL_INV, 0, "inv", false},
-    {PERFEVTSEL_CMASK, 0, "cmask", false},
-    {PERFEVTSEL_PC, 0, "pc", false},
-    {PERFEVTSEL_ANY, 0, "any", false},
-    {PERFEVTSEL_IN_TX, 0, "in_tx", false},
-    {PERFEVTSEL_IN_TXCP, 0, "in_tx_cp", false},
-    {PERFEVTSEL_EQ, 0, "eq", false},
-    {UINT64_MAX, 0, "offcore_rsp", true},
-    {UINT64_MAX, 0, "snoop_rsp", true},
-    {0xFFFF, 0, "ldlat", true},
-    {0xFFFFFF, 0, "frontend", true},
+    {PERFEVTSEL_EVENT, AMD_PERF_CTL_EVENT_HI, "event", 0},
+    {PERFEVTSEL_UMASK, PERFEVTSEL_UMASK2, "umask", 0},
+    {PERFEVTSEL_EDGE, 0, "edge", 0},
+    {PERFEVTSEL_INV, 0, "inv", 0},
+    {PERFEVTSEL_CMASK, 0, "cmask", 0},
+    {PERFEVTSEL_PC, 0, "pc", 0},
+    {PERFEVTSEL_ANY, 0, "any", 0},
+    {PERFEVTSEL_IN_TX, 0, "in_tx", 0},
+    {PERFEVTSEL_IN_TXCP, 0, "in_tx_cp", 0},
+    {PERFEVTSEL_EQ, 0, "eq", 0},
+    {UINT64_MAX, 0, "offcore_rsp", MSR_OFFCORE_RSP_0},
+    {UINT64_MAX, 0, "snoop_rsp", MSR_SNOOP_RSP_0},
+    {0xFFFF, 0, "ldlat", MSR_PEBS_LD_LAT},
+    {0xFFFFFF, 0, "frontend", MSR_PEBS_FRONTEND},
 };
 
 bool field_at(unsigned index, const struct pmu *pmu, struct field *field)
@@ -33,7 +33,7 @@ bool field_at(unsigned index, const struct pmu *pmu, struct field *field)
         return false;
     const struct row *row = &rows[index];
     bool extended = (pmu->config_bits & row->extension) == row->extension;
-    *field = (struct field){row->name, row->bits | (extended ? row->extension : 0), row->in_config1};
+    *field = (struct field){row->name, row->bits | (extended ? row->extension : 0), row->extra_msr};
     return true;
 }
 

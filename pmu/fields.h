@@ -5,8 +5,8 @@
 
 struct field {
     const char *name;
-    uint64_t bits; /* a value's bits go into these, lowest first */
-    bool in_config1;
+    uint64_t bits;      /* a value's bits go into these, lowest first */
+    uint32_t extra_msr; /* the register that takes it, as config1; 0 for a field of config */
 };
 
 /* The fields of this vendor's syntax, from 0 until it returns false. The core at hand may lack some. */

@@ -96,12 +96,12 @@ static bool read_number(struct draft *draft, struct word key, struct word value,
     return true;
 }
 
-static bool add_bits(struct draft *draft, struct word key, struct word value, struct field field)
+static bool add_bits(struct draft *draft, struct word key, struct word value, uint64_t bits, uint64_t *config)
 {
     uint64_t number;
-    if (!read_number(draft, key, value, low_bits(bit_count(field.bits)), &number))
+    if (!read_number(draft, key, value, low_bits(bit_count(bits)), &number))
         return false;
-    *(field.in_config1 ? &draft->event->config1 : &draft->event->config) |= field_deposit(number, field.bits);
+    *config |= field_deposit(number, bits);
     return true;
 }
 
@@ -110,9 +110,9 @@ static bool add_setting(struct draft *draft, struct word key, struct word value,
 {
     switch (setting->kind) {
     case CONFIG:
+        return add_bits(draft, key, value, UINT64_MAX, &draft->event->config);
     case CONFIG1:
-        return add_bits(draft, key, value,
-                        (struct field){.bits = UINT64_MAX, .in_config1 = setting->kind == CONFIG1});
+        return add_bits(draft, key, value, UINT64_MAX, &draft->event->config1);
     case PERIOD:
         return read_number(draft, key, value, INT64_MAX, &draft->event->period);
     case NAME:
@@ -154,7 +154,8 @@ static bool scan_term(struct draft *draft)
     struct field field;
     for (unsigned i = 0; field_at(i, draft->pmu, &field); i++)
         if (word_is(key, field.name))
-            return add_bits(draft, key, value, field);
+            return add_bits(draft, key, value, field.bits,
+                            field.extra_msr ? &draft->event->config1 : &draft->event->config);
     for (unsigned i = 0; i < LENGTH(settings); i++)
         if (word_is(key, settings[i].name))
             return add_setting(draft, key, value, &settings[i]);

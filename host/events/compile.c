@@ -1,0 +1,139 @@
+#include "host/events/compile.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/events/json_events.h"
+#include "host/events/mapfile.h"
+#include "host/events/text_file.h"
+#include "lib/bits.h"
+
+/* perf keeps a hybrid part's events in one folder. The most specific come first, as the first match wins. */
+static const struct unit {
+    const char *name;
+    uint8_t core_type, native_model;
+} units[] = {
+    {"cpu_lowpower", CORE_TYPE_ATOM, 2},
+    {"cpu_atom", CORE_TYPE_ATOM, 0},
+    {"cpu_core", CORE_TYPE_CORE, 0},
+    {"cpu", CORE_TYPE_UNSTATED, 0},
+};
+
+struct compiler {
+    char root[PATH_MAX], mapfile[PATH_MAX];
+    struct blob blob;
+    json_t *compiled; /* by path: where each unit's records begin, and where the last one's end */
+    struct text *error;
+};
+
+static const char *join(char path[PATH_MAX], const char *folder, const char *separator, const char *name)
+{
+    struct text text = text_over(path, PATH_MAX);
+    text_add(&text, "%s%s%s", folder, separator, name);
+    return path;
+}
+
+static bool find_mapfile(struct compiler *compiler, const char *directory)
+{
+    static const char *const below[] = {"", "/x86", "/arch/x86", "/pmu-events/arch/x86",
+                                        "/tools/perf/pmu-events/arch/x86"};
+    for (size_t i = 0; i < LENGTH(below); i++)
+        if (access(join(compiler->mapfile, join(compiler->root, directory, "", below[i]), "/", "mapfile.csv"),
+                   F_OK) == 0)
+            return true;
+    text_add(compiler->error, "%s %s; expected perf's pmu-events/arch/x86 or Intel's perfmon repository",
+             directory, access(directory, F_OK) == 0 ? "has no mapfile.csv" : "does not exist");
+    return false;
+}
+
+static json_t *compile_path(struct compiler *compiler, const char *path, bool for_amd)
+{
+    json_t *events = json_events_load(path, compiler->error);
+    if (!events)
+        return NULL;
+    json_t *bounds = json_pack("[I]", (json_int_t)compiler->blob.header.record_count);
+    bool good = true;
+    for (const struct unit *unit = units; unit < units + LENGTH(units); unit++) {
+        for (size_t i = 0; good && i < json_array_size(events); i++)
+            if (strcmp(json_event_unit(json_array_get(events, i)), unit->name) == 0)
+                good = json_event_add(&compiler->blob, json_array_get(events, i), for_amd, path,
+                                      compiler->error);
+        json_array_append_new(bounds, json_integer(compiler->blob.header.record_count));
+    }
+    json_decref(events);
+    json_object_set_new_nocheck(compiler->compiled, path, bounds);
+    return good ? bounds : NULL;
+}
+
+static bool compile_row(struct compiler *compiler, const struct mapfile_row *row, unsigned line)
+{
+    char path[PATH_MAX];
+    /* People copy only their own processor's folder. */
+    if (access(join(path, compiler->root, "/", row->path), F_OK) != 0)
+        return true;
+    const json_t *bounds = json_object_get(compiler->compiled, path);
+    if (!bounds)
+        bounds = compile_path(compiler, path, mapfile_vendor(row) != VENDOR_INTEL);
+
+    for (size_t i = 0; bounds && i < LENGTH(units); i++) {
+        json_int_t first = json_integer_value(json_array_get(bounds, i));
+        struct tables_model table = {
+            .first_record = (uint32_t)first,
+            .record_count = (uint32_t)(json_integer_value(json_array_get(bounds, i + 1)) - first),
+            .core_type = units[i].core_type ? units[i].core_type : row->core_type,
+            .native_model = units[i].core_type ? units[i].native_model : row->native_model,
+        };
+        if (table.record_count && !mapfile_expand(row, table, &compiler->blob)) {
+            text_add(compiler->error, "%s:%u: '%s' is not VENDOR-FAMILY- and a regular expression",
+                     compiler->mapfile, line, row->pattern);
+            return false;
+        }
+    }
+    return bounds;
+}
+
+static bool compile_rows(struct compiler *compiler, char *rest)
+{
+    unsigned number = 1;
+    for (char *line; (line = text_file_line(&rest)); number++) {
+        struct mapfile_row row;
+        if (!line[0] || line[0] == '#')
+            continue;
+        if (!mapfile_parse(line, &row)) {
+            text_add(compiler->error, "%s:%u: expected Family-model,Version,Filename,EventType",
+                     compiler->mapfile, number);
+            return false;
+        }
+        if (row.has_core_events && mapfile_vendor(&row) != VENDOR_UNKNOWN &&
+            !compile_row(compiler, &row, number))
+            return false;
+    }
+    if (!compiler->blob.header.model_count)
+        text_add(compiler->error, "no file that %s names is there and has x86 core events",
+                 compiler->mapfile);
+    return compiler->blob.header.model_count;
+}
+
+static bool have_memory(bool succeeded, struct text *error)
+{
+    if (!succeeded)
+        text_add(error, "out of memory");
+    return succeeded;
+}
+
+bool event_tables_compile(const char *directory, struct event_tables *tables, struct text *error)
+{
+    struct compiler compiler = {.error = error};
+    char *mapfile = find_mapfile(&compiler, directory) ? text_file_read(compiler.mapfile, error) : NULL;
+    if (!mapfile)
+        return false;
+    compiler.compiled = json_object();
+    bool good = have_memory(blob_start(&compiler.blob) && compiler.compiled, error) &&
+                compile_rows(&compiler, mapfile) && have_memory(blob_finish(&compiler.blob, tables), error);
+    json_decref(compiler.compiled);
+    blob_free(&compiler.blob);
+    free(mapfile);
+    return good;
+}

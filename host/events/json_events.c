@@ -1,0 +1,206 @@
+#include "host/events/json_events.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/events/text_file.h"
+#include "pmu/fields.h"
+#include "pmu/registers.h"
+
+static const struct json_field {
+    const char *key;
+    uint64_t intel_bits, amd_bits;
+} json_fields[] = {
+    {"EventCode", PERFEVTSEL_EVENT, PERFEVTSEL_EVENT | AMD_PERF_CTL_EVENT_HI},
+    {"UMask", PERFEVTSEL_UMASK | PERFEVTSEL_UMASK2, PERFEVTSEL_UMASK | PERFEVTSEL_UMASK2},
+    {"UMaskExt", PERFEVTSEL_UMASK2, 0},
+    {"EdgeDetect", PERFEVTSEL_EDGE, PERFEVTSEL_EDGE},
+    {"AnyThread", PERFEVTSEL_ANY, 0},
+    {"Invert", PERFEVTSEL_INV, PERFEVTSEL_INV},
+    {"CounterMask", PERFEVTSEL_CMASK, PERFEVTSEL_CMASK},
+    {"Equal", PERFEVTSEL_EQ, 0},
+};
+
+/* The files give these a fixed counter's number, or nothing. As in perf, they get codes that work on any
+ * counter. */
+static const struct rewrite {
+    const char *name;
+    uint64_t config;
+} rewrites[] = {
+    {"inst_retired.any", 0x00C0},
+    {"inst_retired.any_p", 0x00C0},
+    {"cpu_clk_unhalted.core", 0x003C},
+    {"cpu_clk_unhalted.thread", 0x003C},
+    {"cpu_clk_unhalted.thread_any", 0x003C | PERFEVTSEL_ANY},
+    {"cpu_clk_unhalted.ref", 0x0300},
+};
+
+static const char *string_of(const json_t *event, const char *key)
+{
+    const char *string = json_string_value(json_object_get(event, key));
+    return string ? string : "";
+}
+
+const char *json_event_unit(const json_t *event)
+{
+    const char *unit = string_of(event, "Unit");
+    return unit[0] ? unit : "cpu";
+}
+
+/* Metrics have no name, and some of Intel's old names have colons, which would start modifiers. */
+static bool can_be_typed(const char *name)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)name[length]) || (name[length] && strchr("_.-", name[length])))
+        length++;
+    return length && !name[length] && length < EVENT_NAME_SIZE;
+}
+
+static bool load_file(json_t *events, const char *path, struct text *error)
+{
+    char *text = text_file_read(path, error);
+    if (!text)
+        return false;
+    json_error_t fault;
+    json_t *root = json_loads(text, 0, &fault);
+    free(text);
+    if (!root) {
+        text_add(error, "%s:%u: not JSON: %s", path, (unsigned)fault.line, fault.text);
+        return false;
+    }
+    const json_t *list = json_is_array(root) ? root : json_object_get(root, "Events");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (can_be_typed(string_of(json_array_get(list, i), "EventName")))
+            json_array_append(events, json_array_get(list, i));
+    json_decref(root);
+    return true;
+}
+
+/* The files left out are the largest, and have no core events. */
+static int may_have_core_events(const struct dirent *entry)
+{
+    return fnmatch("*.json", entry->d_name, FNM_PERIOD) == 0 && !strstr(entry->d_name, "uncore") &&
+           !strstr(entry->d_name, "metric");
+}
+
+static bool load_path(json_t *events, const char *path, struct text *error)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, may_have_core_events, alphasort);
+    if (count < 0)
+        return load_file(events, path, error);
+    bool good = true;
+    for (int i = 0; i < count; i++) {
+        char chars[PATH_MAX];
+        struct text file = text_over(chars, sizeof chars);
+        text_add(&file, "%s/%s", path, entries[i]->d_name);
+        good = good && load_file(events, chars, error);
+        free(entries[i]);
+    }
+    free(entries);
+    return good;
+}
+
+struct named_event {
+    const char *name;
+    json_t *event;
+};
+
+static int by_name(const void *a, const void *b)
+{
+    return strcasecmp(((const struct named_event *)a)->name, ((const struct named_event *)b)->name);
+}
+
+static json_t *sorted_by_name(const json_t *events, struct text *error)
+{
+    size_t count = json_array_size(events);
+    struct named_event *order = calloc(count + 1, sizeof *order);
+    if (!order) {
+        text_add(error, "out of memory");
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct named_event){string_of(json_array_get(events, i), "EventName"),
+                                        json_array_get(events, i)};
+    qsort(order, count, sizeof *order, by_name);
+    json_t *sorted = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append(sorted, order[i].event);
+    free(order);
+    return sorted;
+}
+
+json_t *json_events_load(const char *path, struct text *error)
+{
+    json_t *events = json_array();
+    json_t *sorted = load_path(events, path, error) ? sorted_by_name(events, error) : NULL;
+    json_decref(events);
+    return sorted;
+}
+
+static struct word next_in_list(const char **rest)
+{
+    const char *start = *rest + strspn(*rest, ", ");
+    *rest = start + strcspn(start, ", ");
+    return (struct word){start, (size_t)(*rest - start)};
+}
+
+/* 0 if absent. Of a list, which has a value for each offcore register, the first. */
+static bool number_of(const json_t *event, const char *key, uint64_t *number)
+{
+    const char *list = string_of(event, key);
+    struct word first = next_in_list(&list);
+    *number = (uint64_t)json_integer_value(json_object_get(event, key));
+    return !first.length || word_number(first, number);
+}
+
+/* Returns the key whose value is bad, or NULL. */
+static const char *encode(const json_t *event, bool for_amd, struct tables_record *record)
+{
+    uint64_t number;
+    for (const struct json_field *field = json_fields; field < json_fields + LENGTH(json_fields); field++) {
+        uint64_t bits = for_amd ? field->amd_bits : field->intel_bits;
+        if (!number_of(event, field->key, &number) || number > low_bits(bit_count(bits)))
+            return field->key;
+        record->config |= field_deposit(number, bits);
+    }
+    for (size_t i = 0; i < LENGTH(rewrites); i++)
+        if (strcasecmp(string_of(event, "EventName"), rewrites[i].name) == 0)
+            record->config = rewrites[i].config;
+
+    if (!number_of(event, "MSRIndex", &number))
+        return "MSRIndex";
+    if (number && !number_of(event, "MSRValue", &record->config1))
+        return "MSRValue";
+    record->deprecated = number_of(event, "Deprecated", &number) && number;
+
+    /* "Fixed counter N" ends this at once. The code tells which it is, and the files count from 0 or from 1.
+     */
+    const char *counters = string_of(event, "Counter");
+    while (word_number(next_in_list(&counters), &number) && number < FIXED_COUNTER_BASE)
+        record->gp_counters |= (uint32_t)BIT64(number);
+    return NULL;
+}
+
+bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const char *path,
+                    struct text *error)
+{
+    const char *given = string_of(event, "EventName");
+    struct tables_record record = {0};
+    const char *bad_key = encode(event, for_amd, &record);
+    if (bad_key) {
+        text_add(error, "%s: the %s of %s is not a number that fits its field", path, bad_key, given);
+        return false;
+    }
+    char name[EVENT_NAME_SIZE] = "";
+    for (size_t i = 0; given[i] && i + 1 < sizeof name; i++)
+        name[i] = (char)tolower((unsigned char)given[i]);
+    record.name = blob_add_string(blob, name);
+    record.description = blob_add_string(blob, string_of(event, "BriefDescription"));
+    blob_add_record(blob, &record);
+    return true;
+}

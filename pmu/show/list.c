@@ -1,0 +1,168 @@
+#include <string.h>
+
+#include "lib/bits.h"
+#include "pmu/cache_names.h"
+#include "pmu/extra_registers.h"
+#include "pmu/fields.h"
+#include "pmu/generic.h"
+#include "pmu/show/pattern.h"
+#include "pmu/show/print.h"
+#include "pmu/show/show.h"
+#include "pmu/tables.h"
+#include "pmu/terms.h"
+
+#define LINE_WIDTH  80U
+#define TEXT_INDENT 6U
+#define SPACES      " \t\r\n"
+
+struct listing {
+    FILE *out;
+    const struct pmu *pmu;
+    const char *pattern;
+    const char *heading; /* of the present section, until it is printed */
+    bool found;
+};
+
+static const char *const meanings[ROLE_COUNT] = {
+    [ROLE_CLOCK] = "time, which needs no counter",
+    [ROLE_CYCLES] = "core cycles while not halted",
+    [ROLE_INSTRUCTIONS] = "instructions retired",
+    [ROLE_BRANCHES] = "branches retired",
+    [ROLE_BRANCH_MISSES] = "mispredicted branches",
+    [ROLE_STALLED_FRONTEND] = "cycles that issue nothing",
+    [ROLE_STALLED_BACKEND] = "cycles that execute nothing",
+};
+
+static void begin_entry(struct listing *listing)
+{
+    if (listing->heading)
+        fprintf(listing->out, "%s%s\n", listing->found ? "\n" : "", listing->heading);
+    listing->heading = NULL;
+    listing->found = true;
+}
+
+/* The parser is the judge of what this core has, so that the list cannot disagree with it. */
+static void list_built_in(struct listing *listing, const char *name, const char *names)
+{
+    char ignored[1];
+    struct text error = text_over(ignored, sizeof ignored);
+    struct scanner scanner = {.text = name, .next = name, .error = &error};
+    struct event event = {.role = ROLE_OTHER};
+    if (!terms_scan(&scanner, listing->pmu, (struct event_tables){0}, &event) || event.unsupported)
+        return;
+    const char *meaning = event.refusal ? "cannot be counted yet" : meanings[event.role];
+    if (!pattern_matches(listing->pattern, name) && !(meaning && pattern_matches(listing->pattern, meaning)))
+        return;
+    begin_entry(listing);
+    if (meaning)
+        fprintf(listing->out, "  %-48s %s\n", names, meaning);
+    else
+        fprintf(listing->out, "  %s\n", names);
+}
+
+static void list_generic(struct listing *listing)
+{
+    listing->heading = "Generic events:";
+    for (unsigned i = 0; generic_name(i);) {
+        const char *name = generic_name(i);
+        char chars[2 * LINE_WIDTH];
+        struct text names = text_over(chars, sizeof chars);
+        do {
+            text_add(&names, "%s%s", names.length ? " OR " : "", generic_name(i));
+            /* A glob must match a whole name, so hand over the synonym that it does match. */
+            if (pattern_matches(listing->pattern, generic_name(i)))
+                name = generic_name(i);
+        } while (generic_name(++i) && generic_is_synonym(i));
+        list_built_in(listing, name, chars);
+    }
+}
+
+static void list_caches(struct listing *listing)
+{
+    listing->heading = "Cache events:";
+    char name[CACHE_NAME_SIZE];
+    for (unsigned i = 0; i < CACHE_EVENTS; i++)
+        if (cache_event_name(i, name))
+            list_built_in(listing, name, name);
+}
+
+static void print_wrapped(FILE *out, const char *text)
+{
+    size_t column = LINE_WIDTH;
+    for (text += strspn(text, SPACES); *text; text += strspn(text, SPACES)) {
+        size_t length = strcspn(text, SPACES);
+        if (column + 1 + length >= LINE_WIDTH) {
+            column = TEXT_INDENT - 1;
+            fprintf(out, "\n%*s", (int)column, "");
+        }
+        fputc(' ', out);
+        print_plain(out, text, length);
+        column += 1 + length;
+        text += length;
+    }
+    fputc('\n', out);
+}
+
+static void list_vendor(struct listing *listing, const struct vendor_table *table)
+{
+    listing->heading = "Vendor events:";
+    for (uint32_t i = 0; i < table->count; i++) {
+        struct vendor_event event = vendor_table_event(table, i);
+        if (!pattern_matches(listing->pattern, event.name) &&
+            !pattern_matches(listing->pattern, event.description))
+            continue;
+        begin_entry(listing);
+        fputs("  ", listing->out);
+        print_plain(listing->out, event.name, strlen(event.name));
+        fputs(event.deprecated ? " (deprecated)" : "", listing->out);
+        print_wrapped(listing->out, event.description);
+    }
+}
+
+static void explain_raw(struct listing *listing)
+{
+    const struct pmu *pmu = listing->pmu;
+    const char *prefix = !pmu->cpu.hybrid                       ? "cpu"
+                         : pmu->cpu.core_type == CORE_TYPE_ATOM ? "cpu_atom"
+                                                                : "cpu_core";
+    listing->heading = "Raw events:";
+    begin_entry(listing);
+    fprintf(listing->out,
+            "  rNNN[:MODIFIERS]\n      The select register (config) in hexadecimal, as in r00c0:k.\n"
+            "  %s/TERM=VALUE,.../[MODIFIERS]\n      The terms are config, config1, period, name and these "
+            "fields:\n",
+            prefix);
+    struct field field;
+    for (unsigned i = 0; field_at(i, pmu, &field); i++) {
+        if (field.extra_msr ? !extra_register_exists(pmu, field.extra_msr) : field.bits & ~pmu->config_bits)
+            continue;
+        fprintf(listing->out, "        %-12s %s:", field.name, field.extra_msr ? "config1" : "config");
+        print_ranges(listing->out, field.bits);
+        fputc('\n', listing->out);
+    }
+    fputs("  {EVENT,EVENT}[:MODIFIERS]\n      A group, whose events count at the same time.\n"
+          "  Modifiers: k ring 0, u ring 3, D never rotated out, W a group that may be split.\n",
+          listing->out);
+}
+
+void show_event_list(FILE *out, const struct pmu *pmu, struct event_tables tables, const char *pattern)
+{
+    struct listing listing = {.out = out, .pmu = pmu, .pattern = pattern};
+    struct vendor_table table = vendor_table_of(tables, &pmu->cpu);
+    list_generic(&listing);
+    if (pmu->kind != PMU_NONE) {
+        list_caches(&listing);
+        list_vendor(&listing, &table);
+        if (!pattern || word_is(word_of(pattern), "raw"))
+            explain_raw(&listing);
+    }
+    if (pattern && !listing.found) {
+        fputs("No event matches '", out);
+        print_plain(out, pattern, strlen(pattern));
+        fputs("'.\n", out);
+    }
+    if (pmu->kind == PMU_NONE)
+        fputs("There is no PMU, so there are no hardware events.\n", out);
+    else if (!table.count && (!pattern || !listing.found))
+        fputs("The vendor tables have no names for this processor; --events DIR takes newer ones.\n", out);
+}

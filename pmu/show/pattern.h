@@ -1,0 +1,8 @@
+/* The searches of `list`. Letter case never matters. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A pattern with `*`, `?` or `[set]` must match the whole text, and any other a part of it. NULL matches all.
+ */
+bool pattern_matches(const char *pattern, const char *text);

@@ -180,8 +180,10 @@ static void constrain_pseudo_event(struct event *event)
 
 static void constrain_real_event(struct event *event, counter_set limit, const struct pmu *pmu)
 {
-    /* The vendors' tables list general counters only, even where a fixed one serves too. */
-    counter_set general = general_counters(event->config, pmu) & (limit ? limit : UINT64_MAX);
+    counter_set general = general_counters(event->config, pmu);
+    /* Where a vendor's table contradicts ours, it knows better: it speaks of this very event. */
+    if (limit)
+        general = (general & limit ? general : pmu->gp_mask) & limit;
     if (pmu->config_bits & event->config & PERFEVTSEL_IN_TXCP)
         general &= CHECKPOINT_COUNTER;
     event->paired = core_within(pmu->core, (struct core_range)CORES(ZEN1, LAST_ZEN)) &&

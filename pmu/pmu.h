@@ -83,11 +83,11 @@ struct pmu {
     uint8_t version;
     uint8_t gp_width;
     uint8_t fixed_width;
+    bool has_capabilities; /* IA32_PERF_CAPABILITIES exists */
+    uint64_t config_bits;  /* those of a select register that an event may set */
     uint32_t gp_mask;
     uint32_t fixed_mask;
     uint32_t arch_events;
-    uint64_t config_bits;  /* those of a select register that an event may set */
-    bool has_capabilities; /* IA32_PERF_CAPABILITIES exists */
     enum unmask_order unmask;
     uint32_t errata; /* of enum pmu_erratum */
 

@@ -159,7 +159,9 @@ static bool scan_term(struct draft *draft)
     for (unsigned i = 0; i < LENGTH(settings); i++)
         if (word_is(key, settings[i].name))
             return add_setting(draft, key, value, &settings[i]);
-    return value.length ? fail_unknown(draft, key, true, false) : add_name(draft, key, true);
+    bool is_flag =
+        !value.length || (word_is(value, "1") && name_find(key, draft->pmu, draft->tables, &encoding));
+    return is_flag ? add_name(draft, key, true) : fail_unknown(draft, key, true, false);
 }
 
 static bool scan_terms(struct draft *draft)
@@ -192,6 +194,7 @@ static void finish(const struct draft *draft)
     const struct encoding *named = &draft->named;
     event->config = (event->config | named->config) & ~CONTROL_BITS;
     event->config1 |= named->config1;
+    bool same_code = !((event->config ^ named->config) & (PERFEVTSEL_EVENT | PERFEVTSEL_UMASK));
     bool as_named = event->config == named->config && event->config1 == named->config1;
     event->role = as_named && named->role != ROLE_OTHER
                       ? named->role
@@ -206,7 +209,7 @@ static void finish(const struct draft *draft)
     else if (named->unsupported)
         event->unsupported = named->unsupported;
     else
-        event_constrain(event, named->counters, draft->pmu);
+        event_constrain(event, same_code ? named->counters : 0, draft->pmu);
 
     if (event->unsupported)
         event->refusal = NULL;

@@ -186,6 +186,24 @@ static const char *encode(const json_t *event, bool for_amd, struct tables_recor
     return NULL;
 }
 
+/* A record does not name its register, so the value of a new one could end up in the wrong place. */
+static bool needs_unknown_register(const json_t *event)
+{
+    static const uint32_t known[] = {0,
+                                     MSR_OFFCORE_RSP_0,
+                                     MSR_OFFCORE_RSP_1,
+                                     MSR_PEBS_LD_LAT,
+                                     MSR_PEBS_FRONTEND,
+                                     MSR_SNOOP_RSP_0,
+                                     MSR_SNOOP_RSP_1};
+    uint64_t msr;
+    number_of(event, "MSRIndex", &msr);
+    for (size_t i = 0; i < LENGTH(known); i++)
+        if (msr == known[i])
+            return false;
+    return true;
+}
+
 bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const char *path,
                     struct text *error)
 {
@@ -196,6 +214,8 @@ bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const 
         text_add(error, "%s: the %s of %s is not a number that fits its field", path, bad_key, given);
         return false;
     }
+    if (needs_unknown_register(event))
+        return true;
     char name[EVENT_NAME_SIZE] = "";
     for (size_t i = 0; given[i] && i + 1 < sizeof name; i++)
         name[i] = (char)tolower((unsigned char)given[i]);

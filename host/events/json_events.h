@@ -9,6 +9,6 @@ json_t *json_events_load(const char *path, struct text *error);
 /* The PMU that has an event, such as "cpu_atom" or "iMC"; "cpu" if the file does not say. */
 const char *json_event_unit(const json_t *event);
 
-/* `path` is for the error message. */
+/* Leaves out an event that needs an MSR that we do not know. `path` is for the error message. */
 bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const char *path,
                     struct text *error);

@@ -72,13 +72,13 @@ static bool names_steppings(const char *models)
 static uint16_t matching_steppings(const regex_t *regex, bool by_stepping, unsigned model)
 {
     char name[PATTERN_SIZE];
-    uint16_t steppings = 0;
+    uint64_t steppings = 0;
     for (unsigned stepping = 0; stepping < (by_stepping ? STEPPINGS : 1); stepping++) {
         snprintf(name, sizeof name, by_stepping ? "%X-%X" : "%X", model, stepping);
         if (regexec(regex, name, 0, NULL, 0) == 0)
-            steppings |= by_stepping ? (uint16_t)BIT64(stepping) : UINT16_MAX;
+            steppings |= by_stepping ? BIT64(stepping) : UINT16_MAX;
     }
-    return steppings;
+    return (uint16_t)steppings;
 }
 
 bool mapfile_expand(const struct mapfile_row *row, struct tables_model table, struct blob *blob)

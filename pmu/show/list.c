@@ -141,7 +141,7 @@ static void explain_raw(struct listing *listing)
         fputc('\n', listing->out);
     }
     fputs("  {EVENT,EVENT}[:MODIFIERS]\n      A group, whose events count at the same time.\n"
-          "  Modifiers: k ring 0, u ring 3, D never rotated out, W a group that may be split.\n",
+          "  Modifiers: k ring 0, u ring 3, D never rotated out, W a group that may split.\n",
           listing->out);
 }
 

@@ -6,12 +6,12 @@
 #define BIT64(n)      (UINT64_C(1) << (n))
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Visits the index of each set bit, lowest first. */
+/* Visits the index of each set bit, lowest first. The outer loop only holds a copy of the set. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here */
 #define for_each_bit(index, set)                                                                             \
-    for (uint64_t index##_left = (set), index;                                                               \
-         index##_left && (index = (uint64_t)__builtin_ctzll(index##_left), 1);                               \
-         index##_left &= index##_left - 1)
+    for (uint64_t index##_left = (set), index##_once = 1; index##_once; index##_once = 0)                    \
+        for (unsigned index; index##_left && (index = (unsigned)__builtin_ctzll(index##_left), 1);           \
+             index##_left &= index##_left - 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint64_t low_bits(unsigned count)

@@ -1,0 +1,150 @@
+# `make run` and `make test` do all their own set-up. docs/architecture.md explains what is built from what.
+
+CROSS ?= x86_64-linux-gnu-
+GNU_EFI_INCLUDE ?= /usr/include/efi
+GNU_EFI_LIB ?= /usr/lib
+JOBS := $(shell nproc)
+MAKEFLAGS += -j$(JOBS) --no-builtin-rules --no-print-directory
+export CROSS
+
+# Commands are shown with `make V=1`.
+ifeq ($(V),)
+.SILENT:
+endif
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all tools run clean FORCE
+
+# ---- Sources ----
+
+PORTABLE := lib/text.c lib/scale.c lib/histogram.c lib/eh_frame.c lib/capture/format.c lib/capture/write.c
+HARDWARE := $(addprefix pmu/,claim.c counters.c tally.c fidelity.c) $(wildcard sampler/*.c)
+LIBRARY := $(PORTABLE) $(wildcard pmu/*.c sampler/*.c) arch/x86/msr_try.S
+NEEDS_LIBC := $(filter-out $(PORTABLE),$(wildcard lib/*.c lib/*/*.c)) $(wildcard pmu/show/*.c)
+RUNTIME := $(NEEDS_LIBC) $(filter-out $(LIBRARY),$(wildcard arch/x86/*.[cS] boot/*.c app/*.[cS] app/commands/*.c))
+MODULE := $(wildcard app/libc/*.c)
+HOST := $(PORTABLE) $(NEEDS_LIBC) $(filter-out $(HARDWARE),$(wildcard pmu/*.c)) \
+        $(filter-out host/main.c host/events/generate.c,$(wildcard host/*.c host/*/*.c))
+
+objects = $(patsubst %,build/obj/$(1)/%.o,$(2))
+
+# ---- Flags, by the folder of build/obj that an object goes to ----
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
+            -Wwrite-strings -Wformat=2 -Werror
+COMMON := -std=gnu11 -D_GNU_SOURCE -I. -g
+BARE := -fPIE -fno-stack-protector -fcf-protection=none -fno-omit-frame-pointer -U_FORTIFY_SOURCE -mno-red-zone \
+        -ffunction-sections -fdata-sections
+NO_VECTORS := -mgeneral-regs-only
+NEWLIB = -nostdinc -isystem build/sdk/include -isystem build/sdk/newlib/include \
+         -isystem $(shell $(CROSS)gcc -print-file-name=include)
+GNU_EFI := -fshort-wchar -DGNU_EFI_USE_MS_ABI -isystem $(GNU_EFI_INCLUDE) -isystem $(GNU_EFI_INCLUDE)/x86_64
+
+library_CC = $(CROSS)gcc
+library_FLAGS = $(COMMON) $(BARE) $(NO_VECTORS) -ffreestanding -fno-asynchronous-unwind-tables -Os
+runtime_CC = $(CROSS)gcc
+runtime_FLAGS = $(COMMON) $(BARE) $(NEWLIB) -O2
+module_CC = $(CROSS)gcc
+module_FLAGS = $(runtime_FLAGS)
+host_CC = $(CC)
+host_FLAGS = $(COMMON) -O2
+
+# The library is built for size, but for what runs on every sample, start and stop. Those are leaves of any stack.
+$(call objects,library,sampler/overflow.c sampler/session.c): EXTRA := -O2 -fomit-frame-pointer
+$(call objects,runtime,$(wildcard arch/x86/*.c) app/watch.c): EXTRA := $(NO_VECTORS)
+$(call objects,runtime,$(wildcard boot/*.c)): EXTRA := $(GNU_EFI)
+
+define compile_rule
+build/obj/$(1)/%.o: % Makefile | build/packages $(2)
+	mkdir -p $$(@D)
+	$$($(1)_CC) $$($(1)_FLAGS) $$(EXTRA) $$(WARNINGS) -Wa,-Ibuild -MMD -MP -c $$< -o $$@
+endef
+$(eval $(call compile_rule,library))
+$(eval $(call compile_rule,runtime,build/sdk/newlib build/sdk/include))
+$(eval $(call compile_rule,module,build/sdk/newlib build/sdk/include))
+$(eval $(call compile_rule,host))
+
+# ---- Goals ----
+
+# Without qemu-vpmu the kvm and tcg targets still work, so only the tests insist on it.
+all: tools
+	$(MAKE) build/qemu-vpmu || echo 'set-up: carrying on without qemu-vpmu; the kvm and tcg targets work' >&2
+
+tools: build/bareperf build/bareperf.efi build/libbareperf.a
+
+run: all
+	build/bareperf info
+	build/bareperf stat examples/demo.c
+	build/bareperf record -g -o build/demo.log examples/demo.c
+
+clean:
+	rm -rf build
+
+# ---- Set-up. Each script returns at once when its work is in the cache ----
+
+build/packages: FORCE
+	scripts/packages.sh build run
+	mkdir -p build/sdk && touch -a $@
+
+build/sdk/newlib: FORCE | build/packages
+	scripts/newlib.sh $@
+
+build/sdk/include: | build/packages
+	ln -sfn ../../app/libc/include $@
+
+build/qemu-vpmu: FORCE | build/packages
+	qemu/build.sh $@
+
+build/events.bin: build/obj/generate-events scripts/events.sh
+	folder=$$(scripts/events.sh) && $< "$$folder" $@
+
+# ---- The library and the target ----
+
+# One object, so that the names inside cannot clash with those of the kernel that links it.
+build/libbareperf.a: $(call objects,library,$(LIBRARY))
+	$(CROSS)ld -r $^ -o build/obj/bareperf.o
+	$(CROSS)objcopy --wildcard --keep-global-symbol='bp_*' build/obj/bareperf.o
+	rm -f $@ && $(CROSS)ar rcs $@ build/obj/bareperf.o
+
+build/sdk/libmodule.a: $(call objects,module,$(MODULE))
+	rm -f $@ && $(CROSS)ar rcs $@ $^
+
+build/sdk/cc: scripts/cc.sh build/sdk/libmodule.a
+	install $< $@
+
+build/demo.elf: examples/demo.c build/sdk/cc
+	build/sdk/cc -Wl,--strip-debug $< -o $@
+
+build/obj/runtime/app/embedded.S.o: build/events.bin build/demo.elf
+
+IMAGE_OBJECTS := $(call objects,library,$(LIBRARY)) $(call objects,runtime,$(RUNTIME))
+link_image = $(CROSS)ld -pie --no-dynamic-linker --hash-style=gnu -nostdlib --gc-sections -z noexecstack -z nocombreloc -z norelro \
+             -T boot/image.lds $(GNU_EFI_LIB)/crt0-efi-x86_64.o $(IMAGE_OBJECTS) build/obj/symbols.o \
+             -L build/sdk/newlib/lib -lm -lc $(GNU_EFI_LIB)/libgnuefi.a -o $@
+symbol_table = scripts/symbol-table.sh | $(CROSS)as -o build/obj/symbols.o
+
+# Linked twice: the first time tells where the functions are, for the table that goes into the second.
+build/obj/bareperf.so: $(IMAGE_OBJECTS) boot/image.lds scripts/symbol-table.sh
+	true | $(symbol_table) && $(link_image)
+	$(CROSS)nm -n -S $@ | $(symbol_table) && $(link_image)
+
+build/bareperf.efi: build/obj/bareperf.so
+	$(CROSS)objcopy $(addprefix -j .,text reloc data dynamic rela dynsym) --strip-all -O efi-app-x86_64 $< $@
+
+# ---- The host ----
+
+HOST_LIBS := -ljansson -lz -lm
+
+build/obj/host.a: $(call objects,host,$(HOST))
+	rm -f $@ && $(AR) qcs $@ $^
+
+build/obj/generate-events: $(call objects,host,host/events/generate.c) build/obj/host.a
+	$(CC) $^ $(HOST_LIBS) -o $@
+
+build/obj/host/host/embedded.S.o: build/events.bin qemu/models.txt
+
+build/bareperf: $(call objects,host,host/main.c host/embedded.S) build/obj/host.a | build/sdk/cc
+	$(CC) $^ $(HOST_LIBS) -o $@
+
+-include tests/tests.mk
+-include $(shell find build/obj -name '*.d' 2>/dev/null)

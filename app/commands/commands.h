@@ -1,0 +1,10 @@
+/* The target's commands. Each runs on the CPU that the user chose. */
+#pragma once
+
+#include "arch/x86/cpu.h"
+#include "lib/settings.h"
+
+enum status command_info(struct cpu *cpu, const struct settings *settings);
+enum status command_events(struct cpu *cpu, const struct settings *settings); /* list and encode */
+enum status command_stat(struct cpu *cpu, const struct settings *settings);
+enum status command_record(struct cpu *cpu, const struct settings *settings);

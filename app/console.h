@@ -1,0 +1,27 @@
+/* The way out: readable text and capture lines, on the firmware's console at first and then on the serial
+ * line. */
+#pragma once
+
+#include "lib/capture/write.h"
+#include "lib/message.h"
+#include "lib/profile.h"
+
+void console_use_serial(void);
+
+/* A host is listening, so a program's streams travel as records, byte for byte. */
+void console_link(void);
+
+/* What stdout and stderr write. */
+void console_text(const char *bytes, size_t size);
+
+/* Begins the capture if it has not begun. */
+struct capture_writer *console_capture(void);
+
+/* All that has been captured so far, read back. So the target's reports are the host's, by construction. */
+struct profile *console_profile(void);
+
+void console_end(enum status status);
+
+/* A program's streams. Reading returns the size, 0 at the end, or -1 if the user interrupted. */
+void console_program_write(unsigned stream, const char *bytes, size_t size);
+long console_program_read(char *bytes, size_t capacity);

@@ -1,0 +1,4 @@
+#include "lib/embed.inc"
+
+embed embedded_events, "events.bin"
+embed embedded_demo, "demo.elf"

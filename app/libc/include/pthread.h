@@ -1,0 +1,1 @@
+#error "bareperf runs a program alone on one CPU: there are no threads"

@@ -1,0 +1,15 @@
+/* For the files of app/libc, which are linked into every program. */
+#pragma once
+
+#include "app/module.h"
+
+extern struct module bareperf_module;
+
+/* Tells the user, once, what the program asked for in vain. Sets errno, and is worth -1. */
+int bareperf_lack(const char *sentence, int error);
+
+static inline struct request bareperf_serve(struct request request)
+{
+    bareperf_module.serve(bareperf_module.gate, &request);
+    return request;
+}

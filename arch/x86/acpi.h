@@ -1,0 +1,28 @@
+/* The little that we need of ACPI's tables: processors, I/O APICs and the HPET. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_CPUS    512U
+#define MAX_IOAPICS 16U
+#define ISA_IRQS    16U
+
+struct acpi {
+    uint32_t apic_ids[MAX_CPUS];
+    unsigned cpu_count;
+    struct {
+        uintptr_t address;
+        uint32_t first_gsi;
+    } ioapics[MAX_IOAPICS];
+    unsigned ioapic_count;
+    struct {
+        uint32_t gsi;
+        bool active_low;
+    } isa[ISA_IRQS];
+    bool has_8259;
+    uintptr_t hpet; /* 0 if none */
+};
+
+/* `rsdp` may be NULL, which leaves a machine with none of these. */
+void acpi_read(struct acpi *acpi, const void *rsdp);

@@ -1,0 +1,91 @@
+/* Intel SDM vol. 3A, "Advanced Programmable Interrupt Controller". */
+#include "arch/x86/apic.h"
+
+#include <stddef.h>
+
+#include "arch/x86/access.h"
+#include "arch/x86/hypervisor.h"
+#include "arch/x86/io.h"
+#include "arch/x86/lvt.h"
+#include "arch/x86/tsc.h"
+#include "lib/bits.h"
+
+#define FEATURE_X2APIC     BIT64(21)
+#define MSR_IA32_APIC_BASE 0x1BU
+#define APIC_BASE_X2APIC   BIT64(10)
+#define APIC_BASE_ENABLE   BIT64(11)
+#define APIC_BASE_ADDRESS  UINT64_C(0xFFFFFFFFFF000)
+#define MSR_X2APIC_FIRST   0x800U
+
+#define APIC_ID         0x20U
+#define APIC_SPURIOUS   0xF0U
+#define SPURIOUS_ENABLE 0x100U
+#define APIC_ICR        0x300U
+#define ICR_PENDING     0x1000U
+#define APIC_ICR_HIGH   0x310U
+#define APIC_LVT_TIMER  0x320U
+#define APIC_LVT_LINT0  0x350U
+#define SEND_TIMEOUT_US 1000U
+
+static uint32_t xapic_read(void *base, uint32_t offset)
+{
+    return mmio_read((uintptr_t)base + offset);
+}
+
+static void xapic_write(void *base, uint32_t offset, uint32_t value)
+{
+    mmio_write((uintptr_t)base + offset, value);
+}
+
+static uint32_t x2apic_read(void *base, uint32_t offset)
+{
+    (void)base;
+    return (uint32_t)msr_read(MSR_X2APIC_FIRST + offset / 16);
+}
+
+static void x2apic_write(void *base, uint32_t offset, uint32_t value)
+{
+    (void)base;
+    msr_write(MSR_X2APIC_FIRST + offset / 16, value);
+}
+
+void apic_open(struct apic *apic)
+{
+    /*
+     * Real firmware picked its mode with the chipset in mind, so that stays. A guest is better off in x2APIC
+     * mode, which spares the hypervisor from decoding instructions. The way there leads through xAPIC mode.
+     */
+    uint64_t base = msr_read(MSR_IA32_APIC_BASE) | APIC_BASE_ENABLE;
+    msr_write(MSR_IA32_APIC_BASE, base);
+    if (hypervisor_name() && cpuid_read(1, 0).ecx & FEATURE_X2APIC) {
+        base |= APIC_BASE_X2APIC;
+        msr_write(MSR_IA32_APIC_BASE, base);
+    }
+
+    if (base & APIC_BASE_X2APIC)
+        *apic = (struct apic){x2apic_read, x2apic_write, NULL, x2apic_read(NULL, APIC_ID)};
+    else
+        *apic = (struct apic){xapic_read, xapic_write, (void *)(base & APIC_BASE_ADDRESS), 0};
+    if (apic->base)
+        apic->id = xapic_read(apic->base, APIC_ID) >> 24;
+
+    /* While this is clear, every LVT entry stays masked whatever is written to it. */
+    apic->write(apic->base, APIC_SPURIOUS, SPURIOUS_ENABLE | VECTOR_SPURIOUS);
+    apic->write(apic->base, APIC_LVT_TIMER, LVT_MASKED | VECTOR_SPURIOUS);
+    apic->write(apic->base, APIC_LVT_LINT0, LVT_MASKED | VECTOR_SPURIOUS);
+}
+
+void apic_send(const struct apic *apic, uint32_t destination, uint32_t command)
+{
+    /* An x2APIC write is not ordered after earlier stores, which the receiver is about to read. */
+    __asm__ volatile("mfence; lfence" : : : "memory");
+    if (!apic->base) {
+        msr_write(MSR_X2APIC_FIRST + APIC_ICR / 16, (uint64_t)destination << 32 | command);
+        return;
+    }
+    xapic_write(apic->base, APIC_ICR_HIGH, destination << 24);
+    xapic_write(apic->base, APIC_ICR, command);
+    for (uint64_t deadline = tsc_after(SEND_TIMEOUT_US);
+         xapic_read(apic->base, APIC_ICR) & ICR_PENDING && !tsc_passed(deadline);)
+        spin_pause();
+}

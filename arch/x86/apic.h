@@ -1,0 +1,27 @@
+/* One CPU's local APIC, in either mode. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define VECTOR_WAKE     0xF0U /* the only class that a parked CPU lets in */
+#define VECTOR_SPURIOUS 0xFFU
+
+#define APIC_EOI 0xB0U
+
+#define IPI_FIXED   0x4000U
+#define IPI_INIT    0x4500U
+#define IPI_STARTUP 0x4600U
+
+/* The two functions fit struct bp_platform, with `base` as their context. */
+struct apic {
+    uint32_t (*read)(void *base, uint32_t offset);
+    void (*write)(void *base, uint32_t offset, uint32_t value);
+    void *base; /* NULL in x2APIC mode */
+    uint32_t id;
+};
+
+/* Enables this CPU's APIC, with its timer and LINT0 masked. */
+void apic_open(struct apic *apic);
+
+void apic_send(const struct apic *apic, uint32_t destination, uint32_t command);

@@ -1,0 +1,151 @@
+/* Intel SDM vol. 3A, "Protected-Mode Memory Management", "64-Bit Mode IDT" and "Task Management in 64-bit
+ * Mode". */
+#include "arch/x86/cpu.h"
+
+#include "arch/x86/access.h"
+#include "arch/x86/io.h"
+#include "include/bareperf.h"
+
+#define RUNTIME_STACK_BYTES   0x20000U
+#define INTERRUPT_STACK_BYTES 0x4000U
+
+#define DESCRIPTOR_CODE UINT64_C(0x00AF9B000000FFFF)
+#define DESCRIPTOR_DATA UINT64_C(0x00CF93000000FFFF)
+#define TYPE_TSS        UINT64_C(0x89)
+#define TYPE_INTERRUPT  UINT64_C(0x8E)
+
+#define CR0_MP               BIT64(1)
+#define CR0_EM               BIT64(2)
+#define CR0_TS               BIT64(3)
+#define CR0_NE               BIT64(5)
+#define CR4_PGE              BIT64(7)
+#define CR4_OSFXSR           BIT64(9)
+#define CR4_OSXMMEXCPT       BIT64(10)
+#define CR4_OSXSAVE          BIT64(18)
+#define FEATURE_XSAVE        BIT64(26)
+#define LEAF_XSAVE           0xDU
+#define XCR0_VECTORS         (XCR0_SSE | XCR0_AVX | XCR0_AVX512 | XCR0_AMX | XCR0_APX)
+#define MXCSR_DEFAULT        0x1F80U
+#define MSR_FS_BASE          0xC0000100U
+#define BLOCK_ALL_INTERRUPTS 15U
+
+struct __attribute__((packed)) table_pointer {
+    uint16_t limit;
+    const void *base;
+};
+
+static uintptr_t anchor_address(const struct cpu *cpu, enum interrupt_stack stack)
+{
+    return cpu->interrupt_stacks[stack].high - sizeof(struct stack_anchor);
+}
+
+static struct gate_descriptor interrupt_gate(const char *entry, enum interrupt_stack stack)
+{
+    uint64_t address = (uintptr_t)entry;
+    return (struct gate_descriptor){
+        .low = bit_field(address, 15, 0) | SELECTOR_CODE << 16 | (uint64_t)(stack + 1) << 32 |
+               TYPE_INTERRUPT << 40 | (uint64_t)bit_field(address, 31, 16) << 48,
+        .high = address >> 32,
+    };
+}
+
+static void fill_tables(struct cpu *cpu)
+{
+    uint64_t tss = (uintptr_t)&cpu->tss;
+    cpu->tss.io_map = sizeof cpu->tss;
+    cpu->gdt[SELECTOR_CODE / 8] = DESCRIPTOR_CODE;
+    cpu->gdt[SELECTOR_DATA / 8] = DESCRIPTOR_DATA;
+    cpu->gdt[SELECTOR_TSS / 8] = (sizeof cpu->tss - 1) | (uint64_t)bit_field(tss, 23, 0) << 16 |
+                                 TYPE_TSS << 40 | (uint64_t)bit_field(tss, 31, 24) << 56;
+    cpu->gdt[SELECTOR_TSS / 8 + 1] = tss >> 32;
+
+    for (size_t vector = 0; vector < LENGTH(cpu->idt); vector++)
+        cpu->idt[vector] = interrupt_gate(trap_stubs + vector * TRAP_STUB_BYTES,
+                                          vector == VECTOR_DOUBLE_FAULT ? STACK_DOUBLE_FAULT : STACK_TRAP);
+    cpu->idt[VECTOR_NMI] = interrupt_gate(nmi_stub, STACK_NMI);
+}
+
+struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_fault)
+{
+    struct cpu *cpu = arena_take(paging->memory, sizeof *cpu, PAGE_BYTES);
+    if (!cpu)
+        return NULL;
+    __builtin_memset(cpu, 0, sizeof *cpu);
+    cpu->index = index;
+    cpu->on_fault = on_fault;
+    cpu->page_table = (uintptr_t)paging->root;
+    if (!paging_stack(paging, RUNTIME_STACK_BYTES, &cpu->stack))
+        return NULL;
+    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++) {
+        if (!paging_stack(paging, INTERRUPT_STACK_BYTES, &cpu->interrupt_stacks[stack]))
+            return NULL;
+        cpu->tss.interrupt_stacks[stack] = anchor_address(cpu, stack);
+    }
+    fill_tables(cpu);
+    return cpu;
+}
+
+static enum bp_nmi pass_on(void)
+{
+    return BP_NMI_FOREIGN;
+}
+
+void cpu_set_direct_nmi(struct cpu *cpu, void *direct)
+{
+    static enum bp_nmi (*nobody)(void) = pass_on;
+    ((volatile struct stack_anchor *)anchor_address(cpu, STACK_NMI))->direct =
+        direct ? direct : (void *)&nobody;
+}
+
+static void load_tables(const struct cpu *cpu)
+{
+    struct table_pointer gdt = {sizeof cpu->gdt - 1, cpu->gdt};
+    struct table_pointer idt = {sizeof cpu->idt - 1, cpu->idt};
+    __asm__ volatile("lgdt %0\n"
+                     "pushq %2\n"
+                     "lea 1f(%%rip), %%rax\n"
+                     "push %%rax\n"
+                     "lretq\n"
+                     "1: mov %w3, %%ss; mov %w3, %%ds; mov %w3, %%es; mov %w3, %%fs; mov %w3, %%gs\n"
+                     "ltr %w4\n"
+                     "lidt %1"
+                     :
+                     : "m"(gdt), "m"(idt), "i"(SELECTOR_CODE), "r"(SELECTOR_DATA), "r"(SELECTOR_TSS)
+                     : "rax", "memory");
+}
+
+uint64_t cpu_vector_state(void)
+{
+    return cpuid_read(1, 0).ecx & FEATURE_XSAVE ? cpuid_read(LEAF_XSAVE, 0).eax & XCR0_VECTORS : 0;
+}
+
+static void enable_vector_units(void)
+{
+    uint64_t state = cpu_vector_state();
+    cr0_write((cr0_read() & ~(CR0_EM | CR0_TS)) | CR0_MP | CR0_NE);
+    cr4_write(cr4_read() | CR4_OSFXSR | CR4_OSXMMEXCPT | (state ? CR4_OSXSAVE : 0));
+    if (state)
+        __asm__ volatile("xsetbv" : : "c"(0), "a"(state), "d"(0));
+}
+
+void cpu_reset_for_program(void *thread_pointer)
+{
+    __asm__ volatile("fninit; ldmxcsr %0" : : "m"((uint32_t){MXCSR_DEFAULT}));
+    msr_write(MSR_FS_BASE, (uintptr_t)thread_pointer);
+}
+
+void cpu_enter(struct cpu *cpu, void (*then)(struct cpu *cpu))
+{
+    interrupts_disable();
+    cr4_write(cr4_read() & ~CR4_PGE); /* or the firmware's global pages would outlive its tables */
+    cr3_write(cpu->page_table);
+    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
+        ((struct stack_anchor *)anchor_address(cpu, stack))->cpu = cpu;
+    cpu_set_direct_nmi(cpu, NULL);
+    load_tables(cpu);
+    enable_vector_units();
+    cpu_reset_for_program(NULL);
+    apic_open(&cpu->apic);
+    cr8_write(BLOCK_ALL_INTERRUPTS); /* so a program may execute STI */
+    cpu_switch_stack(cpu, then, cpu->stack.high);
+}

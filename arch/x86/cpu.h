@@ -1,0 +1,73 @@
+/* Everything that one logical CPU owns. */
+#pragma once
+
+#include "arch/x86/apic.h"
+#include "arch/x86/paging.h"
+#include "arch/x86/trap.h"
+
+#define SELECTOR_CODE 0x08U
+#define SELECTOR_DATA 0x10U
+#define SELECTOR_TSS  0x18U
+
+/* Every vector switches stacks, so a program's RSP can be anything and its red zone is safe. */
+enum interrupt_stack {
+    STACK_NMI,
+    STACK_DOUBLE_FAULT,
+    STACK_TRAP,
+    INTERRUPT_STACKS,
+};
+
+struct __attribute__((packed)) task_state {
+    uint32_t reserved0;
+    uint64_t ring_stacks[3], reserved1, interrupt_stacks[7], reserved2;
+    uint16_t reserved3, io_map;
+};
+
+struct gate_descriptor {
+    uint64_t low, high;
+};
+
+typedef void fault_handler(void *context, struct trap_frame *frame, uint64_t address);
+
+struct cpu {
+    struct gate_descriptor idt[256];
+    uint64_t gdt[5];
+    struct task_state tss;
+    struct stack stack, interrupt_stacks[INTERRUPT_STACKS];
+    uint64_t page_table;
+    struct apic apic;
+    unsigned index;
+
+    /* Both run with the vector registers of the interrupted code, and may change the frame to resume
+     * elsewhere. */
+    fault_handler *on_fault;
+    void (*on_nmi)(void *context, struct return_frame *frame, uint64_t rbp, unsigned verdict);
+    void *context;
+    volatile uint64_t shared_nmis; /* those that went past the direct handler */
+
+    struct call *volatile call; /* a parked CPU's mailbox */
+    volatile bool online;
+};
+
+/* NULL if memory is short. */
+struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_fault);
+
+/* Makes the calling processor that CPU: its tables, APIC and vector units. Continues in `then`, on its stack.
+ */
+_Noreturn void cpu_enter(struct cpu *cpu, void (*then)(struct cpu *cpu));
+
+/* `direct` sees each NMI first (struct stack_anchor). NULL sends them all straight to on_nmi. */
+void cpu_set_direct_nmi(struct cpu *cpu, void *direct);
+
+/* Rounding, exception masks and the thread pointer, as a new program expects them. */
+void cpu_reset_for_program(void *thread_pointer);
+
+/* XCR0: the vector register sets that are enabled. 0 on a processor with only SSE. */
+uint64_t cpu_vector_state(void);
+#define XCR0_SSE    UINT64_C(0x3) /* with x87 */
+#define XCR0_AVX    UINT64_C(0x4)
+#define XCR0_AVX512 UINT64_C(0xE0)
+#define XCR0_AMX    UINT64_C(0x60000)
+#define XCR0_APX    UINT64_C(0x80000)
+
+_Noreturn void cpu_switch_stack(struct cpu *argument, void (*function)(struct cpu *), uintptr_t top);

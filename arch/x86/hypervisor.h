@@ -1,0 +1,12 @@
+/* Who runs this machine, and what its administrator can do about a missing PMU. */
+#pragma once
+
+#include <stdint.h>
+
+/* NULL on bare metal. */
+const char *hypervisor_name(void);
+
+const char *hypervisor_pmu_remedy(void);
+
+/* 0 unless the hypervisor states it. */
+uint64_t hypervisor_tsc_hz(void);

@@ -1,0 +1,12 @@
+/* The board's interrupt lines. We use them only as NMIs, which reach code that has interrupts off. */
+#pragma once
+
+#include "arch/x86/acpi.h"
+
+/* Masks the 8259s and every ordinary I/O APIC pin. Pins that the firmware gave to SMIs or NMIs stay. */
+void ioapic_silence(const struct acpi *acpi);
+
+/* False if no I/O APIC has that line, or cannot address that CPU. */
+bool ioapic_route_nmi(const struct acpi *acpi, unsigned isa_irq, uint32_t apic_id);
+
+void ioapic_mask(const struct acpi *acpi, unsigned isa_irq);

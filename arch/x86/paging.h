@@ -1,0 +1,33 @@
+/* Our page tables: all memory at its own address, bar a null guard, and stacks far apart with nothing below.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/arena.h"
+
+#define PAGE_BYTES       4096U
+#define NULL_GUARD_BYTES 0x10000U
+
+struct paging {
+    uint64_t *root;
+    unsigned levels;
+    struct arena *memory;
+    uintptr_t identity_end, next_stack;
+};
+
+struct stack {
+    uintptr_t low, high;
+};
+
+/* Builds tables for [NULL_GUARD_BYTES, end), in the paging mode that the firmware left. False if memory is
+ * short. */
+bool paging_create(struct paging *paging, struct arena *memory, uint64_t end);
+
+/* Maps more at its own address, in whole pages. */
+bool paging_identity(struct paging *paging, uint64_t start, uint64_t end);
+
+/* A new stack with a gigabyte of unmapped addresses on either side, which no frame can jump. */
+bool paging_stack(struct paging *paging, size_t size, struct stack *stack);
+
+bool stack_guard_holds(const struct stack *stack, uintptr_t address);

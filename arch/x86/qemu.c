@@ -1,0 +1,78 @@
+/* QEMU's docs/specs/fw_cfg.rst. Its numbers are big-endian. */
+#include "arch/x86/qemu.h"
+
+#include "arch/x86/hypervisor.h"
+#include "arch/x86/io.h"
+#include "arch/x86/tsc.h"
+#include "lib/text.h"
+
+#define FW_CFG_SELECTOR 0x510U
+#define FW_CFG_DATA     0x511U
+#define FW_CFG_DMA_HIGH 0x514U
+#define FW_CFG_DMA_LOW  0x518U /* a write starts the transfer */
+#define KEY_SIGNATURE   0x00U
+#define KEY_DIRECTORY   0x19U
+#define DMA_READ        0x02U
+#define DMA_SELECT      0x08U
+#define DMA_TIMEOUT_US  1000000U
+#define DEBUG_EXIT_PORT 0xF4U
+
+struct directory_entry {
+    uint32_t size;
+    uint16_t key, reserved;
+    char name[56];
+};
+
+static void read_bytes(void *memory, size_t size)
+{
+    for (uint8_t *byte = memory; size--; byte++)
+        *byte = port_read8(FW_CFG_DATA);
+}
+
+bool qemu_find_file(const char *name, struct qemu_file *file)
+{
+    /* On real hardware these ports could be anything's. */
+    if (!hypervisor_name())
+        return false;
+    char signature[4];
+    port_write16(FW_CFG_SELECTOR, KEY_SIGNATURE);
+    read_bytes(signature, sizeof signature);
+    if (__builtin_memcmp(signature, "QEMU", sizeof signature) != 0)
+        return false;
+
+    uint32_t count;
+    port_write16(FW_CFG_SELECTOR, KEY_DIRECTORY);
+    read_bytes(&count, sizeof count);
+    for (count = __builtin_bswap32(count); count; count--) {
+        struct directory_entry entry;
+        read_bytes(&entry, sizeof entry);
+        if (__builtin_memcmp(entry.name, name, text_length(name) + 1) == 0) {
+            *file = (struct qemu_file){__builtin_bswap32(entry.size), __builtin_bswap16(entry.key)};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool qemu_read_file(const struct qemu_file *file, void *memory)
+{
+    /* Static, because the device needs a physical address and our stacks are not identity mapped. */
+    static volatile struct {
+        uint32_t control, size;
+        uint64_t address;
+    } transfer;
+
+    transfer.control = __builtin_bswap32((uint32_t)file->key << 16 | DMA_SELECT | DMA_READ);
+    transfer.size = __builtin_bswap32(file->size);
+    transfer.address = __builtin_bswap64((uintptr_t)memory);
+    port_write32(FW_CFG_DMA_HIGH, __builtin_bswap32((uint32_t)((uintptr_t)&transfer >> 32)));
+    port_write32(FW_CFG_DMA_LOW, __builtin_bswap32((uint32_t)(uintptr_t)&transfer));
+    for (uint64_t deadline = tsc_after(DMA_TIMEOUT_US); transfer.control && !tsc_passed(deadline);)
+        spin_pause();
+    return transfer.control == 0;
+}
+
+void qemu_exit(uint8_t status)
+{
+    port_write8(DEBUG_EXIT_PORT, status);
+}

@@ -1,0 +1,161 @@
+/* IA-PC HPET specification 1.0a; Intel 8254 datasheet. Both use ISA IRQ 0's line. */
+#include "arch/x86/timer.h"
+
+#include "arch/x86/io.h"
+#include "arch/x86/ioapic.h"
+#include "arch/x86/tsc.h"
+#include "lib/bits.h"
+#include "lib/scale.h"
+
+#define TIMER_ISA_IRQ   0U
+#define TEST_DELAY_NS   100000U
+#define TEST_TIMEOUT_US 500000U /* generous, for an emulator on a busy host */
+#define SETTLE_US       100U
+
+#define HPET_CAPABILITIES   0x000U
+#define HPET_CAN_REPLACE    0x8000U
+#define HPET_PERIOD_FS      0x004U
+#define HPET_MAX_PERIOD_FS  100000000U
+#define HPET_CONFIG         0x010U
+#define HPET_ENABLE         0x1U
+#define HPET_REPLACE_PIT    0x2U
+#define HPET_COUNTER        0x0F0U
+#define HPET_TIMER0_CONFIG  0x100U
+#define HPET_TIMER_ENABLE   0x004U
+#define HPET_TIMER_32_BITS  0x100U
+#define HPET_TIMER0_COMPARE 0x108U
+
+#define PIT_HZ           1193182U
+#define PIT_CHANNEL0     0x40U
+#define PIT_COMMAND      0x43U
+#define PIT_ONE_SHOT     0x30U /* channel 0, both bytes, mode 0. It then waits for a count */
+#define PIT_READ_STATUS  0xE2U
+#define PIT_STATUS_FIRED 0x80U
+
+struct timer_device {
+    const char *name;
+    uint32_t max_ticks;
+    uint64_t (*open)(const struct timer *timer); /* its rate; 0 if it is absent */
+    void (*arm)(const struct timer *timer);
+    bool (*expired)(const struct timer *timer);
+    void (*close)(const struct timer *timer);
+};
+
+static uint64_t hpet_open(const struct timer *timer)
+{
+    uintptr_t hpet = timer->acpi->hpet;
+    uint32_t period_fs = hpet ? mmio_read(hpet + HPET_PERIOD_FS) : 0;
+    if (!period_fs || period_fs > HPET_MAX_PERIOD_FS ||
+        !(mmio_read(hpet + HPET_CAPABILITIES) & HPET_CAN_REPLACE))
+        return 0;
+    mmio_write(hpet + HPET_CONFIG, HPET_REPLACE_PIT);
+    mmio_write(hpet + HPET_TIMER0_CONFIG, HPET_TIMER_ENABLE | HPET_TIMER_32_BITS);
+    mmio_write(hpet + HPET_COUNTER + 4, 0);
+    return NS_PER_SECOND * 1000000 / period_fs;
+}
+
+/* Restarting the counter from 0 means that it cannot pass the comparator while that is being written. */
+static void hpet_arm(const struct timer *timer)
+{
+    uintptr_t hpet = timer->acpi->hpet;
+    mmio_write(hpet + HPET_CONFIG, HPET_REPLACE_PIT);
+    mmio_write(hpet + HPET_COUNTER, 0);
+    mmio_write(hpet + HPET_TIMER0_COMPARE, timer->armed_ticks);
+    mmio_write(hpet + HPET_CONFIG, HPET_REPLACE_PIT | HPET_ENABLE);
+}
+
+static bool hpet_expired(const struct timer *timer)
+{
+    return mmio_read(timer->acpi->hpet + HPET_COUNTER) >= timer->armed_ticks;
+}
+
+static void hpet_close(const struct timer *timer)
+{
+    mmio_write(timer->acpi->hpet + HPET_TIMER0_CONFIG, 0);
+    mmio_write(timer->acpi->hpet + HPET_CONFIG, 0);
+}
+
+static void pit_close(const struct timer *timer)
+{
+    (void)timer;
+    port_write8(PIT_COMMAND, PIT_ONE_SHOT);
+}
+
+static void pit_arm(const struct timer *timer)
+{
+    port_write8(PIT_COMMAND, PIT_ONE_SHOT);
+    port_write8(PIT_CHANNEL0, (uint8_t)timer->armed_ticks);
+    port_write8(PIT_CHANNEL0, (uint8_t)(timer->armed_ticks >> 8));
+}
+
+static uint64_t pit_open(const struct timer *timer)
+{
+    pit_close(timer);
+    return PIT_HZ;
+}
+
+static bool pit_expired(const struct timer *timer)
+{
+    (void)timer;
+    port_write8(PIT_COMMAND, PIT_READ_STATUS);
+    return port_read8(PIT_CHANNEL0) & PIT_STATUS_FIRED;
+}
+
+static const struct timer_device devices[] = {
+    {"HPET", INT32_MAX, hpet_open, hpet_arm, hpet_expired, hpet_close},
+    {"PIT", UINT16_MAX, pit_open, pit_arm, pit_expired, pit_close},
+};
+
+void timer_arm(struct timer *timer, uint64_t nanoseconds)
+{
+    uint64_t ticks = scale(nanoseconds, timer->hz, NS_PER_SECOND);
+    timer->armed_ticks = (uint32_t)min_u64(max_u64(ticks, 2), timer->device->max_ticks);
+    timer->device->arm(timer);
+}
+
+bool timer_expired(const struct timer *timer)
+{
+    return timer->device && timer->device->expired(timer);
+}
+
+static bool delivers(struct timer *timer, const struct cpu *cpu)
+{
+    if (!ioapic_route_nmi(timer->acpi, TIMER_ISA_IRQ, cpu->apic.id))
+        return false;
+    uint64_t before = cpu->shared_nmis;
+    timer_arm(timer, TEST_DELAY_NS);
+    for (uint64_t deadline = tsc_after(TEST_TIMEOUT_US); !tsc_passed(deadline); spin_pause())
+        if (cpu->shared_nmis != before && timer_expired(timer))
+            return true;
+    return false;
+}
+
+bool timer_open(struct timer *timer, const struct acpi *acpi, struct cpu *cpu)
+{
+    for (const struct timer_device *device = devices; device < devices + LENGTH(devices); device++) {
+        *timer = (struct timer){.device = device, .acpi = acpi};
+        timer->hz = device->open(timer);
+        if (timer->hz && delivers(timer, cpu))
+            return true;
+        if (timer->hz)
+            timer_close(timer);
+    }
+    timer->device = NULL;
+    return false;
+}
+
+void timer_close(struct timer *timer)
+{
+    const struct timer_device *device = timer->device;
+    if (!device)
+        return;
+    ioapic_mask(timer->acpi, TIMER_ISA_IRQ);
+    tsc_delay(SETTLE_US); /* for an NMI on its way, whose handler may still ask the device */
+    timer->device = NULL;
+    device->close(timer);
+}
+
+const char *timer_name(const struct timer *timer)
+{
+    return timer->device->name;
+}

@@ -1,0 +1,22 @@
+/* A one-shot timer that raises an NMI: the HPET, or else the PIT. The local APIC's timer cannot. */
+#pragma once
+
+#include "arch/x86/acpi.h"
+#include "arch/x86/cpu.h"
+
+struct timer {
+    const struct timer_device *device; /* NULL while closed */
+    const struct acpi *acpi;
+    uint64_t hz;
+    uint32_t armed_ticks;
+};
+
+/* Takes the first device whose NMI really arrives at `cpu`, the caller's. */
+bool timer_open(struct timer *timer, const struct acpi *acpi, struct cpu *cpu);
+void timer_close(struct timer *timer);
+
+const char *timer_name(const struct timer *timer);
+
+/* Safe in an NMI. A delay beyond the device's range (55 ms for the PIT) fires early. */
+void timer_arm(struct timer *timer, uint64_t nanoseconds);
+bool timer_expired(const struct timer *timer);

@@ -1,0 +1,46 @@
+/* What the entry stubs in trap.S save, and the functions that they call. */
+#pragma once
+
+#define TRAP_STUB_BYTES   16
+#define NMI_SAVED_BYTES   72  /* the nine registers that a C function may destroy */
+#define NMI_ANCHOR_OFFSET 112 /* from there, past the hardware's frame, to struct stack_anchor */
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
+
+enum vector {
+    VECTOR_NMI = 2,
+    VECTOR_INVALID_OPCODE = 6,
+    VECTOR_DOUBLE_FAULT = 8,
+    VECTOR_GENERAL_PROTECTION = 13,
+    VECTOR_PAGE_FAULT = 14,
+};
+
+struct return_frame {
+    uint64_t rip, cs, rflags, rsp, ss;
+};
+
+/* Lies just above each interrupt stack, so that a handler finds its CPU whatever a program did to GS. */
+struct stack_anchor {
+    void *direct; /* NMI: begins with a function to call first, with itself, RIP, RSP and RBP */
+    struct cpu *cpu;
+};
+
+struct trap_frame {
+    uint64_t r15, r14, r13, r12, r11, r10, r9, r8, rbp, rdi, rsi, rdx, rcx, rbx, rax;
+    uint64_t vector, error_code;
+    struct return_frame at;
+};
+
+extern const char trap_stubs[], nmi_stub[];
+
+void trap_dispatch(struct trap_frame *frame);
+
+/* For an NMI that the direct handler did not settle; `verdict` is what that returned. */
+void nmi_dispatch(struct return_frame *frame, uint64_t rbp, unsigned verdict);
+
+/* "#PF page fault" */
+const char *trap_name(uint64_t vector);
+
+#endif

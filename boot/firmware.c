@@ -1,0 +1,128 @@
+/* Entry, and the small services. */
+#include "boot/firmware.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "boot/uefi.h"
+
+#define LAST_REAL_MODE_BYTE 0x9FFFFU
+
+EFI_HANDLE uefi_image;
+EFI_SYSTEM_TABLE *uefi_system;
+
+EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
+{
+    uefi_image = image;
+    uefi_system = system;
+    /* The boot manager armed it for five minutes. */
+    system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
+    return app_main() == 0 ? EFI_SUCCESS : EFI_INVALID_PARAMETER;
+}
+
+/* The start-up code of GNU-EFI 3.0.18 and later calls this instead. */
+EFI_STATUS _entry(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
+{
+    return efi_main(image, system);
+}
+
+void firmware_print(const char *bytes, size_t size)
+{
+    SIMPLE_TEXT_OUTPUT_INTERFACE *screen = uefi_system->ConOut;
+    for (size_t i = 0; screen && i < size; i++)
+        screen->OutputString(screen, (CHAR16[]){(uint8_t)bytes[i], 0});
+}
+
+void firmware_stall(uint32_t microseconds)
+{
+    uefi_system->BootServices->Stall(microseconds);
+}
+
+static void *image_protocol(EFI_GUID guid)
+{
+    void *interface;
+    return EFI_ERROR(uefi_system->BootServices->HandleProtocol(uefi_image, &guid, &interface)) ? NULL
+                                                                                               : interface;
+}
+
+static const EFI_LOADED_IMAGE *loaded_image(void)
+{
+    return image_protocol((EFI_GUID)LOADED_IMAGE_PROTOCOL);
+}
+
+static bool narrow(char *out, size_t capacity, const CHAR16 *text, size_t limit)
+{
+    size_t length = 0;
+    for (; length < limit && text[length] && length + 1 < capacity; length++)
+        out[length] = (char)(text[length] < 0x80 ? text[length] : '?');
+    out[length] = '\0';
+    return length == limit || !text[length];
+}
+
+bool firmware_command_line(char *line, size_t capacity)
+{
+    /* UEFI Shell Specification, EFI_SHELL_PARAMETERS_PROTOCOL. Only the shell puts our own name first. */
+    static const EFI_GUID shell = {
+        0x752F3136, 0x4E16, 0x4FDC, {0xA2, 0x2A, 0xE5, 0xF4, 0x68, 0x12, 0xF4, 0xCA}};
+    const EFI_LOADED_IMAGE *image = loaded_image();
+    const CHAR16 *text = image->LoadOptions;
+    size_t length = text ? image->LoadOptionsSize / sizeof(CHAR16) : 0;
+
+    if (image_protocol(shell)) {
+        for (; length && *text == ' '; length--)
+            text++;
+        for (bool quoted = false; length && *text && (quoted || *text != ' '); length--)
+            quoted ^= *text++ == '"';
+    }
+    return narrow(line, capacity, text, length);
+}
+
+static const void *configuration_table(EFI_GUID guid)
+{
+    for (UINTN i = 0; i < uefi_system->NumberOfTableEntries; i++)
+        if (memcmp(&uefi_system->ConfigurationTable[i].VendorGuid, &guid, sizeof guid) == 0)
+            return uefi_system->ConfigurationTable[i].VendorTable;
+    return NULL;
+}
+
+static int64_t unix_time(void)
+{
+    EFI_TIME now;
+    if (EFI_ERROR(uefi_system->RuntimeServices->GetTime(&now, NULL)))
+        return 0;
+    struct tm parts = {.tm_year = now.Year - 1900,
+                       .tm_mon = now.Month - 1,
+                       .tm_mday = now.Day,
+                       .tm_hour = now.Hour,
+                       .tm_min = now.Minute,
+                       .tm_sec = now.Second};
+    return mktime(&parts);
+}
+
+void firmware_learn(struct firmware_facts *facts, unsigned low_page_count)
+{
+    EFI_PHYSICAL_ADDRESS low = LAST_REAL_MODE_BYTE;
+    EFI_STATUS status =
+        uefi_system->BootServices->AllocatePages(AllocateMaxAddress, EfiLoaderCode, low_page_count, &low);
+    const void *rsdp = configuration_table((EFI_GUID)ACPI_20_TABLE_GUID);
+
+    *facts = (struct firmware_facts){
+        .acpi_rsdp = rsdp ? rsdp : configuration_table((EFI_GUID)ACPI_TABLE_GUID),
+        .unix_time = unix_time(),
+        .low_pages = EFI_ERROR(status) || low < NULL_GUARD_BYTES ? 0 : low,
+        .image_base = (uintptr_t)loaded_image()->ImageBase,
+        .image_size = loaded_image()->ImageSize,
+    };
+    narrow(facts->vendor, sizeof facts->vendor, uefi_system->FirmwareVendor,
+           uefi_system->FirmwareVendor ? SIZE_MAX : 0);
+}
+
+void firmware_power_off(void)
+{
+    uefi_system->RuntimeServices->ResetSystem(EfiResetShutdown, EFI_SUCCESS, 0, NULL);
+}
+
+void firmware_restart(void)
+{
+    uefi_system->RuntimeServices->ResetSystem(EfiResetCold, EFI_SUCCESS, 0, NULL);
+}

@@ -1,0 +1,56 @@
+/* `info`, `list` and `encode`: from a description of the processor if the user gave one, else from the
+ * target. */
+#include "host/commands/commands.h"
+#include "host/commands/tables.h"
+#include "host/events/cpuid_dump.h"
+#include "host/events/models.h"
+#include "host/system/process.h"
+#include "host/targets/target.h"
+#include "pmu/show/answers.h"
+
+static enum status ask_target(const struct settings *settings)
+{
+    struct job job = {.settings = settings, .results = stdout};
+    enum status status = tables_for_target(settings, &job.events_file);
+    signals_catch();
+    return status == STATUS_OK ? target_run(&job) : status;
+}
+
+enum status command_info(const struct settings *settings)
+{
+    if (!settings->cpuid_file)
+        return ask_target(settings);
+
+    struct pmu pmus[MAX_CORE_TYPES];
+    char message[1024];
+    struct text error = text_over(message, sizeof message);
+    unsigned count = cpuid_dump_pmus(settings->cpuid_file, pmus, &error);
+    if (!count)
+        return fail(STATUS_BAD_INPUT, "%s", message);
+    for (unsigned i = 0; i < count; i++) {
+        answer_open_core(&pmus[i], i, settings->json);
+        answer_close_core(i, count, settings->json);
+    }
+    fputs(settings->json ? "}\n" : "", stdout);
+    return STATUS_OK;
+}
+
+enum status command_events(const struct settings *settings)
+{
+    if (!settings->model)
+        return ask_target(settings);
+
+    struct pmu pmus[MAX_CORE_TYPES];
+    struct event_tables tables;
+    char message[1024];
+    struct text error = text_over(message, sizeof message);
+    unsigned count = model_pmus(settings->model, pmus, &error);
+    if (!count)
+        return fail(STATUS_BAD_INPUT, "%s", message);
+    if (tables_choose(settings, &tables) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    /* The kinds of core take turns, as on the emulated hybrids. */
+    if (settings->cpu != NO_CPU)
+        return answer_about_events(settings, &pmus[settings->cpu % count], 1, tables);
+    return answer_about_events(settings, pmus, count, tables);
+}

@@ -1,0 +1,10 @@
+/* The event tables that a command uses: those of --events, or else the ones built in. */
+#pragma once
+
+#include "lib/settings.h"
+#include "pmu/event.h"
+
+enum status tables_choose(const struct settings *settings, struct event_tables *tables);
+
+/* The same as a file for the target; -1 if it is to use its own. */
+enum status tables_for_target(const struct settings *settings, int *file);

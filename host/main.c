@@ -1,0 +1,24 @@
+/* The host command: builds a program, boots a target with it, and reads what comes back. */
+#include <errno.h>
+#include <string.h>
+
+#include "host/commands/commands.h"
+#include "host/system/process.h"
+
+int main(int argc, char **argv)
+{
+    static enum status (*const commands[COMMAND_COUNT])(const struct settings *) = {
+        [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events,
+        [COMMAND_ENCODE] = command_events, [COMMAND_STAT] = command_stat,
+        [COMMAND_RECORD] = command_record, [COMMAND_REPORT] = command_report,
+        [COMMAND_EXPORT] = command_export,
+    };
+    struct settings settings;
+    enum status status = settings_parse(&settings, argv + (argc > 0), SIDE_HOST);
+    if (status == STATUS_OK && !settings.only_help)
+        status = commands[settings.command](&settings);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = fail(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
+    signals_obey();
+    return (int)status;
+}

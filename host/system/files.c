@@ -1,0 +1,136 @@
+#include "host/system/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/alloc.h"
+
+char *path_beside_command(const char *name)
+{
+    char *command = realpath("/proc/self/exe", NULL);
+    char *path = format_string("%s/%s", command ? dirname(command) : ".", name);
+    free(command);
+    return path;
+}
+
+char *path_in_cache(const char *name)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    char *path = cache && *cache ? format_string("%s/bareperf/%s", cache, name)
+                                 : format_string("%s/.cache/bareperf/%s", home ? home : "/nonexistent", name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    return path;
+}
+
+bool write_all(int file, const void *bytes, size_t size)
+{
+    for (const char *rest = bytes; size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(file, rest, size));
+        if (written < 0)
+            return false;
+        rest += written;
+        size -= (size_t)written;
+    }
+    return true;
+}
+
+int memory_file(const void *bytes, size_t size)
+{
+    int file = memfd_create("bareperf", 0);
+    if (file < 0 || !write_all(file, bytes, size) || lseek(file, 0, SEEK_SET) != 0)
+        exit(fail(STATUS_FAILED, "cannot make a file in memory: %s", strerror(errno)));
+    return file;
+}
+
+struct mapping map_file(int file)
+{
+    struct stat status;
+    void *bytes = fstat(file, &status) == 0
+                      ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0)
+                      : MAP_FAILED;
+    return bytes == MAP_FAILED ? (struct mapping){0} : (struct mapping){bytes, (size_t)status.st_size};
+}
+
+struct mapping map_path(const char *path)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return (struct mapping){0};
+    struct mapping mapping = map_file(file);
+    close(file);
+    return mapping;
+}
+
+static bool is_same_file(const struct stat *status, const char *path)
+{
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_dev == status->st_dev && other.st_ino == status->st_ino;
+}
+
+enum status check_output(const char *path, const char *const *inputs)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        return fail(STATUS_BAD_INPUT, "cannot write %s: it is a folder", path);
+    if (exists && S_ISBLK(status.st_mode))
+        return fail(STATUS_BAD_INPUT, "will not write %s: it is a disk", path);
+    for (; exists && *inputs; inputs++)
+        if (is_same_file(&status, *inputs))
+            return fail(STATUS_BAD_INPUT, "will not write %s: it is an input", path);
+
+    char *copy = format_string("%s", path);
+    bool writable = *path && (!exists || access(path, W_OK) == 0) &&
+                    ((exists && !S_ISREG(status.st_mode)) || access(dirname(copy), W_OK | X_OK) == 0);
+    int error = *path ? errno : ENOENT;
+    free(copy);
+    return writable ? STATUS_OK : fail(STATUS_BAD_INPUT, "cannot write %s: %s", path, strerror(error));
+}
+
+static bool write_and_close(int file, struct mapping contents)
+{
+    bool written = file >= 0 && write_all(file, contents.bytes, contents.size);
+    int error = errno;
+    if (file >= 0 && close(file) != 0)
+        return false;
+    errno = error;
+    return written;
+}
+
+static bool replace(const char *path, struct mapping contents, mode_t mode, bool keep_old)
+{
+    char *fresh = format_string("%s.%d.part", path, getpid());
+    char *old = format_string("%s.old", path);
+    bool done = write_and_close(open(fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), contents) &&
+                (!keep_old || rename(path, old) == 0) && rename(fresh, path) == 0;
+    int error = errno;
+    unlink(fresh);
+    free(fresh);
+    free(old);
+    errno = error;
+    return done;
+}
+
+enum status save_file(const char *path, struct mapping contents, bool keep_old)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    char *real = realpath(path, NULL); /* so that a link stays one */
+    bool saved = exists && !S_ISREG(status.st_mode)
+                     ? write_and_close(open(path, O_WRONLY | O_CLOEXEC), contents)
+                     : replace(real ? real : path, contents, exists ? status.st_mode & 0666 : 0666,
+                               exists && keep_old);
+    int error = errno;
+    free(real);
+    return saved ? STATUS_OK : fail(STATUS_FAILED, "cannot write %s: %s", path, strerror(error));
+}

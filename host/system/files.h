@@ -1,0 +1,31 @@
+/* Where our files are, and reading and writing the user's without ever losing one. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "lib/message.h"
+
+struct mapping {
+    const void *bytes;
+    size_t size;
+};
+
+/* Both from malloc. The cache folder is made if need be. */
+char *path_beside_command(const char *name);
+char *path_in_cache(const char *name);
+
+/* A file with no name, so that nothing is left however we end. Children see it as /proc/self/fd/N. */
+int memory_file(const void *bytes, size_t size);
+
+/* Stays mapped. `bytes` is NULL if the file is empty or cannot be mapped. */
+struct mapping map_file(int file);
+struct mapping map_path(const char *path);
+
+bool write_all(int file, const void *bytes, size_t size);
+
+/* Before any work is done: can `path` be written, and is it none of `inputs`, which ends with NULL? */
+enum status check_output(const char *path, const char *const *inputs);
+
+/* Replaces `path` whole or not at all. With `keep_old`, what was there becomes PATH.old. */
+enum status save_file(const char *path, struct mapping contents, bool keep_old);

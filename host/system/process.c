@@ -1,0 +1,109 @@
+#include "host/system/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/message.h"
+
+static volatile sig_atomic_t caught, last_signal;
+
+void arguments_add(arguments *vector, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    *vector_add(vector) = format_string_list(format, values);
+    va_end(values);
+}
+
+void arguments_free(arguments *vector)
+{
+    for (size_t i = 0; i < vector->count; i++)
+        free(vector->items[i]);
+    free(vector->items);
+}
+
+static _Noreturn void become(char **command, const int streams[3], pid_t parent, int report)
+{
+    setpgid(0, 0);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent) {
+        for (int stream = 0; stream < 3; stream++)
+            dup2(streams[stream], stream);
+        execvp(command[0], command);
+    }
+    int error = errno;
+    _exit(write(report, &error, sizeof error) < 0 ? 126 : 127);
+}
+
+pid_t process_start(arguments *command, int input, int output, int errors)
+{
+    int report[2], error = 0;
+    if (pipe2(report, O_CLOEXEC) != 0) {
+        complain("cannot make a pipe: %s", strerror(errno));
+        return -1;
+    }
+    *vector_add(command) = NULL;
+    command->count--;
+
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child == 0)
+        become(command->items, (int[]){input, output, errors}, parent, report[1]);
+    error = child < 0 ? errno : 0;
+    close(report[1]);
+    /* The pipe closes unwritten when the exec succeeds. */
+    if (child > 0 && TEMP_FAILURE_RETRY(read(report[0], &error, sizeof error)) > 0)
+        waitpid(child, NULL, 0);
+    close(report[0]);
+    if (error)
+        complain("cannot run %s: %s", command->items[0], strerror(error));
+    return error ? -1 : child;
+}
+
+bool process_run(arguments *command, int input, int output, int errors)
+{
+    int status = 0;
+    pid_t child = process_start(command, input, output, errors);
+    if (child < 0)
+        return false;
+    do {
+        if (caught)
+            kill(-child, SIGTERM); /* not SIGKILL, so that a compiler removes its temporary files */
+    } while (waitpid(child, &status, 0) < 0 && errno == EINTR);
+    return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+static void count_signal(int number)
+{
+    caught++;
+    last_signal = number;
+}
+
+void signals_catch(void)
+{
+    struct sigaction action = {.sa_handler = count_signal}, hangup;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
+        sigaction(SIGHUP, &action, NULL);
+}
+
+unsigned signals_caught(void)
+{
+    return (unsigned)caught;
+}
+
+void signals_obey(void)
+{
+    if (!caught)
+        return;
+    complain("interrupted");
+    signal(last_signal, SIG_DFL);
+    raise(last_signal);
+}

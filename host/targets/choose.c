@@ -1,0 +1,81 @@
+/* Which target, and why. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/system/process.h"
+#include "host/targets/kvm.h"
+#include "host/targets/link.h"
+#include "host/targets/qemu.h"
+
+static const char *const names[TARGET_COUNT] = {"kvm", "vpmu", "tcg"};
+
+/* NULL if nothing is known to stand in its way. */
+static const char *obstacle(enum target target, const struct settings *settings)
+{
+    if (target == TARGET_KVM)
+        return settings->model ? "--model needs an emulated processor" : kvm_obstacle();
+    char *emulator = path_beside_command("qemu-vpmu");
+    bool built = access(emulator, X_OK) == 0;
+    free(emulator);
+    return target == TARGET_VPMU && !built ? "qemu-vpmu is not built" : NULL;
+}
+
+static enum status run_on(enum target target, struct job *job, bool chosen_by_name)
+{
+    arguments command = {0};
+    struct settings settings = *job->settings;
+    settings.link = true;
+    settings.exact_only = target == TARGET_VPMU && !chosen_by_name;
+
+    enum status status = qemu_command(&command, target, &settings, job);
+    if (status == STATUS_OK)
+        status = link_run(&command, job, target == TARGET_KVM);
+    arguments_free(&command);
+    return status;
+}
+
+static enum status run_on_emulator(struct job *job, const char *why_not_kvm)
+{
+    const char *why_not_vpmu = obstacle(TARGET_VPMU, job->settings);
+    if (why_not_vpmu)
+        remark("using tcg, which has no PMU, as %s and %s", why_not_kvm, why_not_vpmu);
+    else
+        remark("using vpmu, an emulated PMU, as %s", why_not_kvm);
+    return run_on(why_not_vpmu ? TARGET_TCG : TARGET_VPMU, job, false);
+}
+
+/* A PMU comes first, and then real time. Only a guest that answers proves that KVM works. */
+static enum status run_on_best(struct job *job)
+{
+    const char *why_not_kvm = obstacle(TARGET_KVM, job->settings);
+    if (why_not_kvm)
+        return run_on_emulator(job, why_not_kvm);
+    bool has_pmu = kvm_has_pmu();
+    if (!has_pmu && !obstacle(TARGET_VPMU, job->settings))
+        return run_on_emulator(job, "KVM has no PMU to give here");
+
+    remark("using kvm, %s",
+           has_pmu ? "with this machine's PMU" : "which has no PMU here, as qemu-vpmu is not built");
+    enum status status = run_on(TARGET_KVM, job, false);
+    return job->started || status == STATUS_BAD_INPUT || signals_caught()
+               ? status
+               : run_on_emulator(job, "KVM could not run the guest");
+}
+
+enum status target_run(struct job *job)
+{
+    const char *name = job->settings->target ? job->settings->target : getenv("BAREPERF_TARGET");
+    if (!name || !*name || strcasecmp(name, "auto") == 0)
+        return run_on_best(job);
+    for (enum target target = 0; target < TARGET_COUNT; target++) {
+        if (strcasecmp(name, names[target]) != 0)
+            continue;
+        const char *why_not = obstacle(target, job->settings);
+        return why_not ? fail(STATUS_FAILED, "cannot use %s: %s", names[target], why_not)
+                       : run_on(target, job, true);
+    }
+    /* Only up to a colon, as what follows one may hold a password. */
+    return fail(STATUS_BAD_INPUT, "there is no target '%.*s'; choose auto, kvm, vpmu or tcg",
+                (int)strcspn(name, ":"), name);
+}

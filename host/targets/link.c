@@ -1,0 +1,204 @@
+#include "host/targets/link.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/bits.h"
+#include "lib/capture/read.h"
+#include "lib/link.h"
+
+#define DEFAULT_TIMEOUT_MS 120000U
+#define QUICK_BOOT_MS      30000U
+#define INTERRUPT_EVERY_MS 200U
+#define SILENCE_MS         10000U /* after an interrupt, how long a target may say nothing */
+#define WIND_DOWN_MS       60000U /* and how long it may take in all to send what it has */
+#define EXIT_MS            2000U
+#define POLL_MS            2
+#define KVM_FAILURE        "KVM internal error"
+
+struct link {
+    struct job *job;
+    struct capture_reader reader;
+    pid_t qemu; /* 0 once it has been waited for */
+    int to_target, qemu_errors;
+    off_t log_read;
+    size_t input_wanted;
+    uint64_t heard_ms;
+    bool output_failed;
+};
+
+static uint64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static void on_text(void *context, const char *line)
+{
+    const struct link *link = context;
+    FILE *out = strncmp(line, MESSAGE_PREFIX, strlen(MESSAGE_PREFIX)) == 0 ? stderr : link->job->results;
+    char *printable = format_string("%s", line);
+    make_printable(printable);
+    fprintf(out, "%s\n", printable);
+    free(printable);
+}
+
+static void on_output(void *context, unsigned stream, const uint8_t *bytes, size_t size)
+{
+    struct link *link = context;
+    link->output_failed |= !write_all(stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, bytes, size);
+}
+
+static void on_input(void *context, size_t size)
+{
+    ((struct link *)context)->input_wanted = size;
+}
+
+static void send_to_target(const struct link *link, const uint8_t *bytes, size_t size)
+{
+    send(link->to_target, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+/* Standard input is read only when the program asks, so that we never wait on a pipe that it does not use. */
+static void pass_input(struct link *link)
+{
+    uint8_t message[3 + 4096] = {LINK_INPUT};
+    ssize_t got = read(STDIN_FILENO, message + 3, min_u64(link->input_wanted, sizeof message - 3));
+    size_t size = got < 0 ? 0 : (size_t)got;
+    message[1] = (uint8_t)size;
+    message[2] = (uint8_t)(size >> 8);
+    send_to_target(link, message, 3 + size);
+    link->input_wanted = 0;
+}
+
+/* The line goes to a file, which unlike a pipe never fills up and makes the emulated UART drop bytes. */
+static void attend(struct link *link)
+{
+    char bytes[1 << 16];
+    struct pollfd input = {.fd = link->input_wanted ? STDIN_FILENO : -1, .events = POLLIN};
+    if (poll(&input, 1, POLL_MS) > 0)
+        pass_input(link);
+    if (link->qemu && waitpid(link->qemu, NULL, WNOHANG) == link->qemu)
+        link->qemu = 0;
+    for (ssize_t size; (size = pread(link->job->log, bytes, sizeof bytes, link->log_read)) > 0;
+         link->log_read += size) {
+        capture_read(&link->reader, bytes, (size_t)size);
+        link->heard_ms = now_ms();
+    }
+    link->job->started = link->reader.runs;
+}
+
+static bool is_running(const struct link *link)
+{
+    return link->qemu && !link->reader.profile.ended;
+}
+
+/* QEMU does not exit when KVM fails; it only says so. */
+static bool kvm_failed(const struct link *link)
+{
+    char text[4096];
+    ssize_t size = pread(link->qemu_errors, text, sizeof text, 0);
+    return size > 0 && memmem(text, (size_t)size, KVM_FAILURE, strlen(KVM_FAILURE));
+}
+
+/* Asks the target to stop the program and send what it has, for as long as that seems to be happening. */
+static void wind_down(struct link *link)
+{
+    uint64_t began = now_ms(), asked = 0;
+    unsigned signals = signals_caught();
+    link->heard_ms = began;
+    link->input_wanted = 0;
+    while (is_running(link) && signals_caught() == signals && now_ms() - link->heard_ms < SILENCE_MS &&
+           now_ms() - began < WIND_DOWN_MS) {
+        if (now_ms() - asked >= INTERRUPT_EVERY_MS) {
+            send_to_target(link, (uint8_t[]){LINK_INTERRUPT}, 1);
+            asked = now_ms();
+        }
+        attend(link);
+    }
+}
+
+/* After a whole run QEMU is left to exit by itself, as it may have files to write. */
+static void end_qemu(struct link *link)
+{
+    for (uint64_t began = now_ms(); link->qemu && link->reader.profile.ended && now_ms() - began < EXIT_MS;)
+        attend(link);
+    if (link->qemu) {
+        kill(link->qemu, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(link->qemu, NULL, 0));
+    }
+}
+
+static enum status conclude(const struct link *link, bool timed_out, uint64_t timeout_ms)
+{
+    const struct profile *profile = &link->reader.profile;
+    if (link->output_failed)
+        return fail(STATUS_FAILED, "cannot write the program's output");
+    if (profile_is_whole(profile) && profile->status == STATUS_OK)
+        return STATUS_OK;
+    if (timed_out)
+        return fail(STATUS_FAILED, "timed out after %g seconds%s; --timeout allows more",
+                    (double)timeout_ms / 1000,
+                    !link->job->started ? " before the target had started"
+                    : profile->ended    ? ""
+                                        : ", and the target no longer answers");
+    if (profile->lines_lost)
+        return fail(STATUS_FAILED, "%lu lines from the target were damaged", profile->lines_lost);
+    if (profile->ended || signals_caught())
+        return profile->ended ? (enum status)profile->status : STATUS_FAILED;
+
+    struct mapping errors = map_file(link->qemu_errors);
+    if (errors.bytes)
+        remark("%.*s", (int)min_u64(errors.size, 800), (const char *)errors.bytes);
+    if (!link->job->started)
+        return fail(STATUS_FAILED, "the target did not start");
+    return fail(
+        STATUS_FAILED,
+        "the machine reset or stopped in mid-run\n"
+        "a program in ring 0 can do that by a triple fault, if it overwrites our tables or loads its own");
+}
+
+enum status link_run(arguments *command, struct job *job, bool boots_quickly)
+{
+    int line[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) != 0)
+        return fail(STATUS_FAILED, "cannot make a socket pair");
+    struct link *link = allocate(1, sizeof *link);
+    link->job = job;
+    link->reader.listener = (struct capture_listener){on_text, on_output, on_input, link};
+    link->to_target = line[0];
+    link->qemu_errors = memory_file(NULL, 0);
+    job->log = memory_file(NULL, 0);
+    link->qemu = process_start(command, line[1], job->log, link->qemu_errors);
+    close(line[1]);
+
+    enum status status = STATUS_FAILED;
+    uint64_t timeout_ms = job->settings->timeout_ms ? job->settings->timeout_ms : DEFAULT_TIMEOUT_MS;
+    if (link->qemu > 0) {
+        bool timed_out = false, broken = false;
+        for (uint64_t began = now_ms(); is_running(link) && !signals_caught() && !timed_out && !broken;) {
+            attend(link);
+            timed_out = now_ms() - began >= timeout_ms;
+            broken =
+                boots_quickly && (kvm_failed(link) || (!job->started && now_ms() - began >= QUICK_BOOT_MS));
+        }
+        if (job->started && !broken)
+            wind_down(link);
+        end_qemu(link);
+        job->has_results = link->reader.profile.event_count;
+        status = conclude(link, timed_out, timeout_ms);
+    }
+    close(link->to_target);
+    close(link->qemu_errors);
+    profile_clear(&link->reader.profile);
+    free(link);
+    return status;
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "host/system/process.h"
+#include "host/targets/target.h"
+
+/* The command that boots bareperf.efi with the job, and has the serial line as its standard input and output.
+ */
+enum status qemu_command(arguments *command, enum target target, const struct settings *settings,
+                         const struct job *job);

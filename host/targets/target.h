@@ -1,0 +1,27 @@
+/* Running a job on a target. */
+#pragma once
+
+#include "host/program.h"
+#include "lib/settings.h"
+
+enum target {
+    TARGET_KVM,
+    TARGET_VPMU,
+    TARGET_TCG,
+    TARGET_COUNT,
+};
+
+struct job {
+    const struct settings *settings;
+    const struct built_program *program; /* NULL if the command runs none */
+    int events_file;                     /* -1 for the tables that the image has */
+    FILE *results;                       /* takes what the target prints, but for its messages */
+
+    /* Filled in by the run. */
+    int log;          /* all that came over the serial line */
+    bool started;     /* bareperf.efi answered */
+    bool has_results; /* the log holds counts or samples */
+};
+
+/* Runs it on the target that the settings name, or the best that works. */
+enum status target_run(struct job *job);

@@ -1,0 +1,192 @@
+/*
+ * libbareperf: performance counters and a sampling profiler for x86-64 ring-0 code.
+ *
+ * The library takes over nothing. It needs no libc, heap, vector registers or red zone; only memcpy, memmove,
+ * memset and memcmp. You give it memory, a byte sink and APIC access, and call it from three handlers:
+ *
+ *     #GP     bp_fixup()   always, as the library probes registers that may not exist
+ *     NMI     bp_nmi()     to sample, and to count past a counter's width
+ *     timer   bp_tick()    to sample cpu-clock, and to count more events than there are counters
+ *
+ * A session belongs to the CPU that created it, and every call must be made there. A CPU can have many
+ * sessions, but all except one must be saved (bp_save) or not yet started.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BP_SESSION_BYTES 49152U /* the least memory for a session */
+#define BP_REGION_BYTES  4352U  /* more for each region, times the number of events */
+#define BP_MAX_DEPTH     127U   /* callers in a sample; the outermost ones beyond that are left out */
+#define BP_MAX_NESTING   32U    /* regions open at once */
+
+enum bp_status {
+    BP_OK,
+    BP_ERR_EVENT,    /* the text is not a list of events, or asks for what we cannot do */
+    BP_ERR_NO_PMU,   /* there is nothing to sample with but cpu-clock */
+    BP_ERR_BUSY,     /* the counters that an event needs belong to someone else, or to other events */
+    BP_ERR_HARDWARE, /* the processor or hypervisor refused a register */
+    BP_ERR_MEMORY,   /* the session's memory is used up */
+    BP_ERR_USAGE,    /* an argument is out of range, or the call comes at the wrong time */
+};
+
+struct bp_platform {
+    uint64_t tsc_hz;
+    void *context; /* passed to the functions below */
+
+    /*
+     * This CPU's local APIC, which you have enabled. `offset` is the xAPIC one; in x2APIC mode the register
+     * is MSR 0x800 + offset / 16. Both are called from the NMI. If they are NULL, only cpu-clock can be
+     * sampled.
+     */
+    uint32_t (*apic_read)(void *context, uint32_t offset);
+    void (*apic_write)(void *context, uint32_t offset, uint32_t value);
+
+    /* Takes whole lines of printable text, from bp_dump() only. */
+    void (*write)(void *context, const char *bytes, size_t size);
+
+    /* The contents of build/events.bin, for the vendors' event names. Optional. */
+    const void *event_tables;
+    size_t event_tables_size;
+};
+
+struct bp_session;
+
+/* ---- Sessions ---- */
+
+/* Lives in `memory`. NULL if that is under BP_SESSION_BYTES or tsc_hz is 0; having no PMU is no error here.
+ */
+struct bp_session *bp_create(const struct bp_platform *platform, void *memory, size_t size);
+
+/* Gives every register back as it was found. Counts can still be read and dumped, until you reuse the memory.
+ */
+void bp_destroy(struct bp_session *session);
+
+/* The cause of the last failure, in words. May hold several lines. */
+const char *bp_error(const struct bp_session *session);
+
+/* NULL if the PMU works, else why not. */
+const char *bp_pmu_problem(const struct bp_session *session);
+
+struct bp_register {
+    char name[24];
+    uint32_t address; /* of the MSR; for LVTPC, its APIC offset */
+    uint64_t value;   /* as found */
+    bool taken;       /* by firmware, a watchdog or a hypervisor. A session leaves those alone */
+};
+
+/* Describes control or data register number `index`, from 0. False past the last. */
+bool bp_register(const struct bp_session *session, unsigned index, struct bp_register *description);
+
+/* ---- Events: added before the first bp_start(), and numbered from 0 in that order ---- */
+
+/* `events` is in perf's language: "cycles,{instructions,r01c4}". On failure none is added. */
+enum bp_status bp_add(struct bp_session *session, const char *events);
+
+struct bp_sampling {
+    uint64_t period; /* mean events a sample; for cpu-clock, nanoseconds. An event's period= overrides it */
+    uint32_t frequency; /* samples a second, if `period` is 0 */
+    bool stacks;        /* follow frame pointers within bp_set_stack()'s bounds */
+    uint64_t seed;      /* for the period's jitter */
+    size_t ring_bytes;  /* from the session's memory, which must hold a quarter more than this */
+};
+
+/* As bp_add(), and the events are sampled too. Once a session. A full ring is thinned, not overwritten. */
+enum bp_status bp_sample(struct bp_session *session, const char *events, const struct bp_sampling *sampling);
+
+/* The only memory that a stack walk reads: [low, high), which must stay mapped. Set it while stopped or
+ * saved. */
+void bp_set_stack(struct bp_session *session, uintptr_t low, uintptr_t high);
+
+/*
+ * Optional: the profiled code's .eh_frame_hdr. With it a sample in a function that has made no frame, as
+ * compilers arrange for many leaves, keeps its direct caller.
+ */
+void bp_set_unwind_table(struct bp_session *session, const void *eh_frame_hdr);
+
+/* ---- Counting ---- */
+
+/* Counts accumulate over any number of starts and stops, less the calibrated cost of those calls. */
+enum bp_status bp_start(struct bp_session *session);
+void bp_stop(struct bp_session *session);
+
+struct bp_count {
+    const char *name;
+    bool supported;           /* false if this machine has no such event */
+    uint64_t value;           /* as counted. Means nothing if time_running_ns is 0 */
+    uint64_t estimate;        /* scaled up to time_enabled_ns */
+    uint64_t time_enabled_ns; /* while the session was started */
+    uint64_t time_running_ns; /* while the event was on a counter */
+    uint64_t samples;
+};
+
+/* Works started or stopped. False past the last event. */
+bool bp_read(struct bp_session *session, unsigned event, struct bp_count *count);
+
+/* For a task switch: bp_save() stops and frees the PMU, and bp_restore() carries on as before it. */
+void bp_save(struct bp_session *session);
+void bp_restore(struct bp_session *session);
+
+/* ---- Regions: what each visit to a named piece of code costs, in every event of the session ---- */
+
+struct bp_region;
+
+/* Finds or makes a region, once all events are added. NULL if memory is short or events share counters. */
+struct bp_region *bp_region(struct bp_session *session, const char *name);
+
+/* Regions nest, also in themselves, and the cost of these calls is taken out of every one. */
+void bp_region_begin(struct bp_session *session, struct bp_region *region);
+void bp_region_end(struct bp_session *session, struct bp_region *region);
+
+struct bp_summary {
+    uint64_t count;
+    uint64_t minimum, maximum; /* exact */
+    uint64_t median, p99;      /* within 1 part in 32 */
+    uint64_t unmatched;        /* calls left out: an end with no begin, or nesting past BP_MAX_NESTING */
+};
+
+bool bp_region_summary(const struct bp_region *region, unsigned event, struct bp_summary *summary);
+
+struct bp_bucket {
+    uint64_t low, high; /* both included */
+    uint64_t count;
+};
+
+/* The histogram's non-empty bucket number `index`, from 0. False past the last. */
+bool bp_region_bucket(const struct bp_region *region, unsigned event, unsigned index,
+                      struct bp_bucket *bucket);
+
+/* ---- Output ---- */
+
+/* Stops, and writes a capture for `bareperf report`: counts, regions and samples. That empties the ring. */
+void bp_dump(struct bp_session *session);
+
+/* ---- Calls from your handlers. `ip`, `sp` and `fp` are the interrupted RIP, RSP and RBP ---- */
+
+/* From #GP. If true, the fault was a probe of ours: resume at the changed *ip. */
+bool bp_fixup(uint64_t *ip);
+
+enum bp_nmi {
+    BP_NMI_FOREIGN, /* not ours: pass it on */
+    BP_NMI_SERVED,  /* one of our counters overflowed. NMIs merge, so another source may be waiting too */
+    BP_NMI_LATE,    /* may be the echo of an overflow that was served already: no error if nobody wants it */
+};
+
+/* From the NMI. Takes no lock, allocates nothing and cannot fault. */
+enum bp_nmi bp_nmi(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);
+
+/*
+ * From a timer, by NMI or not. Samples cpu-clock and rotates events. Returns the nanoseconds until it would
+ * like the next call, or 0 if it needs none. A steady timer of your own will do, but it has no jitter.
+ */
+uint64_t bp_tick(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,77 @@
+/* The capture format, which docs/capture.md describes. Changing a number here needs a new version. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define CAPTURE_MARKER  "@bp"
+#define CAPTURE_VERSION 1U
+
+#define CAPTURE_MAX_STRING 512U
+#define CAPTURE_MAX_LINE   1536U /* bytes before base64 */
+#define CAPTURE_MAX_EVENTS 64U
+#define CAPTURE_MAX_FRAMES (UINT32_C(1) << 24)
+
+enum record_type {
+    RECORD_FACT = 1,
+    RECORD_EVENT = 2,
+    RECORD_IMAGE = 3,
+    RECORD_SYMBOL = 4,
+    RECORD_FRAMES = 5,
+    RECORD_SAMPLES = 6,
+    RECORD_REGION = 7,
+    RECORD_BUCKET = 8,
+    RECORD_OUTPUT = 9,
+    RECORD_INPUT = 10,
+    RECORD_END = 11,
+};
+
+/* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */
+#define FACT_EMULATOR "emulator"
+#define FACT_COMMAND  "command"
+
+enum event_flag {
+    EVENT_UNSUPPORTED = 1 << 0,
+    EVENT_CLOCK = 1 << 1,    /* counts nanoseconds */
+    EVENT_MODELLED = 1 << 2, /* by an emulator's model, not measured */
+    EVENT_SAMPLED = 1 << 3,
+    EVENT_RATIO_IS_PERCENT = 1 << 4,
+};
+
+#define EVENT_NUMBERS 17U
+
+struct event_record {
+    char name[128];
+    char ratio_label[32];
+    union {
+        uint64_t numbers[EVENT_NUMBERS]; /* in their order on the wire */
+        struct {
+            uint64_t flags;
+            uint64_t value, estimate; /* with several runs, the means */
+            uint64_t enabled_ns, running_ns;
+            uint64_t ratio_base; /* 1 + the event that this one is worth dividing by; 0 if none */
+            uint64_t runs, minimum, maximum;
+            uint64_t error_ppm; /* standard error of the mean, relative to it */
+            uint64_t asked_period, last_period;
+            uint64_t taken, kept, lost, throttled;
+            uint64_t cost_ns; /* its share of the time in our handlers */
+        };
+    };
+};
+_Static_assert(offsetof(struct event_record, cost_ns) + sizeof(uint64_t) == sizeof(struct event_record),
+               "EVENT_NUMBERS is out of date");
+
+extern const char capture_alphabet[65];
+
+/* The CRC-32 of zlib and Ethernet. */
+uint32_t capture_crc(const uint8_t *bytes, size_t size);
+
+static inline uint64_t zigzag(uint64_t difference)
+{
+    return difference << 1 ^ -(difference >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t code)
+{
+    return code >> 1 ^ -(code & 1);
+}

@@ -1,0 +1,195 @@
+/* What each record adds to a profile. A line with a good CRC may still be hostile, so nothing is trusted. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/bits.h"
+#include "lib/capture/read.h"
+#include "lib/message.h"
+
+#define MAX_FRAMES_A_LINE 128U
+#define MAX_IMAGES        4096U
+
+static void read_into(struct bytes *record, char *text, size_t capacity)
+{
+    uint64_t size = bytes_number(record);
+    const uint8_t *bytes = bytes_take(record, size);
+    snprintf(text, capacity, "%.*s", bytes ? (int)size : 0, bytes ? (const char *)bytes : "");
+    make_printable(text);
+}
+
+static char *read_string(struct bytes *record)
+{
+    char text[CAPTURE_MAX_STRING + 1];
+    read_into(record, text, sizeof text);
+    return format_string("%s", text);
+}
+
+static struct profile_event *read_event_number(struct profile *profile, struct bytes *record)
+{
+    uint64_t index = bytes_number(record);
+    if (index >= CAPTURE_MAX_EVENTS)
+        return NULL;
+    profile->event_count = (unsigned)max_u64(profile->event_count, index + 1);
+    return &profile->events[index];
+}
+
+static bool read_event(struct profile *profile, struct bytes *record)
+{
+    struct profile_event *event = read_event_number(profile, record);
+    if (!event)
+        return false;
+    read_into(record, event->record.name, sizeof event->record.name);
+    read_into(record, event->record.ratio_label, sizeof event->record.ratio_label);
+    for (unsigned i = 0; i < EVENT_NUMBERS; i++)
+        event->record.numbers[i] = bytes_number(record);
+    event->known = true;
+    return true;
+}
+
+/* Frames whose lines were lost stay zeroed. No more can have been sent than the lines so far could hold. */
+static bool have_frame(struct profile *profile, uint64_t frame)
+{
+    if (!frame || frame >= CAPTURE_MAX_FRAMES || frame > profile->lines * MAX_FRAMES_A_LINE)
+        return false;
+    profile->frames.items =
+        reserve(profile->frames.items, &profile->frames.capacity, frame + 1, sizeof(struct frame));
+    profile->frames.count = max_u64(profile->frames.count, frame + 1);
+    return true;
+}
+
+static bool read_frames(struct profile *profile, struct bytes *record)
+{
+    uint64_t address = 0;
+    for (uint64_t frame = bytes_number(record); bytes_left(record); frame++) {
+        uint64_t back = bytes_number(record);
+        address += unzigzag(bytes_number(record));
+        if (back >= frame || !have_frame(profile, frame))
+            return false;
+        profile->frames.items[frame] = (struct frame){address, back ? (uint32_t)(frame - back) : 0};
+    }
+    return true;
+}
+
+static bool read_samples(struct profile *profile, struct bytes *record)
+{
+    struct profile_event *event = read_event_number(profile, record);
+    bytes_number(record); /* the CPU */
+    uint64_t weight = bytes_number(record);
+    bytes_number(record); /* the unit of time */
+
+    while (event && bytes_left(record)) {
+        uint64_t frame = bytes_number(record);
+        bytes_number(record); /* the time */
+        if (!have_frame(profile, frame) || weight > UINT64_MAX - event->total.weight)
+            return false;
+        event->by_frame.items =
+            reserve(event->by_frame.items, &event->by_frame.capacity, frame + 1, sizeof(struct cost));
+        event->by_frame.count = max_u64(event->by_frame.count, frame + 1);
+        event->by_frame.items[frame].weight += weight;
+        event->by_frame.items[frame].samples++;
+        event->total.weight += weight;
+        event->total.samples++;
+    }
+    return event;
+}
+
+static bool read_region(struct profile *profile, struct bytes *record)
+{
+    struct region_row row = {.name = read_string(record)};
+    uint64_t *fields[] = {&row.number, &row.event, &row.count,   &row.minimum,
+                          &row.median, &row.p99,   &row.maximum, &row.unmatched};
+    for (size_t i = 0; i < LENGTH(fields); i++)
+        *fields[i] = bytes_number(record);
+    row.event = min_u64(row.event, CAPTURE_MAX_EVENTS - 1);
+    *vector_add(&profile->regions) = row;
+    return true;
+}
+
+/* It follows its row. If that was lost, so is the bucket. */
+static bool read_bucket(struct profile *profile, struct bytes *record)
+{
+    struct region_row *row =
+        profile->regions.count ? &profile->regions.items[profile->regions.count - 1] : NULL;
+    if (!row || row->number != bytes_number(record))
+        return true;
+    struct bucket *bucket = vector_add(&row->buckets);
+    bucket->low = bytes_number(record);
+    bucket->high = bucket->low + bytes_number(record);
+    bucket->count = bytes_number(record);
+    return true;
+}
+
+static bool read_image(struct profile *profile, struct bytes *record)
+{
+    if (profile->images.count == MAX_IMAGES)
+        return false;
+    struct image *image = vector_add(&profile->images);
+    image->base = bytes_number(record);
+    image->size = bytes_number(record);
+    image->name = read_string(record);
+    image->build_id = read_string(record);
+    return true;
+}
+
+static bool read_symbol(struct profile *profile, struct bytes *record)
+{
+    struct symbol *symbol = vector_add(&profile->symbols);
+    symbol->address = bytes_number(record);
+    symbol->size = bytes_number(record);
+    symbol->name = read_string(record);
+    return true;
+}
+
+static bool read_fact(struct profile *profile, struct bytes *record)
+{
+    struct fact *fact = vector_add(&profile->facts);
+    fact->key = read_string(record);
+    fact->value = read_string(record);
+    return true;
+}
+
+static bool read_end(struct profile *profile, struct bytes *record)
+{
+    profile->status = (unsigned)min_u64(bytes_number(record), STATUS_BAD_INPUT);
+    profile->ended = true;
+    return true;
+}
+
+static void pass_to_listener(const struct capture_listener *listener, uint64_t type, struct bytes *record)
+{
+    uint64_t number = bytes_number(record);
+    if (type == RECORD_INPUT && listener->input)
+        listener->input(listener->context, number);
+    if (type == RECORD_OUTPUT && listener->output) {
+        uint64_t size = bytes_number(record);
+        const uint8_t *bytes = bytes_take(record, size);
+        if (bytes)
+            listener->output(listener->context, (unsigned)number, bytes, size);
+    }
+}
+
+bool capture_apply_records(struct capture_reader *reader, struct bytes records)
+{
+    static bool (*const readers[])(struct profile *, struct bytes *) = {
+        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,   [RECORD_IMAGE] = read_image,
+        [RECORD_SYMBOL] = read_symbol, [RECORD_FRAMES] = read_frames, [RECORD_SAMPLES] = read_samples,
+        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket, [RECORD_END] = read_end,
+    };
+    while (bytes_left(&records)) {
+        uint64_t type = bytes_fixed(&records, 1);
+        uint64_t size = bytes_fixed(&records, 2);
+        const uint8_t *start = bytes_take(&records, size);
+        if (records.overrun)
+            return false;
+
+        /* Types that we do not know, and fields past those that we do, are for later readers. */
+        struct bytes record = {start, start + size, false};
+        if (type == RECORD_INPUT || type == RECORD_OUTPUT)
+            pass_to_listener(&reader->listener, type, &record);
+        else if (type < LENGTH(readers) && readers[type] && !readers[type](&reader->profile, &record))
+            return false;
+        if (record.overrun)
+            return false;
+    }
+    return true;
+}

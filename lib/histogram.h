@@ -1,0 +1,21 @@
+/* A distribution in fixed memory: exact up to 31, and then 16 buckets to each doubling. */
+#pragma once
+
+#include <stdint.h>
+
+#define HISTOGRAM_STEPS   16U
+#define HISTOGRAM_BUCKETS (61U * HISTOGRAM_STEPS)
+
+struct histogram {
+    uint64_t count, minimum, maximum;
+    uint32_t buckets[HISTOGRAM_BUCKETS]; /* saturating */
+};
+
+void histogram_add(struct histogram *histogram, uint64_t value);
+
+/* The range of values that a bucket can hold, narrowed to those seen. */
+uint64_t histogram_low(const struct histogram *histogram, unsigned bucket);
+uint64_t histogram_high(const struct histogram *histogram, unsigned bucket);
+
+/* The nearest-rank percentile, as the middle of its bucket. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);

@@ -1,0 +1,36 @@
+/* Every command and option, as data for lib/settings.c. */
+#pragma once
+
+#include <stddef.h>
+
+#include "lib/settings.h"
+
+struct command_spec {
+    const char *name, *operands, *summary;
+    unsigned sides;
+    unsigned min_operands, max_operands;
+};
+
+enum option_kind {
+    OPTION_FLAG,    /* bool */
+    OPTION_NUMBER,  /* uint64_t, with k, M or G in powers of 1000 */
+    OPTION_SIZE,    /* uint64_t, with K, M or G in powers of 1024 */
+    OPTION_SECONDS, /* uint64_t, in milliseconds */
+    OPTION_TEXT,    /* const char * */
+    OPTION_TEXTS,   /* struct texts */
+};
+
+struct option_spec {
+    char letter;
+    const char *name, *argument;
+    const char *help; /* NULL keeps it out of the help */
+    unsigned commands, sides;
+    enum option_kind kind;
+    size_t offset;
+    uint64_t minimum, maximum;
+};
+
+#define OPTION_COUNT 31U
+
+extern const struct command_spec command_specs[COMMAND_COUNT];
+extern const struct option_spec option_specs[OPTION_COUNT];

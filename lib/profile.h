@@ -1,0 +1,79 @@
+/* One run as read from a capture. Samples are summed by stack as they arrive, so memory does not grow with
+ * them. */
+#pragma once
+
+#include "lib/alloc.h"
+#include "lib/capture/format.h"
+#include "lib/symbols.h"
+
+/* All the strings in a profile are printable and owned by it. */
+struct fact {
+    char *key, *value;
+};
+
+struct image {
+    uint64_t base, size;
+    char *name, *build_id;
+};
+
+/* A place, and the chain of calls that led there. Frame 0 stands for no caller. */
+struct frame {
+    uint64_t address; /* 0 if its line of the capture was lost */
+    uint32_t caller;  /* always an earlier frame */
+};
+
+struct cost {
+    uint64_t weight, samples;
+};
+
+struct profile_event {
+    bool known; /* its record has arrived */
+    struct event_record record;
+    struct cost total;
+    VECTOR(struct cost) by_frame;
+};
+
+struct bucket {
+    uint64_t low, high, count;
+};
+
+/* What one region cost in one event. */
+struct region_row {
+    char *name;
+    uint64_t number, event;
+    uint64_t count, minimum, median, p99, maximum, unmatched;
+    VECTOR(struct bucket) buckets;
+};
+
+struct profile {
+    VECTOR(struct fact) facts;
+    VECTOR(struct image) images;
+    VECTOR(struct symbol) symbols;
+    VECTOR(struct frame) frames;
+    VECTOR(struct region_row) regions;
+    struct profile_event events[CAPTURE_MAX_EVENTS];
+    unsigned event_count;
+
+    uint64_t lines, lines_lost;
+    bool ended;
+    unsigned status;
+};
+
+/* Leaves it empty and ready for use. */
+void profile_clear(struct profile *profile);
+
+/* The first value for `key`, or NULL. */
+const char *profile_fact(const struct profile *profile, const char *key);
+
+const struct image *profile_image(const struct profile *profile, uint64_t address);
+
+/* To be sorted, with symbols_sort(), once they are all there. */
+static inline struct symbols profile_symbols(const struct profile *profile)
+{
+    return (struct symbols){profile->symbols.items, profile->symbols.count};
+}
+
+static inline bool profile_is_whole(const struct profile *profile)
+{
+    return profile->ended && !profile->lines_lost;
+}

@@ -1,0 +1,169 @@
+/* The layouts of `perf stat`: the table, -x and --json (perf-stat(1), "CSV FORMAT" and "JSON FORMAT"). */
+#include <string.h>
+
+#include "lib/bits.h"
+#include "lib/report/parts.h"
+#include "lib/scale.h"
+
+#define NS_PER_MS     1e6
+#define PPM_A_PERCENT 1e4
+
+struct row {
+    const struct event_record *record;
+    const char *absent; /* what stands in place of a count */
+    char count[32];     /* ungrouped */
+    const char *unit;
+    double running; /* percent */
+    bool has_ratio;
+    double ratio;
+    bool modelled; /* the count, or what its ratio divides by */
+};
+
+static const char *absence(const struct event_record *record)
+{
+    if (record->flags & EVENT_UNSUPPORTED)
+        return "<not supported>";
+    return record->running_ns ? NULL : "<not counted>";
+}
+
+static struct row make_row(const struct profile *profile, const struct event_record *record)
+{
+    struct row row = {
+        .record = record,
+        .absent = absence(record),
+        .unit = record->flags & EVENT_CLOCK ? "msec" : "",
+        .running = record->flags & EVENT_UNSUPPORTED ? 100 : percent(record->running_ns, record->enabled_ns),
+        .modelled = record->flags & EVENT_MODELLED,
+    };
+    if (row.absent)
+        snprintf(row.count, sizeof row.count, "%s", row.absent);
+    else if (record->flags & EVENT_CLOCK)
+        snprintf(row.count, sizeof row.count, "%.2f", (double)record->estimate / NS_PER_MS);
+    else
+        snprintf(row.count, sizeof row.count, "%lu", record->estimate);
+
+    if (row.absent || !record->ratio_base || record->ratio_base > profile->event_count)
+        return row;
+    const struct event_record *base = &profile->events[record->ratio_base - 1].record;
+    row.has_ratio = !absence(base) && base->estimate;
+    row.ratio =
+        percent(record->estimate, base->estimate) / (record->flags & EVENT_RATIO_IS_PERCENT ? 1 : 100);
+    return row;
+}
+
+static bool is_scaled(const struct row *row)
+{
+    return !row->absent && row->record->running_ns < row->record->enabled_ns;
+}
+
+static void print_row(FILE *out, const struct profile *profile, const struct row *row, int name_width)
+{
+    const struct event_record *record = row->record;
+    bool is_plain_number = !row->absent && !*row->unit;
+    char notes[256] = "";
+    FILE *note = fmemopen(notes, sizeof notes, "w");
+
+    if (row->modelled)
+        fputs("  (modelled)", note);
+    if (row->has_ratio)
+        fprintf(note, "  # %6.2f%s %s%s", row->ratio, record->flags & EVENT_RATIO_IS_PERCENT ? "%" : "",
+                record->ratio_label,
+                !row->modelled && profile->events[record->ratio_base - 1].record.flags & EVENT_MODELLED
+                    ? " (by the model)"
+                    : "");
+    if (record->runs > 1 && !row->absent)
+        fprintf(note, "  ( +- %.2f%%, spread %s%s )", (double)record->error_ppm / PPM_A_PERCENT,
+                grouped(record->maximum - record->minimum).chars, *row->unit ? " ns" : "");
+    if (is_scaled(row))
+        fprintf(note, "  (scaled from %s, %.2f%%)", grouped(record->value).chars, row->running);
+    fclose(note);
+    fprintf(out, "%18s %-4s %-*s%s\n", is_plain_number ? grouped(record->estimate).chars : row->count,
+            row->unit, *notes ? name_width : 0, record->name, notes);
+}
+
+void report_counts(FILE *out, const struct profile *profile)
+{
+    const char *command = profile_fact(profile, FACT_COMMAND);
+    uint64_t runs = 0, elapsed_ns = 0, name_width = 0;
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++) {
+        runs = max_u64(runs, event->record.runs);
+        elapsed_ns = max_u64(elapsed_ns, event->record.enabled_ns);
+        name_width = max_u64(name_width, strlen(event->record.name));
+    }
+
+    fputs("\n Performance counter stats", out);
+    if (command)
+        fprintf(out, " for '%s'", command);
+    if (runs > 1)
+        fprintf(out, " (%lu runs)", runs);
+    fputs(":\n\n", out);
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++) {
+        struct row row = make_row(profile, &event->record);
+        if (event->known)
+            print_row(out, profile, &row, (int)name_width);
+    }
+    fprintf(out, "\n%8lu.%09lu seconds %s elapsed\n", elapsed_ns / NS_PER_SECOND, elapsed_ns % NS_PER_SECOND,
+            profile_fact(profile, FACT_EMULATOR) ? "of emulated time" : "time");
+}
+
+static const char *ratio_unit(const struct row *row)
+{
+    return row->has_ratio ? row->record->ratio_label : "";
+}
+
+/* perf's columns, and one more on the rows of modelled events. */
+void report_counts_separated(FILE *out, const struct profile *profile, const char *separator)
+{
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++) {
+        const struct event_record *record = &event->record;
+        struct row row = make_row(profile, record);
+        bool would_be_formula = strchr("=+-@", record->name[0]);
+
+        fprintf(out, "%s%s%s%s%s%s", row.count, separator, row.unit, separator, would_be_formula ? "'" : "",
+                record->name);
+        if (record->runs > 1)
+            fprintf(out, "%s%.2f%%", separator, (double)record->error_ppm / PPM_A_PERCENT);
+        fprintf(out, "%s%lu%s%.2f%s", separator, record->running_ns, separator, row.running, separator);
+        if (row.has_ratio)
+            fprintf(out, "%.2f", row.ratio);
+        fprintf(out, "%s%s%s%s\n", separator, ratio_unit(&row), row.modelled ? separator : "",
+                row.modelled ? "modelled" : "");
+    }
+}
+
+void report_json_string(FILE *out, const char *text)
+{
+    fputc('"', out);
+    for (; *text; text++)
+        fprintf(out,
+                *text == '"' || *text == '\\' ? "\\%c"
+                : (unsigned char)*text < ' '  ? "\\u%04x"
+                                              : "%c",
+                *text);
+    fputc('"', out);
+}
+
+void report_counts_json(FILE *out, const struct profile *profile)
+{
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++) {
+        const struct event_record *record = &event->record;
+        struct row row = make_row(profile, record);
+
+        fprintf(out, "{\"counter-value\" : \"%s%s\", \"unit\" : \"%s\", \"event\" : ", row.count,
+                row.absent || *row.unit ? "" : ".000000", row.unit);
+        report_json_string(out, record->name);
+        if (record->runs > 1)
+            fprintf(out, ", \"variance\" : %.2f", (double)record->error_ppm / PPM_A_PERCENT);
+        fprintf(out, ", \"event-runtime\" : %lu, \"pcnt-running\" : %.2f", record->running_ns, row.running);
+        if (row.has_ratio)
+            fprintf(out, ", \"metric-value\" : \"%f\", \"metric-unit\" : \"%s\"", row.ratio,
+                    ratio_unit(&row));
+        if (!row.absent)
+            fprintf(out, ", \"raw-value\" : %lu, \"time-enabled\" : %lu", record->value, record->enabled_ns);
+        fprintf(out, ", \"modelled\" : %s}\n", row.modelled ? "true" : "false");
+    }
+}

@@ -1,0 +1,100 @@
+/* A whole profile, part by part. */
+#include <string.h>
+
+#include "lib/report/parts.h"
+
+#define SUMMARY_ROWS 10U /* of the address and stack histograms, when no number of rows was asked for */
+
+static void print_facts(FILE *out, const struct profile *profile)
+{
+    fputc('\n', out);
+    for (size_t i = 0; i < profile->facts.count; i++) {
+        const struct fact *fact = &profile->facts.items[i];
+        int width = 12 - (int)strlen(fact->key);
+        if (strcmp(fact->key, FACT_COMMAND) != 0)
+            fprintf(out, " %s:%*s%s\n", fact->key, width > 0 ? width : 1, "", fact->value);
+    }
+}
+
+static void print_damage(FILE *out, const struct profile *profile)
+{
+    if (profile->lines_lost)
+        fprintf(out, "\n INCOMPLETE: %lu of the capture's %lu lines are missing or damaged.\n",
+                profile->lines_lost, profile->lines);
+    if (!profile->ended)
+        fprintf(out, "\n INCOMPLETE: the capture stops after line %lu, before its end.\n", profile->lines);
+}
+
+static void print_sampling(FILE *out, const struct profile *profile, const struct profile_event *event)
+{
+    const struct event_record *record = &event->record;
+    const char *unit = record->flags & EVENT_CLOCK ? " ns" : "";
+
+    fprintf(out, "\n Profile of %s%s: %s samples taken, %s lost, throttled %s times\n",
+            event->known ? record->name : "[unknown]", record->flags & EVENT_MODELLED ? " (modelled)" : "",
+            grouped(record->taken).chars, grouped(record->lost).chars, grouped(record->throttled).chars);
+    if (record->throttled && record->asked_period)
+        fprintf(out, "   Throttled: a period of %s%s left the program too little time, so it was raised.\n",
+                grouped(record->asked_period).chars, unit);
+    else if (record->throttled)
+        fputs("   Throttled: the frequency left the program too little time, so it was lowered.\n", out);
+    if (record->kept < record->taken)
+        fprintf(out, "   Thinned to %s samples, evenly over the whole run, as the ring filled.\n",
+                grouped(record->kept).chars);
+    if (event->known && event->total.samples != record->kept)
+        fprintf(out, "   Only %s of the %s samples sent have arrived; the shares are of those.\n",
+                grouped(event->total.samples).chars, grouped(record->kept).chars);
+    if (!record->taken) {
+        fprintf(out, "   The run ended within the first period of about %s%s; try a shorter one.\n",
+                grouped(record->last_period).chars, unit);
+        return;
+    }
+    fprintf(out, "   The samples weigh %s%s; the last period was %s%s.\n", grouped(event->total.weight).chars,
+            unit, grouped(record->last_period).chars, unit);
+    fprintf(out, "   Own cost: %s%s ns a sample in the handler, %.3f%% of the run.\n",
+            grouped(record->cost_ns / record->taken).chars,
+            profile_fact(profile, FACT_EMULATOR) ? " emulated" : "",
+            percent(record->cost_ns, record->enabled_ns));
+    fputs("   The count above includes the way into and out of each sample's NMI.\n", out);
+}
+
+static bool has_stacks(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.count; i++)
+        if (profile->frames.items[i].caller)
+            return true;
+    return false;
+}
+
+static void print_histograms(FILE *out, const struct profile *profile, const struct profile_event *event,
+                             const struct report_options *options)
+{
+    if (options->keys) {
+        print_histogram(out, profile, event, options);
+        return;
+    }
+    size_t rows = options->rows ? options->rows : SUMMARY_ROWS;
+    size_t function_rows = options->rows ? options->rows : options->all_functions ? 0 : 2 * SUMMARY_ROWS;
+    print_histogram(out, profile, event,
+                    &(struct report_options){.keys = SORT_SYMBOL, .rows = function_rows});
+    print_histogram(out, profile, event, &(struct report_options){.keys = SORT_ADDRESS, .rows = rows});
+    if (has_stacks(profile))
+        print_stacks(out, profile, event, rows);
+}
+
+void report_profile(FILE *out, const struct profile *profile, const struct report_options *options)
+{
+    print_facts(out, profile);
+    print_damage(out, profile);
+    if (profile->event_count)
+        report_counts(out, profile);
+    print_regions(out, profile);
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++) {
+        if (event->record.flags & EVENT_SAMPLED || event->total.samples)
+            print_sampling(out, profile, event);
+        if (event->total.samples)
+            print_histograms(out, profile, event, options);
+    }
+    fputc('\n', out);
+}

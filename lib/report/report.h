@@ -1,0 +1,37 @@
+/* The text reports. The target prints them over the serial line, and the host from a capture. */
+#pragma once
+
+#include <stdio.h>
+
+#include "lib/profile.h"
+
+/* ---- Counts, as `perf stat` lays them out ---- */
+
+void report_counts(FILE *out, const struct profile *profile);
+void report_counts_separated(FILE *out, const struct profile *profile, const char *separator);
+void report_counts_json(FILE *out, const struct profile *profile);
+
+/* In quotes, with what JSON needs escaped. */
+void report_json_string(FILE *out, const char *text);
+
+/* ---- Profiles ---- */
+
+enum sort_key {
+    SORT_IMAGE = 1 << 0,
+    SORT_SYMBOL = 1 << 1,
+    SORT_ADDRESS = 1 << 2,
+    SORT_LINE = 1 << 3,
+};
+
+struct report_options {
+    unsigned keys;            /* of one histogram; 0 for one by function, one by address and the stacks */
+    size_t rows;              /* 0: all with `keys`, and otherwise a screenful */
+    bool all_functions;       /* even so */
+    const char *const *lines; /* "file:line" or NULL by frame, for SORT_LINE */
+};
+
+/* The facts, the counts, the regions, and the histograms of each sampled event. */
+void report_profile(FILE *out, const struct profile *profile, const struct report_options *options);
+
+/* "main;work;leaf WEIGHT", a line for each chain of functions, heaviest first. */
+void report_folded(FILE *out, const struct profile *profile, const struct profile_event *event);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include <stdint.h>
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+/* value * numerator / denominator, with no overflow on the way. Saturates. */
+uint64_t scale(uint64_t value, uint64_t numerator, uint64_t denominator);

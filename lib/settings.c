@@ -1,0 +1,230 @@
+#include "lib/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/bits.h"
+#include "lib/options.h"
+#include "lib/words.h"
+
+#define FIRST_LONG_OPTION 256
+#define HELP_COLUMN       29
+
+const char *command_name(enum command command)
+{
+    return command_specs[command].name;
+}
+
+static bool applies(const struct option_spec *spec, enum command command, enum side side)
+{
+    return spec->commands & 1U << command && spec->sides & side;
+}
+
+static void print_commands(FILE *out, enum side side)
+{
+    fputs("usage: bareperf COMMAND [OPTION...]\n\n", out);
+    for (const struct command_spec *spec = command_specs; spec < command_specs + COMMAND_COUNT; spec++)
+        if (spec->sides & side)
+            fprintf(out, "  %-8s%s\n", spec->name, spec->summary);
+    fputs("\n`bareperf COMMAND --help` lists a command's options.\n", out);
+}
+
+static void print_help(enum command command, enum side side)
+{
+    const struct command_spec *about = &command_specs[command];
+    printf("usage: bareperf %s [OPTION...] %s\n\n%c%s.\n", about->name, about->operands,
+           toupper((unsigned char)about->summary[0]), about->summary + 1);
+    if (strstr(about->operands, "PROGRAM"))
+        puts(side == SIDE_HOST
+                 ? "PROGRAM is one or more .c, .S, .o or .a files, or the built-in workload `demo`."
+                 : "PROGRAM is the built-in workload `demo`.");
+    putchar('\n');
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT; spec++) {
+        if (!spec->help || !applies(spec, command, side))
+            continue;
+        int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
+        width += printf("--%s %s", spec->name, spec->argument ? spec->argument : "");
+        printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
+    }
+}
+
+static bool parse_number(const char *text, enum option_kind kind, uint64_t *value)
+{
+    char *end;
+    errno = 0;
+    if (kind == OPTION_SECONDS) {
+        double milliseconds = strtod(text, &end) * 1000;
+        *value = milliseconds >= 0 && milliseconds < 1e18 ? (uint64_t)milliseconds : 0;
+        return !*end;
+    }
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    const char *units = "kmg";
+    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+    for (const char *step = units; unit && step <= unit; step++)
+        if (__builtin_mul_overflow(*value, kind == OPTION_SIZE ? 1024U : 1000U, value))
+            return false;
+    return isdigit((unsigned char)text[0]) && !errno && !end[unit != NULL];
+}
+
+static enum status complain_of_range(const struct option_spec *spec, const char *text)
+{
+    if (spec->kind == OPTION_SECONDS)
+        return fail(STATUS_BAD_INPUT, "--%s takes 0.001 to %lu seconds, not '%s'", spec->name,
+                    spec->maximum / 1000, text);
+    if (spec->kind == OPTION_SIZE)
+        return fail(STATUS_BAD_INPUT, "--%s takes a size from %luK to %luG, such as 256M, not '%s'",
+                    spec->name, spec->minimum >> 10, spec->maximum >> 30, text);
+    return fail(STATUS_BAD_INPUT, "--%s takes a whole number from %lu to %lu, not '%s'", spec->name,
+                spec->minimum, spec->maximum, text);
+}
+
+static enum status store(struct settings *settings, const struct option_spec *spec, const char *text)
+{
+    void *field = (char *)settings + spec->offset;
+    struct texts *texts = field;
+    uint64_t *number = field;
+
+    switch (spec->kind) {
+    case OPTION_FLAG:
+        *(bool *)field = true;
+        return STATUS_OK;
+    case OPTION_TEXT:
+        *(const char **)field = text;
+        return STATUS_OK;
+    case OPTION_TEXTS:
+        if (texts->count == MAX_REPEATED_OPTION)
+            return fail(STATUS_BAD_INPUT, "--%s can be given at most %u times", spec->name,
+                        MAX_REPEATED_OPTION);
+        texts->items[texts->count++] = text;
+        return STATUS_OK;
+    default:
+        if (!parse_number(text, spec->kind, number) || *number < spec->minimum || *number > spec->maximum)
+            return complain_of_range(spec, text);
+        return STATUS_OK;
+    }
+}
+
+struct getopt_tables {
+    char letters[2 * OPTION_COUNT + 4];
+    struct option names[OPTION_COUNT + 2];
+    const struct option_spec *by_code[FIRST_LONG_OPTION + OPTION_COUNT];
+};
+
+static void build_tables(struct getopt_tables *tables, enum command command, enum side side)
+{
+    /* A program's own options must not be taken for ours, so there the first operand ends them. */
+    bool runs_program = command == COMMAND_STAT || command == COMMAND_RECORD;
+    char *letter = stpcpy(tables->letters, runs_program ? "+:h" : ":h");
+    struct option *name = tables->names;
+
+    *name++ = (struct option){"help", no_argument, NULL, 'h'};
+    for (int i = 0; i < (int)OPTION_COUNT; i++) {
+        const struct option_spec *spec = &option_specs[i];
+        if (!applies(spec, command, side))
+            continue;
+        int code = spec->letter ? spec->letter : FIRST_LONG_OPTION + i;
+        tables->by_code[code] = spec;
+        *name++ = (struct option){spec->name, spec->argument ? required_argument : no_argument, NULL, code};
+        if (spec->letter)
+            *letter++ = spec->letter;
+        if (spec->letter && spec->argument)
+            *letter++ = ':';
+    }
+}
+
+static enum status parse_options(struct settings *settings, char **words, enum side side)
+{
+    const struct command_spec *about = &command_specs[settings->command];
+    struct getopt_tables tables = {0};
+    int count = 0;
+    while (words[count])
+        count++;
+    build_tables(&tables, settings->command, side);
+
+    optind = opterr = 0;
+    for (int code; (code = getopt_long(count, words, tables.letters, tables.names, NULL)) != -1;) {
+        if (code == 'h') {
+            print_help(settings->command, side);
+            settings->only_help = true;
+            return STATUS_OK;
+        }
+        if (code == ':')
+            return fail(STATUS_BAD_INPUT, "%s needs a value", words[count - 1]);
+        if (code == '?') {
+            char letter[] = {'-', (char)optopt, '\0'};
+            bool is_letter = optopt > 0 && optopt < FIRST_LONG_OPTION && !tables.by_code[optopt];
+            return fail(STATUS_BAD_INPUT, "%s has no option %s; see `bareperf %s --help`", about->name,
+                        is_letter ? letter : words[optind - 1], about->name);
+        }
+        if (store(settings, tables.by_code[code], optarg) != STATUS_OK)
+            return STATUS_BAD_INPUT;
+    }
+
+    unsigned operands = (unsigned)(count - optind);
+    settings->operands = words + optind;
+    if (operands < about->min_operands)
+        return fail(STATUS_BAD_INPUT, "%s needs %s; see `bareperf %s --help`", about->name, about->operands,
+                    about->name);
+    if (operands > about->max_operands)
+        return fail(STATUS_BAD_INPUT, "%s does not expect '%s'; see `bareperf %s --help`", about->name,
+                    settings->operands[about->max_operands], about->name);
+    if (settings->period && settings->frequency)
+        return fail(STATUS_BAD_INPUT, "give a period (-c) or a frequency (-F), not both");
+    if (settings->separator && settings->json)
+        return fail(STATUS_BAD_INPUT, "give -x or --json, not both");
+    return STATUS_OK;
+}
+
+enum status settings_parse(struct settings *settings, char **words, enum side side)
+{
+    *settings = (struct settings){.cpu = NO_CPU};
+    if (!words[0]) {
+        print_commands(stderr, side);
+        return STATUS_BAD_INPUT;
+    }
+    if (strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0 || strcmp(words[0], "help") == 0) {
+        print_commands(stdout, side);
+        settings->only_help = true;
+        return STATUS_OK;
+    }
+    for (; settings->command < COMMAND_COUNT; settings->command++) {
+        const struct command_spec *spec = &command_specs[settings->command];
+        if (spec->sides & side && strcasecmp(words[0], spec->name) == 0)
+            return parse_options(settings, words, side);
+    }
+    return fail(STATUS_BAD_INPUT, "there is no command '%s'; see `bareperf --help`", words[0]);
+}
+
+static void forward_text(FILE *out, const struct option_spec *spec, const char *text)
+{
+    fprintf(out, "--%s ", spec->name);
+    words_quote(out, text);
+}
+
+void settings_forward(const struct settings *settings, FILE *out)
+{
+    fprintf(out, "%s ", command_name(settings->command));
+    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT; spec++) {
+        const void *field = (const char *)settings + spec->offset;
+        const struct texts *texts = field;
+        /* An emulator's seconds are not the user's, so the host keeps the timeout to itself. */
+        if (!applies(spec, settings->command, SIDE_TARGET) || spec->kind == OPTION_SECONDS)
+            continue;
+        if (spec->kind == OPTION_FLAG) {
+            if (*(const bool *)field)
+                fprintf(out, "--%s ", spec->name);
+        } else if (spec->kind == OPTION_TEXT) {
+            if (*(const char *const *)field)
+                forward_text(out, spec, *(const char *const *)field);
+        } else if (spec->kind == OPTION_TEXTS) {
+            for (unsigned i = 0; i < texts->count; i++)
+                forward_text(out, spec, texts->items[i]);
+        } else if (*(const uint64_t *)field != (field == &settings->cpu ? NO_CPU : 0)) {
+            fprintf(out, "--%s %lu ", spec->name, *(const uint64_t *)field);
+        }
+    }
+    fputs("-- ", out);
+}

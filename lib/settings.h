@@ -1,0 +1,65 @@
+/* The command line. It is spelled the same on the host and on the target, so both parse it with this. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "lib/message.h"
+
+#define MAX_REPEATED_OPTION 64U
+#define NO_CPU              UINT64_MAX
+
+enum command {
+    COMMAND_INFO,
+    COMMAND_LIST,
+    COMMAND_ENCODE,
+    COMMAND_STAT,
+    COMMAND_RECORD,
+    COMMAND_REPORT,
+    COMMAND_EXPORT,
+    COMMAND_COUNT,
+};
+
+enum side {
+    SIDE_HOST = 1 << 0,
+    SIDE_TARGET = 1 << 1,
+};
+
+struct texts {
+    const char *items[MAX_REPEATED_OPTION];
+    unsigned count;
+};
+
+/* Numbers that were not given are 0, and texts NULL. */
+struct settings {
+    enum command command;
+    char **operands; /* ends with NULL */
+    bool only_help;  /* the help was printed, and there is nothing more to do */
+
+    struct texts events;
+    uint64_t period, frequency, ring_bytes, seed;
+    uint64_t repeat;
+    uint64_t cpu; /* NO_CPU if not given */
+    uint64_t timeout_ms;
+    uint64_t rows;
+    bool stacks, passes, json;
+    const char *separator;
+
+    const char *target, *model, *cpu_flags;
+    uint64_t smp, memory_bytes;
+    struct texts qemu_arguments;
+    const char *cflags, *events_directory, *cpuid_file;
+    const char *input, *output, *symbols, *sort, *format;
+
+    bool link;       /* a host is listening */
+    bool exact_only; /* the user did not ask for the virtual PMU, so gets none of its modelled events */
+};
+
+/* `words` starts with the command's name, and must outlive the settings. */
+enum status settings_parse(struct settings *settings, char **words, enum side side);
+
+/* Writes the command, and the options that a target takes, for words_split(). */
+void settings_forward(const struct settings *settings, FILE *out);
+
+const char *command_name(enum command command);

@@ -1,0 +1,45 @@
+/* Who owns which PMU register, whether the free ones work, and how they were found. */
+#pragma once
+
+#include "include/bareperf.h"
+#include "pmu/schedule.h"
+
+#define OFFCORE_REGISTERS 2U
+
+struct claim {
+    const char *problem; /* why nothing can be counted; NULL if all is well */
+    counter_set present; /* those that answered */
+    struct resources free;
+    uint8_t offcore_present;
+    bool full_width; /* general counters take more than 32 bits */
+    bool has_lvtpc;
+    bool lvtpc_free; /* masked, or an NMI that we can share */
+
+    uint64_t selects[FIXED_COUNTER_BASE];
+    uint64_t values[MAX_COUNTERS];
+    uint64_t offcore[OFFCORE_REGISTERS];
+    uint64_t fixed_control, global_control, global_status;
+    uint32_t lvtpc;
+};
+
+/* Identifies this CPU's PMU and surveys its registers. Leaves them all as they were. */
+void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform *platform);
+
+bool claim_describe(const struct claim *claim, const struct pmu *pmu, unsigned index,
+                    struct bp_register *description);
+
+static inline bool is_fixed(unsigned counter)
+{
+    return counter >= FIXED_COUNTER_BASE;
+}
+
+static inline uint32_t select_msr(const struct pmu *pmu, unsigned counter)
+{
+    return pmu->selects.first + counter * pmu->selects.stride;
+}
+
+static inline uint32_t counter_msr(const struct pmu *pmu, unsigned counter)
+{
+    const struct msr_bank *bank = is_fixed(counter) ? &pmu->fixed_counters : &pmu->gp_counters;
+    return bank->first + counter % FIXED_COUNTER_BASE * bank->stride;
+}

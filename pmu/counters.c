@@ -1,0 +1,270 @@
+/* Programming the registers. The arithmetic on what they count is in pmu/tally.c. */
+#include "pmu/counters.h"
+
+#include "pmu/registers.h"
+#include "pmu/tally.h"
+
+#define DEBUGCTL_FREEZES (DEBUGCTL_FREEZE_ON_PMI | DEBUGCTL_FREEZE_IN_SMM)
+
+static bool can_interrupt(const struct counters *counters)
+{
+    return counters->claim.lvtpc_free;
+}
+
+static void set_fixed_field(unsigned counter, uint64_t bits)
+{
+    unsigned number = counter - FIXED_COUNTER_BASE;
+    uint64_t others = msr_read(MSR_IA32_FIXED_CTR_CTRL) & ~FIXED_CTRL_FIELD(number, FIXED_CTRL_ALL);
+    msr_write(MSR_IA32_FIXED_CTR_CTRL, others | FIXED_CTRL_FIELD(number, bits));
+}
+
+static void set_enables(const struct counters *counters, uint64_t enable)
+{
+    for_each_bit (event, counters->loaded) {
+        const struct tally *tally = &counters->tallies[event];
+        msr_write(select_msr(&counters->pmu, tally->counter), tally->select | enable);
+    }
+}
+
+void counters_halt(const struct counters *counters)
+{
+    if (counters->global_control)
+        msr_write(counters->global_control, counters->global_off);
+    else
+        set_enables(counters, 0);
+}
+
+void counters_release(const struct counters *counters)
+{
+    if (counters->global_control)
+        msr_write(counters->global_control, counters->global_on);
+    else
+        set_enables(counters, PERFEVTSEL_EN);
+}
+
+void counters_start_singly(struct counters *counters)
+{
+    counters->ticks -= tsc_read();
+    counters_release(counters);
+    counters->state = COUNTERS_RUNNING_SINGLY;
+}
+
+void counters_stop_singly(struct counters *counters)
+{
+    if (counters->state != COUNTERS_RUNNING_SINGLY)
+        return;
+    counters->state = COUNTERS_STOPPED_SINGLY;
+    counters_halt(counters);
+    counters->ticks += tsc_read();
+    counters->windows++;
+}
+
+counter_set counters_overflowed(const struct counters *counters)
+{
+    if (counters->global_control)
+        return msr_read(counters->pmu.global_status) & counters->in_use;
+
+    /* With no status register every counter is armed with its top bit set, so a clear one has wrapped. */
+    counter_set overflowed = 0;
+    for_each_bit (event, counters->loaded) {
+        const struct tally *tally = &counters->tallies[event];
+        overflowed |= pmc_read(tally->pmc) & tally->top_bit ? 0 : BIT64(tally->counter);
+    }
+    return overflowed;
+}
+
+void counters_acknowledge(const struct counters *counters, counter_set overflowed)
+{
+    if (!counters->global_control)
+        return;
+    bool needs_enable = counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE;
+    if (needs_enable)
+        msr_write(counters->global_control, counters->global_off | (overflowed & counters->in_use));
+    msr_write(counters->pmu.global_ack, overflowed);
+    if (needs_enable)
+        msr_write(counters->global_control, counters->global_off);
+}
+
+/* AAK100, AAP53, BD53: these events must have run on counters 0 to 3 before real ones are programmed. */
+static void run_nehalem_magic(struct counters *counters)
+{
+    static const uint32_t magic[] = {0x4300B5, 0x4300D2, 0x4300B1, 0x4300B1};
+    counter_set ours = counters->claim.free.counters & low_bits(LENGTH(magic));
+    uint64_t others = msr_read(counters->global_control) & ~ours;
+
+    msr_write(counters->global_control, others);
+    for_each_bit (counter, ours) {
+        msr_write(select_msr(&counters->pmu, counter), magic[counter]);
+        msr_write(counter_msr(&counters->pmu, counter), 0);
+    }
+    msr_write(counters->global_control, others | ours);
+    msr_write(counters->global_control, others);
+    for_each_bit (counter, ours)
+        msr_write(select_msr(&counters->pmu, counter), 0);
+    counters->touched |= ours;
+}
+
+static void bind_tally(struct counters *counters, unsigned index, const struct assignment *assignment)
+{
+    const struct pmu *pmu = &counters->pmu;
+    const struct event *event = &counters->list.events[index];
+    struct tally *tally = &counters->tallies[index];
+    unsigned counter = assignment->counter;
+
+    tally->counter = counter;
+    tally->paired = assignment->paired;
+    tally->msr = counter_msr(pmu, counter);
+    tally->pmc = is_fixed(counter) ? RDPMC_FIXED + counter - FIXED_COUNTER_BASE : counter;
+    tally->mask = low_bits(is_fixed(counter) ? pmu->fixed_width : pmu->gp_width);
+    tally->top_bit = tally->mask / 2 + 1;
+    if (is_fixed(counter))
+        tally->select = (event->os ? FIXED_CTRL_OS : 0) | (event->usr ? FIXED_CTRL_USR : 0) |
+                        (can_interrupt(counters) ? FIXED_CTRL_PMI : 0);
+    else
+        tally->select = assignment->config | (event->os ? PERFEVTSEL_OS : 0) |
+                        (event->usr ? PERFEVTSEL_USR : 0) | (can_interrupt(counters) ? PERFEVTSEL_INT : 0);
+    counters->event_on[counter] = (uint8_t)index;
+}
+
+/* The writes can fault only the first time, which is during calibration and so outside any NMI. */
+static bool load_event(struct counters *counters, unsigned index, const struct assignment *assignment)
+{
+    const struct pmu *pmu = &counters->pmu;
+    struct tally *tally = &counters->tallies[index];
+
+    if (assignment->extra_msr) {
+        if (!msr_try_write(assignment->extra_msr, counters->list.events[index].config1))
+            return false;
+        if (assignment->extra_msr - MSR_OFFCORE_RSP_0 < OFFCORE_REGISTERS)
+            counters->offcore_touched |= (uint8_t)BIT64(assignment->extra_msr - MSR_OFFCORE_RSP_0);
+    }
+    if (is_fixed(tally->counter))
+        set_fixed_field(tally->counter, tally->select);
+    else if (!msr_try_write(select_msr(pmu, tally->counter),
+                            tally->select | (counters->global_control ? PERFEVTSEL_EN : 0)))
+        return false;
+    if (tally->paired)
+        msr_write(select_msr(pmu, tally->counter + 1), AMD_MERGE_EVENT | PERFEVTSEL_EN);
+    tally_load(counters, index);
+    counters->loaded |= BIT64(index);
+    return true;
+}
+
+static const struct event *load_pass(struct counters *counters)
+{
+    const struct pass *pass = &counters->schedule.passes[counters->pass];
+    struct assignment assignment;
+    counter_set merges = 0;
+
+    counters->in_use = 0;
+    for_each_bit (index, pass->events) {
+        assignment = pass_assignment(pass, &counters->list, index, &counters->pmu);
+        bind_tally(counters, index, &assignment);
+        counters->in_use |= BIT64(assignment.counter);
+        merges |= assignment.paired ? BIT64(assignment.counter + 1) : 0;
+    }
+    counters->touched |= counters->in_use | merges;
+    counters->pass_began_ticks = counters->ticks;
+    counters->windows = counters->pauses = 0;
+
+    if (counters->global_control) {
+        if (counters->pmu.errata & ERRATUM_NEHALEM_MAGIC)
+            run_nehalem_magic(counters);
+        counters->global_off = (msr_read(counters->global_control) & ~counters->touched) | merges;
+        counters->global_on = counters->global_off | counters->in_use;
+        counters_halt(counters);
+        counters_acknowledge(counters, counters->in_use);
+    }
+    for_each_bit (index, pass->events) {
+        assignment = pass_assignment(pass, &counters->list, index, &counters->pmu);
+        if (!load_event(counters, index, &assignment))
+            return &counters->list.events[index];
+    }
+    return NULL;
+}
+
+/* A select keeps its event code until the end, as Xen's vpmu=ipc raises #GP on a select of 0. */
+static void unload_pass(struct counters *counters)
+{
+    counter_set overflowed = counters_overflowed(counters);
+    tally_end_pass(counters, overflowed);
+    for_each_bit (index, counters->loaded) {
+        const struct tally *tally = &counters->tallies[index];
+        if (is_fixed(tally->counter))
+            set_fixed_field(tally->counter, 0);
+        else
+            msr_write(select_msr(&counters->pmu, tally->counter), tally->select & ~PERFEVTSEL_INT);
+        if (tally->paired)
+            msr_write(select_msr(&counters->pmu, tally->counter + 1), 0);
+    }
+    if (overflowed)
+        counters_acknowledge(counters, overflowed);
+    counters->loaded = counters->in_use = 0;
+}
+
+const struct event *counters_rotate(struct counters *counters)
+{
+    unload_pass(counters);
+    counters->pass = (counters->pass + 1) % counters->schedule.count;
+    return load_pass(counters);
+}
+
+/* A freeze on PMI would stop our counters for good, and leaving SMM frozen would start them behind our back.
+ */
+static void lift_freezes(struct counters *counters)
+{
+    uint64_t control;
+    counters->debug_control = 0;
+    if (counters->pmu.kind != PMU_ARCH || !msr_try_read(MSR_IA32_DEBUGCTL, &control))
+        return;
+    if (control & DEBUGCTL_FREEZES && msr_try_write(MSR_IA32_DEBUGCTL, control & ~DEBUGCTL_FREEZES))
+        counters->debug_control = control;
+    uint64_t stale =
+        msr_read(counters->pmu.global_status) & (STATUS_COUNTERS_FROZEN | STATUS_CONDITION_CHANGED);
+    if (stale)
+        msr_try_write(counters->pmu.global_ack, stale);
+}
+
+static bool uses_hardware(const struct counters *counters)
+{
+    return counters->schedule.passes[0].events;
+}
+
+const struct event *counters_enter(struct counters *counters)
+{
+    counters->global_control = uses_hardware(counters) ? counters->pmu.global_control : 0;
+    if (counters->global_control)
+        lift_freezes(counters);
+    const struct event *refused = load_pass(counters);
+    if (uses_hardware(counters) && can_interrupt(counters))
+        counters_unmask(counters);
+    counters->state = counters->global_control ? COUNTERS_STOPPED_GLOBALLY : COUNTERS_STOPPED_SINGLY;
+    return refused;
+}
+
+void counters_leave(struct counters *counters)
+{
+    const struct claim *claim = &counters->claim;
+    if (counters->state == COUNTERS_UNLOADED)
+        return;
+    counters->state = COUNTERS_UNLOADED;
+    unload_pass(counters);
+
+    for_each_bit (counter, counters->touched) {
+        if (!is_fixed(counter))
+            msr_try_write(select_msr(&counters->pmu, counter), claim->selects[counter]);
+        msr_write(counter_msr(&counters->pmu, counter), claim->values[counter]);
+    }
+    for_each_bit (i, counters->offcore_touched)
+        msr_write(MSR_OFFCORE_RSP_0 + i, claim->offcore[i]);
+    if (counters->global_control) {
+        uint64_t others = msr_read(counters->global_control) & ~counters->touched;
+        msr_write(counters->global_control, others | (claim->global_control & counters->touched));
+    }
+    if (counters->debug_control)
+        msr_write(MSR_IA32_DEBUGCTL, counters->debug_control);
+    if (uses_hardware(counters) && can_interrupt(counters))
+        counters->platform.apic_write(counters->platform.context, APIC_LVTPC, claim->lvtpc);
+    counters->touched = 0;
+    counters->offcore_touched = 0;
+}

@@ -1,0 +1,151 @@
+/* A list of events on the hardware: loading a pass, starting and stopping, and 64-bit totals. */
+#pragma once
+
+#include "arch/x86/access.h"
+#include "arch/x86/lvt.h"
+#include "lib/bits.h"
+#include "pmu/claim.h"
+
+/*
+ * Every window between a start and a stop holds a little of our own code: the tail of one call and the head
+ * of the next. That leak is measured for each way in and out, and subtracted.
+ */
+enum window_kind {
+    WINDOW_START_STOP,
+    WINDOW_PAUSE, /* the library stopped the counters to do some work of its own */
+    WINDOW_KINDS,
+};
+
+/*
+ * One event's count. A loaded counter is always some way short of overflow, and `at_overflow` is what the
+ * count will be when it gets there. So arming adds the distance, and an overflow adds only the overshoot.
+ */
+struct tally {
+    uint64_t at_overflow;
+    uint64_t distance; /* to overflow, while not loaded */
+    uint64_t mask;     /* the counter's width */
+    uint64_t top_bit;
+    uint32_t msr, pmc;
+    unsigned counter;
+    bool paired;
+    uint64_t select; /* without EN */
+
+    uint64_t running_ticks; /* in passes that have ended */
+    uint64_t leaked;        /* likewise */
+    uint64_t leak[WINDOW_KINDS];
+};
+
+enum counters_state {
+    COUNTERS_UNLOADED,
+    COUNTERS_STOPPED_GLOBALLY, /* one write starts them all */
+    COUNTERS_RUNNING_GLOBALLY,
+    COUNTERS_STOPPED_SINGLY,
+    COUNTERS_RUNNING_SINGLY,
+};
+
+struct counters {
+    volatile enum counters_state state; /* an NMI leaves the enables alone unless this says running */
+    uint32_t global_control;
+    uint64_t global_on, global_off;
+    uint64_t ticks;           /* enabled; while running, less the TSC at the start */
+    uint64_t windows, pauses; /* since the pass was loaded */
+
+    struct bp_platform platform;
+    struct pmu pmu;
+    struct claim claim;
+    struct event_list list;
+    struct schedule schedule;
+    event_set sampled;
+
+    unsigned pass;
+    event_set loaded;
+    counter_set in_use; /* by this pass */
+    counter_set touched;
+    uint8_t offcore_touched;
+    uint8_t event_on[MAX_COUNTERS];
+    uint64_t pass_began_ticks;
+    uint64_t debug_control; /* to restore, if it had a freeze bit set */
+    struct tally tallies[MAX_EVENTS];
+};
+
+/* Takes the free registers and loads the current pass, stopped. Returns the event refused, else NULL. */
+const struct event *counters_enter(struct counters *counters);
+
+/* Keeps the totals and restores every register. The counters are stopped. */
+void counters_leave(struct counters *counters);
+
+/* Moves on to the next pass. The counters are stopped. Returns the event refused, else NULL. */
+const struct event *counters_rotate(struct counters *counters);
+
+/* The enables alone, with no bookkeeping. */
+void counters_halt(const struct counters *counters);
+void counters_release(const struct counters *counters);
+
+/* Our counters that have overflowed since they were armed. */
+counter_set counters_overflowed(const struct counters *counters);
+void counters_acknowledge(const struct counters *counters, counter_set overflowed);
+
+/* How far from overflow this event can be armed, and how far it is when it only counts. */
+uint64_t counters_longest_period(const struct counters *counters, unsigned event);
+uint64_t counters_counting_distance(const struct counters *counters, unsigned event);
+
+/* Books the overshoot of an overflowed counter, and arms it again. */
+void counters_rearm(struct counters *counters, unsigned event, uint64_t distance);
+
+/* The counters are stopped. `counters_gross` includes the leak, and for the clock gives nanoseconds. */
+uint64_t counters_gross(const struct counters *counters, unsigned event);
+void counters_read(const struct counters *counters, unsigned event, struct bp_count *count);
+
+/* Measures what `window`, which starts and stops the counters around nothing, adds to each event. */
+const struct event *counters_calibrate(struct counters *counters, enum window_kind kind,
+                                       void (*window)(void *), void *context);
+
+/* Forgets all counts and times. The counters are not loaded. */
+void counters_reset(struct counters *counters);
+
+static inline bool counters_running(const struct counters *counters)
+{
+    enum counters_state state = counters->state;
+    return state == COUNTERS_RUNNING_GLOBALLY || state == COUNTERS_RUNNING_SINGLY;
+}
+
+static inline uint64_t counters_enabled_ticks(const struct counters *counters, uint64_t now)
+{
+    return counters->ticks + (counters_running(counters) ? now : 0);
+}
+
+static inline void counters_unmask(const struct counters *counters)
+{
+    counters->platform.apic_write(counters->platform.context, APIC_LVTPC, LVT_NMI);
+}
+
+void counters_start_singly(struct counters *counters);
+void counters_stop_singly(struct counters *counters);
+
+static inline void counters_start_globally(struct counters *counters)
+{
+    counters->ticks -= tsc_read();
+    msr_write(counters->global_control, counters->global_on);
+    counters->state = COUNTERS_RUNNING_GLOBALLY;
+}
+
+/* Does nothing unless they are loaded and stopped. */
+static inline void counters_start(struct counters *counters)
+{
+    if (counters->state == COUNTERS_STOPPED_GLOBALLY)
+        counters_start_globally(counters);
+    else if (counters->state == COUNTERS_STOPPED_SINGLY)
+        counters_start_singly(counters);
+}
+
+static inline void counters_stop(struct counters *counters)
+{
+    if (__builtin_expect(counters->state != COUNTERS_RUNNING_GLOBALLY, 0)) {
+        counters_stop_singly(counters);
+        return;
+    }
+    counters->state = COUNTERS_STOPPED_GLOBALLY;
+    msr_write(counters->global_control, counters->global_off);
+    counters->ticks += tsc_read();
+    counters->windows++;
+}

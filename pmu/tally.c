@@ -1,0 +1,170 @@
+/* From narrow, shared, leaky counters to 64-bit counts of the caller's code alone. */
+#include "pmu/tally.h"
+
+#include "lib/scale.h"
+
+#define CALIBRATION_ROUNDS 8U
+#define AMD_MERGE_SIGN     0xFFFFU /* the odd counter of a pair holds bits 63:48 */
+
+static bool is_clock(const struct counters *counters, unsigned event)
+{
+    return counters->list.events[event].role == ROLE_CLOCK;
+}
+
+static uint64_t nanoseconds(const struct counters *counters, uint64_t ticks)
+{
+    return scale(ticks, NS_PER_SECOND, counters->platform.tsc_hz);
+}
+
+uint64_t counters_longest_period(const struct counters *counters, unsigned event)
+{
+    const struct pmu *pmu = &counters->pmu;
+    counter_set possible = counters->list.events[event].counters;
+    unsigned width = 64;
+    if (possible >> FIXED_COUNTER_BASE)
+        width = pmu->fixed_width;
+    /* Intel SDM vol. 3B, "Full-Width Writes to Performance Counter Registers": bit 31 is otherwise the sign.
+     */
+    if (possible & pmu->gp_mask)
+        width = (unsigned)min_u64(min_u64(width, pmu->gp_width), counters->claim.full_width ? 64 : 32);
+    return low_bits(width - 1);
+}
+
+/* With a status register a counter can start from 0 and use its whole width. */
+uint64_t counters_counting_distance(const struct counters *counters, unsigned event)
+{
+    return counters->global_control ? counters->tallies[event].mask + 1
+                                    : counters_longest_period(counters, event);
+}
+
+static void write_counter(const struct counters *counters, const struct tally *tally, uint64_t distance)
+{
+    if (tally->paired)
+        msr_write(counter_msr(&counters->pmu, tally->counter + 1), AMD_MERGE_SIGN);
+    msr_write(tally->msr, -distance & tally->mask);
+}
+
+void counters_rearm(struct counters *counters, unsigned event, uint64_t distance)
+{
+    struct tally *tally = &counters->tallies[event];
+    tally->at_overflow += (pmc_read(tally->pmc) & tally->mask) + distance;
+    write_counter(counters, tally, distance);
+}
+
+void tally_load(struct counters *counters, unsigned event)
+{
+    struct tally *tally = &counters->tallies[event];
+    if (!tally->distance) {
+        tally->distance = counters_counting_distance(counters, event);
+        tally->at_overflow += tally->distance;
+    }
+    write_counter(counters, tally, tally->distance);
+}
+
+static uint64_t loaded_count(const struct tally *tally, counter_set overflowed)
+{
+    uint64_t short_by = overflowed & BIT64(tally->counter) ? 0 : tally->mask + 1;
+    return tally->at_overflow + (pmc_read(tally->pmc) & tally->mask) - short_by;
+}
+
+static uint64_t leak_of_pass(const struct counters *counters, const struct tally *tally)
+{
+    return (counters->windows - counters->pauses) * tally->leak[WINDOW_START_STOP] +
+           counters->pauses * tally->leak[WINDOW_PAUSE];
+}
+
+static bool is_live(const struct counters *counters, unsigned event)
+{
+    return counters->loaded & BIT64(event) || is_clock(counters, event);
+}
+
+void tally_end_pass(struct counters *counters, counter_set overflowed)
+{
+    for (unsigned event = 0; event < counters->list.count; event++) {
+        struct tally *tally = &counters->tallies[event];
+        if (!is_live(counters, event))
+            continue;
+        tally->running_ticks += counters->ticks - counters->pass_began_ticks;
+        tally->leaked += leak_of_pass(counters, tally);
+        if (is_clock(counters, event))
+            continue;
+
+        /* A sampled event keeps its place in the period. One that is due comes up at its next event. */
+        uint64_t count = loaded_count(tally, overflowed);
+        bool due = overflowed & BIT64(tally->counter);
+        tally->distance = !(counters->sampled & BIT64(event)) ? 0 : due ? 2 : tally->at_overflow - count;
+        tally->at_overflow = count + tally->distance;
+    }
+    counters->pass_began_ticks = counters->ticks;
+    counters->windows = counters->pauses = 0;
+}
+
+uint64_t counters_gross(const struct counters *counters, unsigned event)
+{
+    const struct tally *tally = &counters->tallies[event];
+    if (is_clock(counters, event))
+        return nanoseconds(counters, counters->ticks);
+    if (!(counters->loaded & BIT64(event)))
+        return tally->at_overflow - tally->distance;
+
+    /* A skidding NMI can still rearm a stopped counter. */
+    uint64_t before, count;
+    do {
+        before = *(const volatile uint64_t *)&tally->at_overflow;
+        count = loaded_count(tally, counters_overflowed(counters));
+    } while (before != *(const volatile uint64_t *)&tally->at_overflow);
+    return count;
+}
+
+void counters_read(const struct counters *counters, unsigned event, struct bp_count *count)
+{
+    const struct tally *tally = &counters->tallies[event];
+    bool live = is_live(counters, event);
+    uint64_t gross = counters_gross(counters, event);
+    uint64_t leaked = tally->leaked + (live ? leak_of_pass(counters, tally) : 0);
+    uint64_t running = tally->running_ticks + (live ? counters->ticks - counters->pass_began_ticks : 0);
+
+    *count = (struct bp_count){
+        .name = counters->list.events[event].name,
+        .supported = !counters->list.events[event].unsupported,
+        .value = gross - min_u64(leaked, gross),
+        .time_enabled_ns = nanoseconds(counters, counters->ticks),
+        .time_running_ns = nanoseconds(counters, running),
+    };
+    count->estimate = running ? scale(count->value, counters->ticks, running) : 0;
+}
+
+/* The least of several rounds: exact for retired events, and never too much for the others. */
+static uint64_t measure_leak(struct counters *counters, unsigned event, void (*window)(void *), void *context)
+{
+    uint64_t least = UINT64_MAX;
+    for (unsigned round = 0; round < CALIBRATION_ROUNDS; round++) {
+        uint64_t before = counters_gross(counters, event);
+        window(context);
+        least = min_u64(least, counters_gross(counters, event) - before);
+    }
+    return least;
+}
+
+const struct event *counters_calibrate(struct counters *counters, enum window_kind kind,
+                                       void (*window)(void *), void *context)
+{
+    for (unsigned pass = 0; pass < counters->schedule.count; pass++) {
+        for (unsigned event = 0; event < counters->list.count; event++)
+            if (is_live(counters, event))
+                counters->tallies[event].leak[kind] = measure_leak(counters, event, window, context);
+        const struct event *refused = counters_rotate(counters);
+        if (refused)
+            return refused;
+    }
+    return NULL;
+}
+
+void counters_reset(struct counters *counters)
+{
+    counters->ticks = counters->pass_began_ticks = 0;
+    for (unsigned event = 0; event < counters->list.count; event++) {
+        struct tally *tally = &counters->tallies[event];
+        tally->at_overflow = tally->distance = tally->running_ticks = tally->leaked = 0;
+    }
+}

@@ -1,0 +1,105 @@
+#include "sampler/pace.h"
+
+#include "lib/scale.h"
+#include "sampler/overflow.h"
+
+#define COST_SHARE       4U    /* our handlers may take one part in this many of the time */
+#define FIRST_PERIOD     1000U /* of an event sampled by frequency, whose rate is not known yet */
+#define MAX_STEP         16U   /* the most that a period grows at once, should a burst have fooled us */
+#define PERIOD_DEAD_BAND 16U   /* a change of under one part in this many is not worth a new weight */
+
+size_t pace_reserve(unsigned streams, bool stacks)
+{
+    return (size_t)streams * PACE_BATCH * (stacks ? SAMPLE_MAX_BYTES : sizeof(struct sample));
+}
+
+static void set_period(struct stream *stream, uint64_t period)
+{
+    /* Half the mean must still satisfy the errata. */
+    period = min_u64(max_u64(period, 2 * (uint64_t)stream->rule.minimum), stream->longest);
+    stream->period = period;
+    stream->shortest = period - period / 2;
+    stream->header = sample_header(period, stream->event);
+}
+
+void pace_begin(struct bp_session *session, struct stream *stream)
+{
+    uint32_t frequency = session->sampling.frequency;
+    if (stream->asked) {
+        set_period(stream, stream->asked);
+    } else if (stream_is_clock(session, stream)) {
+        set_period(stream, NS_PER_SECOND / frequency);
+    } else {
+        stream->interval = session->counters.platform.tsc_hz / frequency;
+        set_period(stream, FIRST_PERIOD);
+    }
+    /* A frequency starts from a guess, so it is corrected after 1, 2, 4... samples. */
+    stream->batch = stream->countdown = stream->interval ? 1 : PACE_BATCH;
+}
+
+static void adjust_period(struct bp_session *session, struct stream *stream, uint64_t elapsed, uint64_t cost)
+{
+    uint64_t fastest = session->counters.platform.tsc_hz / PACE_MAX_HZ * stream->batch;
+    uint64_t least = max_u64(fastest, cost * COST_SHARE);
+
+    if (!stream->interval) {
+        /* The jitter alone makes a batch a few percent fast or slow. */
+        if (elapsed < least - least / 4) {
+            stream->throttled++;
+            set_period(stream, 2 * stream->period);
+        }
+        return;
+    }
+    uint64_t wanted = stream->interval * stream->batch;
+    if (wanted < least) {
+        stream->throttled += stream->batch == PACE_BATCH;
+        wanted = least;
+    }
+    uint64_t period = min_u64(scale(stream->period, wanted, max_u64(elapsed, 1)), stream->period * MAX_STEP);
+    if (max_u64(period, stream->period) - min_u64(period, stream->period) > stream->period / PERIOD_DEAD_BAND)
+        set_period(stream, period);
+}
+
+static uint64_t kept(const struct stream *stream)
+{
+    return stream_taken(stream) - stream->thinned;
+}
+
+/* Halves the stream with the most samples, so that a rare event is not thinned for a common one's sake. */
+static void make_room(struct bp_session *session)
+{
+    size_t usable = session->ring.size - pace_reserve(session->stream_count, session->sampling.stacks);
+    for (;;) {
+        struct stream *fullest = session->streams;
+        uint64_t total = 0;
+        for (struct stream *stream = fullest; stream < session->streams + session->stream_count; stream++) {
+            total += kept(stream);
+            fullest = kept(stream) > kept(fullest) ? stream : fullest;
+        }
+        if (total < PACE_MAX_SAMPLES && ring_used(&session->ring) <= usable)
+            return;
+        fullest->thinned += ring_thin(&session->ring, fullest->event, &session->random);
+        fullest->interval *= 2;
+        set_period(fullest, 2 * fullest->period);
+    }
+}
+
+void pace_review(struct bp_session *session, struct stream *stream)
+{
+    uint64_t now = counters_enabled_ticks(&session->counters, tsc_read());
+    uint64_t cost = session->cost_ticks - stream->batch_cost_began;
+
+    /* An NMI inside a start or stop sees the time half updated: skip what that makes absurd. */
+    if (now - stream->batch_began <= INT64_MAX)
+        adjust_period(session, stream, now - stream->batch_began, cost);
+    stream->taken += stream->batch;
+    stream->batch = stream->countdown = (uint32_t)min_u64(2 * (uint64_t)stream->batch, PACE_BATCH);
+
+    /* Thinning is rare and slow. It is a cost, but no reason to throttle. */
+    uint64_t began = tsc_read();
+    make_room(session);
+    uint64_t thinning = tsc_read() - began;
+    stream->batch_began = now + thinning;
+    stream->batch_cost_began = session->cost_ticks + thinning;
+    overflow_choose_handler(session);
+}

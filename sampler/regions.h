@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lib/histogram.h"
+#include "sampler/session.h"
+
+#define REGION_NAME_SIZE 64U
+
+struct bp_region {
+    struct bp_region *next;
+    char name[REGION_NAME_SIZE];
+    uint64_t unmatched;
+    unsigned event_count;
+    struct histogram costs[]; /* by event */
+};

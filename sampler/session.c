@@ -1,0 +1,248 @@
+/* The life of a session: creation, calibration, start and stop, save and restore. */
+#include "sampler/session.h"
+
+#include "sampler/overflow.h"
+#include "sampler/pace.h"
+
+#define ALIGNMENT 16U
+
+_Static_assert(sizeof(struct bp_session) + ALIGNMENT <= BP_SESSION_BYTES, "raise BP_SESSION_BYTES");
+
+enum bp_status session_fail(struct bp_session *session, enum bp_status status, const char *format, ...)
+{
+    struct text text = text_over(session->error, sizeof session->error);
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+void *session_allocate(struct bp_session *session, size_t size, const char *purpose)
+{
+    char *memory = (char *)align_up((uintptr_t)session->free_memory, ALIGNMENT);
+    size_t left = memory < session->memory_end ? (size_t)(session->memory_end - memory) : 0;
+    if (size > left) {
+        session_fail(session, BP_ERR_MEMORY, "%s needs %lu bytes, and the session has %lu left", purpose,
+                     size, left);
+        return NULL;
+    }
+    session->free_memory = memory + size;
+    return memory;
+}
+
+struct bp_session *bp_create(const struct bp_platform *platform, void *memory, size_t size)
+{
+    if (!memory || size < BP_SESSION_BYTES || !platform->tsc_hz)
+        return NULL;
+    struct bp_session *session = (struct bp_session *)align_up((uintptr_t)memory, ALIGNMENT);
+    __builtin_memset(session, 0, sizeof *session);
+    session->free_memory = (char *)(session + 1);
+    session->memory_end = (char *)memory + size;
+    session->stack_low = UINTPTR_MAX;
+    session->counters.platform = *platform;
+    session->counters.schedule.count = 1;
+    claim_survey(&session->counters.claim, &session->counters.pmu, platform);
+    overflow_ignore(session);
+    return session;
+}
+
+const char *bp_error(const struct bp_session *session)
+{
+    return session->error;
+}
+
+const char *bp_pmu_problem(const struct bp_session *session)
+{
+    return session->counters.claim.problem;
+}
+
+bool bp_register(const struct bp_session *session, unsigned index, struct bp_register *description)
+{
+    return claim_describe(&session->counters.claim, &session->counters.pmu, index, description);
+}
+
+void bp_set_stack(struct bp_session *session, uintptr_t low, uintptr_t high)
+{
+    const size_t frame = 2 * sizeof(uint64_t);
+    bool usable = high > low && high - low >= frame;
+    session->stack_low = usable ? low : UINTPTR_MAX;
+    session->stack_last = usable ? high - frame : 0;
+}
+
+void bp_set_unwind_table(struct bp_session *session, const void *eh_frame_hdr)
+{
+    session->unwind_table = eh_frame_hdr;
+}
+
+static enum bp_status refused_by_hardware(struct bp_session *session, const struct event *event)
+{
+    counters_leave(&session->counters);
+    return session_fail(session, BP_ERR_HARDWARE,
+                        "cannot count %s: the processor or hypervisor answered its encoding with #GP",
+                        event->name);
+}
+
+static void start_and_stop(void *session)
+{
+    bp_start(session);
+    bp_stop(session);
+    __asm__ volatile(""); /* a call and not a jump, as callers will have */
+}
+
+static void do_nothing(struct bp_session *session, void *argument)
+{
+    (void)session, (void)argument;
+}
+
+/* Has the shape of the public calls that pause, down to their jump into session_pause(). */
+static __attribute__((noinline)) void pause_for_nothing(struct bp_session *session, void *argument)
+{
+    session_pause(session, argument, do_nothing);
+}
+
+/* One start-stop window and one pause, of which session_prepare() takes the former off again. */
+static void start_pause_and_stop(void *session)
+{
+    void *argument = session;
+    __asm__("" : "+r"(argument));
+    bp_start(session);
+    pause_for_nothing(session, argument);
+    bp_stop(session);
+    __asm__ volatile("");
+}
+
+static const struct event *calibrate(struct bp_session *session, void (*window)(void *), void *context)
+{
+    struct counters *counters = &session->counters;
+    const struct event *refused = counters_enter(counters);
+    if (!refused)
+        refused = counters_calibrate(counters, WINDOW_START_STOP, start_and_stop, session);
+    if (!refused)
+        refused = counters_calibrate(counters, WINDOW_PAUSE, start_pause_and_stop, session);
+    for (unsigned i = 0; i < counters->list.count; i++) {
+        uint64_t *leak = counters->tallies[i].leak;
+        leak[WINDOW_PAUSE] -= min_u64(leak[WINDOW_START_STOP], leak[WINDOW_PAUSE]);
+    }
+    if (!refused && window)
+        refused = counters_calibrate(counters, WINDOW_START_STOP, window, context);
+    return refused;
+}
+
+enum bp_status session_prepare(struct bp_session *session, void (*window)(void *), void *context)
+{
+    struct counters *counters = &session->counters;
+
+    /* Someone may have taken a counter since the session was created. */
+    claim_survey(&counters->claim, &counters->pmu, &counters->platform);
+    if (session_schedule(session) != BP_OK)
+        return BP_ERR_BUSY;
+    const struct event *refused = calibrate(session, window, context);
+    if (refused)
+        return refused_by_hardware(session, refused);
+    counters_leave(counters);
+    counters_reset(counters);
+
+    counters->sampled = session_sampled_counters(session);
+    for_each_bit (event, counters->sampled) {
+        struct stream *stream = &session->streams[session->stream_of[event]];
+        struct tally *tally = &counters->tallies[event];
+        tally->at_overflow = tally->distance = pace_draw_by_rule(session, stream);
+    }
+    session->prepared = true;
+    session->pauses = 0;
+    session->started_tsc = tsc_read();
+    bp_restore(session);
+    return BP_OK;
+}
+
+static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *session)
+{
+    if (session->counters.state != COUNTERS_UNLOADED) {
+        counters_start(&session->counters);
+        return BP_OK;
+    }
+    if (session->prepared)
+        return session_fail(session, BP_ERR_USAGE, "the session is saved or destroyed");
+    enum bp_status status = session_prepare(session, NULL, NULL);
+    /* A jump, so that the first window is no longer than the others. */
+    return status == BP_OK ? bp_start(session) : status;
+}
+
+__attribute__((noinline)) enum bp_status bp_start(struct bp_session *session)
+{
+    if (__builtin_expect(session->counters.state != COUNTERS_STOPPED_GLOBALLY, 0))
+        return start_slowly(session);
+    counters_start_globally(&session->counters);
+    return BP_OK;
+}
+
+__attribute__((noinline)) void bp_stop(struct bp_session *session)
+{
+    counters_stop(&session->counters);
+}
+
+__attribute__((noinline)) void session_pause(struct bp_session *session, void *argument,
+                                             void (*work)(struct bp_session *, void *))
+{
+    if (!counters_running(&session->counters)) {
+        work(session, argument);
+        return;
+    }
+    counters_stop(&session->counters);
+    session->counters.pauses++;
+    session->pauses++;
+    work(session, argument);
+    counters_start(&session->counters);
+}
+
+struct reading {
+    unsigned event;
+    struct bp_count *count;
+};
+
+static void read_count(struct bp_session *session, void *argument)
+{
+    const struct reading *reading = argument;
+    counters_read(&session->counters, reading->event, reading->count);
+    for (unsigned i = 0; i < session->stream_count; i++)
+        if (session->streams[i].event == reading->event)
+            reading->count->samples = stream_taken(&session->streams[i]);
+}
+
+bool bp_read(struct bp_session *session, unsigned event, struct bp_count *count)
+{
+    if (event >= session->counters.list.count)
+        return false;
+    session_pause(session, &(struct reading){event, count}, read_count);
+    return true;
+}
+
+void bp_save(struct bp_session *session)
+{
+    struct counters *counters = &session->counters;
+    bool was_running = counters_running(counters);
+    counters_stop(counters);
+    if (counters->state == COUNTERS_UNLOADED)
+        return;
+    session->was_running = was_running;
+    overflow_settle(session);
+    overflow_ignore(session);
+    counters_leave(counters);
+}
+
+void bp_restore(struct bp_session *session)
+{
+    if (!session->prepared || session->counters.state != COUNTERS_UNLOADED)
+        return;
+    counters_enter(&session->counters);
+    overflow_choose_handler(session);
+    if (session->was_running)
+        counters_start(&session->counters);
+}
+
+void bp_destroy(struct bp_session *session)
+{
+    bp_save(session);
+    session->was_running = false;
+}

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Usage: cc.sh FLAG... SOURCE... -o PROGRAM. Builds ordinary C into a program that bareperf.efi can load.
+# The build puts this beside the headers and libraries that it names.
+here=$(dirname "$0")
+cc=${CROSS:-x86_64-linux-gnu-}gcc
+
+exec "$cc" -O2 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fPIE \
+    -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE \
+    -nostdinc -isystem "$here/include" -isystem "$here/newlib/include" -isystem "$("$cc" -print-file-name=include)" \
+    -nostdlib -static-pie -L "$here" -L "$here/newlib/lib" \
+    -Wl,--entry=bareperf_module,--gc-sections,--build-id,--eh-frame-hdr,-z,noexecstack,-z,norelro \
+    "$@" -Wl,--start-group -lmodule -lm -lc -lgcc -Wl,--end-group

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Usage: newlib.sh LINK. Builds newlib once, and points LINK at the folder with its include/ and lib/.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+link=$1
+cross=${CROSS:-x86_64-linux-gnu-}
+prefix=$CACHE/newlib-$(fingerprint "$0" <(echo "${NEWLIB_SRC:-}"))
+
+# The firmware interrupts on our stack, hence no red zone. Frame pointers let a stack walk pass through libc.
+cflags="-O2 -g -fPIE -ffreestanding -mno-red-zone -fno-stack-protector -fcf-protection=none -fno-omit-frame-pointer \
+-ffunction-sections -fdata-sections -U_FORTIFY_SOURCE -D_CLOCKS_PER_SEC_=1000000 -DHAVE_NANOSLEEP \
+-Wa,--noexecstack -w"
+
+build() {
+    local source=${NEWLIB_SRC:-$work/source}
+    if [[ -z ${NEWLIB_SRC:-} ]]; then
+        mkdir "$source"
+        step "unpacking newlib" tar -C "$source" --strip-components=1 -xf /usr/src/newlib/newlib-*.tar.xz
+    fi
+    source=$(realpath "$source")
+    mkdir "$work/build"
+    cd "$work/build"
+    unset MAKEFLAGS
+    step "configuring newlib" "$source/newlib/configure" --host=x86_64-elf --build="$(uname -m)-linux-gnu" \
+        --prefix="$work/install" --disable-multilib --disable-newlib-supplied-syscalls \
+        --enable-newlib-io-long-long --enable-newlib-io-long-double --enable-newlib-io-c99-formats \
+        --enable-newlib-io-pos-args --disable-newlib-multithread --disable-dependency-tracking \
+        CC="${cross}gcc -nostdinc -isystem $("${cross}gcc" -print-file-name=include)" \
+        AR="${cross}ar" RANLIB="${cross}ranlib" AS="${cross}as" READELF="${cross}readelf" \
+        CFLAGS="$cflags -fdebug-prefix-map=$source=." CCASFLAGS=-Wa,--noexecstack
+    step "building newlib" make -j "$(nproc)"
+    step "installing newlib" make install
+    mv "$work/install/x86_64-elf" "$prefix"
+}
+
+lock newlib
+if [[ ! -d $prefix ]]; then
+    [[ -n ${NEWLIB_SRC:-} ]] || need newlib-source xz-utils
+    work=$(mktemp -d "$CACHE/newlib-work.XXXXXX")
+    trap 'rm -rf "$work"' EXIT
+    (build)
+fi
+mkdir -p "$(dirname "$link")"
+ln -sfn "$prefix" "$link"

@@ -13,7 +13,7 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all tools run clean FORCE
+.PHONY: all tools run kernel clean FORCE
 
 # ---- Sources ----
 
@@ -33,7 +33,7 @@ objects = $(patsubst %,build/obj/$(1)/%.o,$(2))
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
             -Wwrite-strings -Wformat=2 -Werror
 COMMON := -std=gnu11 -D_GNU_SOURCE -I. -g
-BARE := -fPIE -fno-stack-protector -fcf-protection=none -fno-omit-frame-pointer -U_FORTIFY_SOURCE -mno-red-zone \
+BARE := -fPIE -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -mno-red-zone \
         -ffunction-sections -fdata-sections
 NO_VECTORS := -mgeneral-regs-only
 NEWLIB = -nostdinc -isystem build/sdk/include -isystem build/sdk/newlib/include \
@@ -43,14 +43,14 @@ GNU_EFI := -fshort-wchar -DGNU_EFI_USE_MS_ABI -isystem $(GNU_EFI_INCLUDE) -isyst
 library_CC = $(CROSS)gcc
 library_FLAGS = $(COMMON) $(BARE) $(NO_VECTORS) -ffreestanding -fno-asynchronous-unwind-tables -Os
 runtime_CC = $(CROSS)gcc
-runtime_FLAGS = $(COMMON) $(BARE) $(NEWLIB) -O2
+runtime_FLAGS = $(COMMON) $(BARE) $(NEWLIB) -O2 -fno-omit-frame-pointer
 module_CC = $(CROSS)gcc
 module_FLAGS = $(runtime_FLAGS)
 host_CC = $(CC)
 host_FLAGS = $(COMMON) -O2
 
-# The library is built for size, but for what runs on every sample, start and stop. Those are leaves of any stack.
-$(call objects,library,sampler/overflow.c sampler/session.c): EXTRA := -O2 -fomit-frame-pointer
+# The library is built for size, but for what runs on every sample, start and stop.
+$(call objects,library,sampler/overflow.c sampler/session.c): EXTRA := -O2 -falign-functions=1 -falign-loops=1
 $(call objects,runtime,$(wildcard arch/x86/*.c) app/watch.c): EXTRA := $(NO_VECTORS)
 $(call objects,runtime,$(wildcard boot/*.c)): EXTRA := $(GNU_EFI)
 
@@ -130,6 +130,20 @@ build/obj/bareperf.so: $(IMAGE_OBJECTS) boot/image.lds scripts/symbol-table.sh
 
 build/bareperf.efi: build/obj/bareperf.so
 	$(CROSS)objcopy $(addprefix -j .,text reloc data dynamic rela dynsym) --strip-all -O efi-app-x86_64 $< $@
+
+# ---- The example kernel, which sees nothing of ours but the header and the archive ----
+
+KERNEL_FLAGS := -O2 -g -Iinclude -ffreestanding -mcmodel=kernel -fno-pie -mno-red-zone $(NO_VECTORS) \
+                -fno-stack-protector -fcf-protection=none -fno-omit-frame-pointer
+
+build/kernel.elf: $(wildcard examples/kernel/*) build/libbareperf.a
+	$(CROSS)gcc $(KERNEL_FLAGS) $(WARNINGS) -nostdlib -static -T examples/kernel/kernel.lds \
+	    -Wl,--eh-frame-hdr,--build-id=none $(filter %.c %.S %.a,$^) -o $@
+
+kernel: build/kernel.elf tools build/qemu-vpmu
+	examples/kernel/run.sh build/qemu-vpmu Skylake-Client,check=off,pmu=on build/kernel.log
+	grep -v '^@bp' build/kernel.log
+	build/bareperf report -i build/kernel.log --symbols $<
 
 # ---- The host ----
 

@@ -195,7 +195,7 @@ static enum status conclude(struct run *run, const struct execution *execution)
                  rip ? "in " : "in its input or output", rip ? place.text : "");
     else if (execution->signal)
         text_add(&ending, "ended by signal %u (%s)", (unsigned)execution->signal,
-                 strsignal(execution->signal));
+                 execution->signal == SIGABRT ? "Aborted" : strsignal(execution->signal));
     else if (execution->exit_status)
         text_add(&ending, "exited with status %u", (unsigned)execution->exit_status);
     return ending.length ? fail(STATUS_FAILED, "%s %s", run->program->arguments[0], run->ending) : STATUS_OK;

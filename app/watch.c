@@ -6,7 +6,7 @@
 #include "arch/x86/tsc.h"
 #include "arch/x86/uart.h"
 #include "lib/scale.h"
-#include "sampler/overflow.h"
+#include "sampler/tick.h"
 
 #define RFLAGS_RESERVED 0x2U
 #define RETRY_NS        1000000U /* after a deadline that found us outside the program */
@@ -45,7 +45,7 @@ struct nmi {
 
 static void arm_timer(struct watch *watch)
 {
-    uint64_t delay = watch->ticks ? overflow_next_tick(watch->gate.session) : UINT64_MAX;
+    uint64_t delay = watch->ticks ? tick_next(watch->gate.session) : UINT64_MAX;
     if (watch->deadline) {
         bool passed = tsc_passed(watch->deadline);
         delay =
@@ -79,7 +79,7 @@ static void serve_all(struct bp_session *session, void *argument)
     if (timer_expired(&watch->timer)) {
         claimed = true;
         if (watch->ticks && nmi->was_counting)
-            overflow_tick(session, at.rip, at.rsp, nmi->rbp);
+            tick_now(session, at.rip, at.rsp, nmi->rbp);
         if (watch->deadline && tsc_passed(watch->deadline))
             ask_to_stop(nmi, STOP_TIMED_OUT);
         arm_timer(watch);

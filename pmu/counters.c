@@ -18,34 +18,10 @@ static void set_fixed_field(unsigned counter, uint64_t bits)
     msr_write(MSR_IA32_FIXED_CTR_CTRL, others | FIXED_CTRL_FIELD(number, bits));
 }
 
-static void set_enables(const struct counters *counters, uint64_t enable)
-{
-    for_each_bit (event, counters->loaded) {
-        const struct tally *tally = &counters->tallies[event];
-        msr_write(select_msr(&counters->pmu, tally->counter), tally->select | enable);
-    }
-}
-
-void counters_halt(const struct counters *counters)
-{
-    if (counters->global_control)
-        msr_write(counters->global_control, counters->global_off);
-    else
-        set_enables(counters, 0);
-}
-
-void counters_release(const struct counters *counters)
-{
-    if (counters->global_control)
-        msr_write(counters->global_control, counters->global_on);
-    else
-        set_enables(counters, PERFEVTSEL_EN);
-}
-
 void counters_start_singly(struct counters *counters)
 {
-    counters->ticks -= tsc_read();
-    counters_release(counters);
+    tsc_subtract_from(&counters->ticks);
+    counters_enable(counters, false, true);
     counters->state = COUNTERS_RUNNING_SINGLY;
 }
 
@@ -54,35 +30,9 @@ void counters_stop_singly(struct counters *counters)
     if (counters->state != COUNTERS_RUNNING_SINGLY)
         return;
     counters->state = COUNTERS_STOPPED_SINGLY;
-    counters_halt(counters);
-    counters->ticks += tsc_read();
+    counters_enable(counters, false, false);
+    tsc_add_to(&counters->ticks);
     counters->windows++;
-}
-
-counter_set counters_overflowed(const struct counters *counters)
-{
-    if (counters->global_control)
-        return msr_read(counters->pmu.global_status) & counters->in_use;
-
-    /* With no status register every counter is armed with its top bit set, so a clear one has wrapped. */
-    counter_set overflowed = 0;
-    for_each_bit (event, counters->loaded) {
-        const struct tally *tally = &counters->tallies[event];
-        overflowed |= pmc_read(tally->pmc) & tally->top_bit ? 0 : BIT64(tally->counter);
-    }
-    return overflowed;
-}
-
-void counters_acknowledge(const struct counters *counters, counter_set overflowed)
-{
-    if (!counters->global_control)
-        return;
-    bool needs_enable = counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE;
-    if (needs_enable)
-        msr_write(counters->global_control, counters->global_off | (overflowed & counters->in_use));
-    msr_write(counters->pmu.global_ack, overflowed);
-    if (needs_enable)
-        msr_write(counters->global_control, counters->global_off);
 }
 
 /* AAK100, AAP53, BD53: these events must have run on counters 0 to 3 before real ones are programmed. */
@@ -118,12 +68,16 @@ static void bind_tally(struct counters *counters, unsigned index, const struct a
     tally->mask = low_bits(is_fixed(counter) ? pmu->fixed_width : pmu->gp_width);
     tally->top_bit = tally->mask / 2 + 1;
     if (is_fixed(counter))
-        tally->select = (event->os ? FIXED_CTRL_OS : 0) | (event->usr ? FIXED_CTRL_USR : 0) |
-                        (can_interrupt(counters) ? FIXED_CTRL_PMI : 0);
+        tally->select[false] = (event->os ? FIXED_CTRL_OS : 0) | (event->usr ? FIXED_CTRL_USR : 0) |
+                               (can_interrupt(counters) ? FIXED_CTRL_PMI : 0);
     else
-        tally->select = assignment->config | (event->os ? PERFEVTSEL_OS : 0) |
-                        (event->usr ? PERFEVTSEL_USR : 0) | (can_interrupt(counters) ? PERFEVTSEL_INT : 0);
-    counters->event_on[counter] = (uint8_t)index;
+        tally->select[false] = assignment->config | (event->os ? PERFEVTSEL_OS : 0) |
+                               (event->usr ? PERFEVTSEL_USR : 0) |
+                               (can_interrupt(counters) ? PERFEVTSEL_INT : 0);
+    tally->select[true] = tally->select[false] | PERFEVTSEL_EN;
+    tally->select_msr = select_msr(pmu, counter);
+    tally->bit = BIT64(counter);
+    counters->tally_on[counter] = tally;
 }
 
 /* The writes can fault only the first time, which is during calibration and so outside any NMI. */
@@ -139,14 +93,15 @@ static bool load_event(struct counters *counters, unsigned index, const struct a
             counters->offcore_touched |= (uint8_t)BIT64(assignment->extra_msr - MSR_OFFCORE_RSP_0);
     }
     if (is_fixed(tally->counter))
-        set_fixed_field(tally->counter, tally->select);
-    else if (!msr_try_write(select_msr(pmu, tally->counter),
-                            tally->select | (counters->global_control ? PERFEVTSEL_EN : 0)))
+        set_fixed_field(tally->counter, tally->select[false]);
+    else if (!msr_try_write(tally->select_msr, tally->select[counters->global_control != 0]))
         return false;
     if (tally->paired)
         msr_write(select_msr(pmu, tally->counter + 1), AMD_MERGE_EVENT | PERFEVTSEL_EN);
     tally_load(counters, index);
     counters->loaded |= BIT64(index);
+    tally->next = counters->first_loaded;
+    counters->first_loaded = tally;
     return true;
 }
 
@@ -172,7 +127,7 @@ static const struct event *load_pass(struct counters *counters)
             run_nehalem_magic(counters);
         counters->global_off = (msr_read(counters->global_control) & ~counters->touched) | merges;
         counters->global_on = counters->global_off | counters->in_use;
-        counters_halt(counters);
+        counters_enable(counters, true, false);
         counters_acknowledge(counters, counters->in_use);
     }
     for_each_bit (index, pass->events) {
@@ -186,20 +141,20 @@ static const struct event *load_pass(struct counters *counters)
 /* A select keeps its event code until the end, as Xen's vpmu=ipc raises #GP on a select of 0. */
 static void unload_pass(struct counters *counters)
 {
-    counter_set overflowed = counters_overflowed(counters);
+    counter_set overflowed = counters_overflowed(counters, counters->global_control);
     tally_end_pass(counters, overflowed);
-    for_each_bit (index, counters->loaded) {
-        const struct tally *tally = &counters->tallies[index];
+    for (const struct tally *tally = counters->first_loaded; tally; tally = tally->next) {
         if (is_fixed(tally->counter))
             set_fixed_field(tally->counter, 0);
         else
-            msr_write(select_msr(&counters->pmu, tally->counter), tally->select & ~PERFEVTSEL_INT);
+            msr_write(tally->select_msr, tally->select[false] & ~PERFEVTSEL_INT);
         if (tally->paired)
             msr_write(select_msr(&counters->pmu, tally->counter + 1), 0);
     }
-    if (overflowed)
+    if (overflowed && counters->global_control)
         counters_acknowledge(counters, overflowed);
     counters->loaded = counters->in_use = 0;
+    counters->first_loaded = NULL;
 }
 
 const struct event *counters_rotate(struct counters *counters)

@@ -25,11 +25,14 @@ struct tally {
     uint64_t distance; /* to overflow, while not loaded */
     uint64_t mask;     /* the counter's width */
     uint64_t top_bit;
-    uint32_t msr, pmc;
+    uint32_t msr, pmc, select_msr;
+    counter_set bit;
     unsigned counter;
     bool paired;
-    uint64_t select; /* without EN */
+    uint64_t select[2]; /* without EN, and with */
+    struct tally *next; /* of the loaded ones */
 
+    struct stream *stream;  /* for the sampler; NULL if the event is only counted */
     uint64_t running_ticks; /* in passes that have ended */
     uint64_t leaked;        /* likewise */
     uint64_t leak[WINDOW_KINDS];
@@ -44,7 +47,7 @@ enum counters_state {
 };
 
 struct counters {
-    volatile enum counters_state state; /* an NMI leaves the enables alone unless this says running */
+    enum counters_state state; /* an NMI leaves the enables alone unless this says running */
     uint32_t global_control;
     uint64_t global_on, global_off;
     uint64_t ticks;           /* enabled; while running, less the TSC at the start */
@@ -55,14 +58,14 @@ struct counters {
     struct claim claim;
     struct event_list list;
     struct schedule schedule;
-    event_set sampled;
 
     unsigned pass;
     event_set loaded;
+    struct tally *first_loaded;
     counter_set in_use; /* by this pass */
     counter_set touched;
     uint8_t offcore_touched;
-    uint8_t event_on[MAX_COUNTERS];
+    struct tally *tally_on[MAX_COUNTERS];
     uint64_t pass_began_ticks;
     uint64_t debug_control; /* to restore, if it had a freeze bit set */
     struct tally tallies[MAX_EVENTS];
@@ -77,20 +80,9 @@ void counters_leave(struct counters *counters);
 /* Moves on to the next pass. The counters are stopped. Returns the event refused, else NULL. */
 const struct event *counters_rotate(struct counters *counters);
 
-/* The enables alone, with no bookkeeping. */
-void counters_halt(const struct counters *counters);
-void counters_release(const struct counters *counters);
-
-/* Our counters that have overflowed since they were armed. */
-counter_set counters_overflowed(const struct counters *counters);
-void counters_acknowledge(const struct counters *counters, counter_set overflowed);
-
 /* How far from overflow this event can be armed, and how far it is when it only counts. */
 uint64_t counters_longest_period(const struct counters *counters, unsigned event);
 uint64_t counters_counting_distance(const struct counters *counters, unsigned event);
-
-/* Books the overshoot of an overflowed counter, and arms it again. */
-void counters_rearm(struct counters *counters, unsigned event, uint64_t distance);
 
 /* The counters are stopped. `counters_gross` includes the leak, and for the clock gives nanoseconds. */
 uint64_t counters_gross(const struct counters *counters, unsigned event);
@@ -119,13 +111,67 @@ static inline void counters_unmask(const struct counters *counters)
     counters->platform.apic_write(counters->platform.context, APIC_LVTPC, LVT_NMI);
 }
 
+/* The enables alone, with no bookkeeping. `global` is whether there is a global control, for the compiler's
+ * sake. */
+static inline void counters_enable(const struct counters *counters, bool global, bool on)
+{
+    if (global) {
+        msr_write_from(counters->global_control, on ? &counters->global_on : &counters->global_off);
+        return;
+    }
+    for (const struct tally *tally = counters->first_loaded; tally; tally = tally->next)
+        msr_write_from(tally->select_msr, &tally->select[on]);
+}
+
+/* Our counters that have overflowed since they were armed. */
+static inline counter_set counters_overflowed(const struct counters *counters, bool global)
+{
+    if (global)
+        return msr_read(counters->pmu.global_status) & counters->in_use;
+
+    /* With no status register every counter is armed with its top bit set, so a clear one has wrapped. */
+    counter_set overflowed = 0;
+    for (const struct tally *tally = counters->first_loaded; tally; tally = tally->next)
+        if (!(pmc_read(tally->pmc) & tally->top_bit))
+            overflowed |= tally->bit;
+    return overflowed;
+}
+
+/* There is a global control, and it is off. */
+static inline void counters_acknowledge(const struct counters *counters, counter_set overflowed)
+{
+    if (__builtin_expect(!(counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE), 1)) {
+        msr_write(counters->pmu.global_ack, overflowed);
+        return;
+    }
+    msr_write(counters->global_control, counters->global_off | overflowed);
+    msr_write(counters->pmu.global_ack, overflowed);
+    counters_enable(counters, true, false);
+}
+
+static inline void tally_arm(const struct tally *tally, uint64_t distance)
+{
+    /* On AMD, the odd counter of a pair holds bits 63:48. Its register follows its select, which follows
+     * ours. */
+    if (__builtin_expect(tally->paired, 0))
+        msr_write(tally->msr + 2, 0xFFFF);
+    msr_write(tally->msr, -distance & tally->mask);
+}
+
+/* Books the overshoot of an overflowed counter, and arms it again. */
+static inline void tally_rearm(struct tally *tally, uint64_t distance)
+{
+    tally->at_overflow += (pmc_read(tally->pmc) & tally->mask) + distance;
+    tally_arm(tally, distance);
+}
+
 void counters_start_singly(struct counters *counters);
 void counters_stop_singly(struct counters *counters);
 
 static inline void counters_start_globally(struct counters *counters)
 {
-    counters->ticks -= tsc_read();
-    msr_write(counters->global_control, counters->global_on);
+    tsc_subtract_from(&counters->ticks);
+    msr_write_from(counters->global_control, &counters->global_on);
     counters->state = COUNTERS_RUNNING_GLOBALLY;
 }
 
@@ -145,7 +191,7 @@ static inline void counters_stop(struct counters *counters)
         return;
     }
     counters->state = COUNTERS_STOPPED_GLOBALLY;
-    msr_write(counters->global_control, counters->global_off);
-    counters->ticks += tsc_read();
+    msr_write_from(counters->global_control, &counters->global_off);
+    tsc_add_to(&counters->ticks);
     counters->windows++;
 }

@@ -4,7 +4,6 @@
 #include "lib/scale.h"
 
 #define CALIBRATION_ROUNDS 8U
-#define AMD_MERGE_SIGN     0xFFFFU /* the odd counter of a pair holds bits 63:48 */
 
 static bool is_clock(const struct counters *counters, unsigned event)
 {
@@ -37,20 +36,6 @@ uint64_t counters_counting_distance(const struct counters *counters, unsigned ev
                                     : counters_longest_period(counters, event);
 }
 
-static void write_counter(const struct counters *counters, const struct tally *tally, uint64_t distance)
-{
-    if (tally->paired)
-        msr_write(counter_msr(&counters->pmu, tally->counter + 1), AMD_MERGE_SIGN);
-    msr_write(tally->msr, -distance & tally->mask);
-}
-
-void counters_rearm(struct counters *counters, unsigned event, uint64_t distance)
-{
-    struct tally *tally = &counters->tallies[event];
-    tally->at_overflow += (pmc_read(tally->pmc) & tally->mask) + distance;
-    write_counter(counters, tally, distance);
-}
-
 void tally_load(struct counters *counters, unsigned event)
 {
     struct tally *tally = &counters->tallies[event];
@@ -58,12 +43,12 @@ void tally_load(struct counters *counters, unsigned event)
         tally->distance = counters_counting_distance(counters, event);
         tally->at_overflow += tally->distance;
     }
-    write_counter(counters, tally, tally->distance);
+    tally_arm(tally, tally->distance);
 }
 
 static uint64_t loaded_count(const struct tally *tally, counter_set overflowed)
 {
-    uint64_t short_by = overflowed & BIT64(tally->counter) ? 0 : tally->mask + 1;
+    uint64_t short_by = overflowed & tally->bit ? 0 : tally->mask + 1;
     return tally->at_overflow + (pmc_read(tally->pmc) & tally->mask) - short_by;
 }
 
@@ -91,8 +76,8 @@ void tally_end_pass(struct counters *counters, counter_set overflowed)
 
         /* A sampled event keeps its place in the period. One that is due comes up at its next event. */
         uint64_t count = loaded_count(tally, overflowed);
-        bool due = overflowed & BIT64(tally->counter);
-        tally->distance = !(counters->sampled & BIT64(event)) ? 0 : due ? 2 : tally->at_overflow - count;
+        bool due = overflowed & tally->bit;
+        tally->distance = !tally->stream ? 0 : due ? 2 : tally->at_overflow - count;
         tally->at_overflow = count + tally->distance;
     }
     counters->pass_began_ticks = counters->ticks;
@@ -111,7 +96,7 @@ uint64_t counters_gross(const struct counters *counters, unsigned event)
     uint64_t before, count;
     do {
         before = *(const volatile uint64_t *)&tally->at_overflow;
-        count = loaded_count(tally, counters_overflowed(counters));
+        count = loaded_count(tally, counters_overflowed(counters, counters->global_control));
     } while (before != *(const volatile uint64_t *)&tally->at_overflow);
     return count;
 }

@@ -84,7 +84,6 @@ static enum bp_status add_stream(struct bp_session *session, unsigned index)
         return session_fail(session, BP_ERR_USAGE, "give a period, or a frequency of 1 to %u Hz",
                             PACE_MAX_HZ);
     pace_begin(session, &stream);
-    session->stream_of[index] = (uint8_t)session->stream_count;
     session->streams[session->stream_count++] = stream;
     return BP_OK;
 }

@@ -12,6 +12,7 @@ void overflow_ignore(struct bp_session *session);
 /* Lets an overflow that is on its way arrive. If it never does, its samples are counted as lost. */
 void overflow_settle(struct bp_session *session);
 
-/* The two halves of bp_tick(), for a caller that has paused the running counters itself. */
-void overflow_tick(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);
-uint64_t overflow_next_tick(struct bp_session *session);
+/* For a tick, with the counters stopped: one sample of the clock, and whatever has overflowed meanwhile. */
+void overflow_sample_clock(struct bp_session *session, struct stream *clock, uintptr_t ip, uintptr_t sp,
+                           uintptr_t fp);
+void overflow_serve_stopped(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);

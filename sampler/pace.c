@@ -86,20 +86,22 @@ static void make_room(struct bp_session *session)
 
 void pace_review(struct bp_session *session, struct stream *stream)
 {
-    uint64_t now = counters_enabled_ticks(&session->counters, tsc_read());
-    uint64_t cost = session->cost_ticks - stream->batch_cost_began;
+    uint64_t tsc = tsc_read();
+    uint64_t elapsed = counters_enabled_ticks(&session->counters, tsc) - stream->batch_began;
+    uint64_t period = stream->period;
 
     /* An NMI inside a start or stop sees the time half updated: skip what that makes absurd. */
-    if (now - stream->batch_began <= INT64_MAX)
-        adjust_period(session, stream, now - stream->batch_began, cost);
+    if (elapsed <= INT64_MAX)
+        adjust_period(session, stream, elapsed, session->cost_ticks + tsc - stream->batch_cost_began);
     stream->taken += stream->batch;
     stream->batch = stream->countdown = (uint32_t)min_u64(2 * (uint64_t)stream->batch, PACE_BATCH);
 
-    /* Thinning is rare and slow. It is a cost, but no reason to throttle. */
-    uint64_t began = tsc_read();
+    /* Thinning is rare and slow. It is a cost, but no reason to throttle, so the next batch begins after it.
+     */
     make_room(session);
-    uint64_t thinning = tsc_read() - began;
-    stream->batch_began = now + thinning;
-    stream->batch_cost_began = session->cost_ticks + thinning;
-    overflow_choose_handler(session);
+    tsc = tsc_read();
+    stream->batch_began = counters_enabled_ticks(&session->counters, tsc);
+    stream->batch_cost_began = session->cost_ticks + tsc;
+    if (stream->period != period)
+        overflow_choose_handler(session);
 }

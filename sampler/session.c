@@ -143,10 +143,12 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     counters_leave(counters);
     counters_reset(counters);
 
-    counters->sampled = session_sampled_counters(session);
-    for_each_bit (event, counters->sampled) {
-        struct stream *stream = &session->streams[session->stream_of[event]];
-        struct tally *tally = &counters->tallies[event];
+    for (struct stream *stream = session->streams; stream < session->streams + session->stream_count;
+         stream++) {
+        struct tally *tally = &counters->tallies[stream->event];
+        if (stream_is_clock(session, stream))
+            continue;
+        tally->stream = stream;
         tally->at_overflow = tally->distance = pace_draw_by_rule(session, stream);
     }
     session->prepared = true;

@@ -36,13 +36,12 @@ struct bp_session {
     nmi_handler *nmi; /* first, so that an entry stub can call it directly */
     struct ring ring;
     uint64_t random;
-    uint64_t cost_ticks;             /* spent in our handlers */
+    uint64_t cost_ticks;             /* spent in our handlers; inside one, less the TSC at its entry */
     uintptr_t stack_low, stack_last; /* the last address from which two words can be read */
     unsigned late_nmis;              /* how many more may come for overflows that were served already */
-    volatile bool ticking;           /* bp_tick() is changing what the NMI would use */
+    bool ticking;                    /* bp_tick() is changing what the NMI would use */
     struct stream streams[MAX_STREAMS];
     unsigned stream_count;
-    uint8_t stream_of[MAX_EVENTS];
     struct bp_sampling sampling;
     const void *unwind_table;
     struct stack_slot *stack_slots; /* room for sampler/dump.c to find equal stacks */

@@ -1,5 +1,6 @@
 /* Every clock is the TSC. */
 #include <errno.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/times.h>
 #include <time.h>
@@ -60,6 +61,13 @@ WEAK clock_t times(struct tms *used)
         (clock_t)(time.tv_sec * CLOCKS_PER_SEC + time.tv_nsec / (long)(NS_PER_SECOND / CLOCKS_PER_SEC));
     *used = (struct tms){.tms_utime = ticks};
     return ticks;
+}
+
+WEAK int getrusage(int who, struct rusage *used)
+{
+    struct timespec time = to_timespec(who == RUSAGE_SELF ? cpu_ticks() : 0);
+    *used = (struct rusage){.ru_utime = {time.tv_sec, time.tv_nsec / 1000}};
+    return 0;
 }
 
 /* There is nothing else to run, so sleeping spins, and a profile shows it. */

@@ -1,0 +1,15 @@
+/* Loaded at 1 MiB, and run in the top 2 GiB. */
+HIGH = 0xFFFFFFFF80000000;
+ENTRY(pvh_entry)
+SECTIONS
+{
+    . = HIGH + 1M;
+    .text : AT(ADDR(.text) - HIGH) { *(.text .text.*) }
+    .note : AT(ADDR(.note) - HIGH) { KEEP(*(.note.Xen)) }
+    .rodata : AT(ADDR(.rodata) - HIGH) { *(.rodata .rodata.*) }
+    .eh_frame_hdr : AT(ADDR(.eh_frame_hdr) - HIGH) { eh_frame_hdr = .; *(.eh_frame_hdr) }
+    .eh_frame : AT(ADDR(.eh_frame) - HIGH) { KEEP(*(.eh_frame)) }
+    .data ALIGN(4K) : AT(ADDR(.data) - HIGH) { *(.data .data.* .got .got.plt) }
+    .bss : AT(ADDR(.bss) - HIGH) { *(.bss .bss.* COMMON) }
+    /DISCARD/ : { *(.note.* .comment) }
+}

@@ -1,0 +1,66 @@
+/* What the caller's timer drives: samples of the clock, and the turns that events take on the counters. */
+#include "sampler/tick.h"
+
+#include "lib/scale.h"
+#include "sampler/overflow.h"
+#include "sampler/pace.h"
+
+#define ROTATION_NS 4000000U /* the mean time that a pass stays on the counters */
+
+static struct stream *clock_stream(struct bp_session *session)
+{
+    for (unsigned i = 0; i < session->stream_count; i++)
+        if (stream_is_clock(session, &session->streams[i]))
+            return &session->streams[i];
+    return NULL;
+}
+
+/* The caller's timer may be an ordinary interrupt, which an overflow's NMI could cut into. */
+static void hold_nmis(struct bp_session *session, bool held)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    session->ticking = held;
+    overflow_choose_handler(session);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    struct counters *counters = &session->counters;
+    struct stream *clock = clock_stream(session);
+    uint64_t shortest_stay = counters->platform.tsc_hz / (NS_PER_SECOND / ROTATION_NS) / 4;
+
+    hold_nmis(session, true);
+    if (clock) {
+        clock->clock_covered = counters_gross(counters, clock->event);
+        overflow_sample_clock(session, clock, ip, sp, fp);
+    }
+    overflow_serve_stopped(session, ip, sp, fp);
+    if (counters->schedule.count > 1 && counters->ticks - counters->pass_began_ticks >= shortest_stay)
+        counters_rotate(counters);
+    hold_nmis(session, false);
+}
+
+uint64_t tick_next(struct bp_session *session)
+{
+    struct stream *clock = clock_stream(session);
+    if (clock)
+        return pace_draw(session, clock);
+    /* Jittered, so that no event keeps meeting the same phase of a periodic program. */
+    return session->counters.schedule.count > 1
+               ? ROTATION_NS / 2 + random_below(&session->random, ROTATION_NS)
+               : 0;
+}
+
+static void tick_paused(struct bp_session *session, void *argument)
+{
+    const uintptr_t *registers = argument;
+    tick_now(session, registers[0], registers[1], registers[2]);
+}
+
+uint64_t bp_tick(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    if (counters_running(&session->counters))
+        session_pause(session, (uintptr_t[]){ip, sp, fp}, tick_paused);
+    return tick_next(session);
+}

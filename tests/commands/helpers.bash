@@ -1,0 +1,74 @@
+# What the tests of whole commands share. Each test runs in an empty folder of its own.
+# shellcheck disable=SC2034,SC2154 # bats sets $output and $stderr, and the tests use the variables
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
+PROGRAMS=$ROOT/tests/programs
+SHARED=$ROOT/../shared/data
+export BAREPERF_TARGET=vpmu PATH=$ROOT/build:$PATH
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    mkdir tmp
+    export TMPDIR=$PWD/tmp
+    # For the programs that `record` keeps.
+    REAL_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
+    export XDG_CACHE_HOME=$PWD/cache
+}
+
+models() {
+    awk '!/^#/ { print $1 }' "$ROOT/qemu/models.txt"
+}
+
+# says TEXT: the last `run --separate-stderr` printed it, on either stream.
+says() {
+    [[ $output$'\n'$stderr == *"$1"* ]] || {
+        printf 'expected: %s\nstdout: %s\nstderr: %s\n' "$1" "$output" "$stderr"
+        return 1
+    }
+}
+
+# holds EXPRESSION: true in awk's arithmetic.
+holds() {
+    awk "BEGIN { exit !($1) }" || {
+        echo "does not hold: $1"
+        return 1
+    }
+}
+
+# near VALUE EXPECTED TOLERANCE
+near() {
+    holds "$1 >= $2 - $3 && $1 <= $2 + $3"
+}
+
+# column EVENT N: of the last `stat -x,`.
+column() {
+    awk -F, -v event="$1" -v n="$2" '$3 == event { print $n; found = 1 } END { exit !found }' <<<"$stderr"
+}
+
+# folded [EXPORT_OPTION...]: the stacks of bareperf.log.
+folded() {
+    bareperf export --format folded "$@" 2>/dev/null
+}
+
+# share FUNCTION [EXPORT_OPTION...]: its own percentage of the weight.
+share() {
+    folded "${@:2}" | awk -v name="$1" '{ n = split($1, path, ";"); all += $2; if (path[n] == name) own += $2 }
+        END { print 100 * own / all }'
+}
+
+weight() {
+    folded "$@" | awk '{ all += $2 } END { printf "%.0f\n", all }'
+}
+
+# taken EVENT: the samples that the last `record` took.
+taken() {
+    sed -n "s/^ Profile of $1[^:]*: \([0-9,]*\) samples taken.*/\1/p" <<<"$stderr" | tr -d ,
+}
+
+# meter KEY: what the virtual PMU wrote to the file named by $METERED.
+METERED=vpmu-meter=meter
+meter() {
+    awk -v key="$1" '$1 == key { print $2; found = 1 } END { exit !found }' meter
+}

@@ -1,0 +1,65 @@
+# Tests, lint, fuzzing and the benchmark. Included by the Makefile.
+
+.PHONY: test unit lint fuzz bench
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+UNITS := $(patsubst tests/unit/%.c,build/tests/%,$(wildcard tests/unit/test_*.c))
+UNDER_TEST := $(HOST) sampler/ring.c $(wildcard tests/unit/support/*.c)
+FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 60
+
+unit_CC = $(CC)
+unit_FLAGS = $(COMMON) -O1 $(SANITIZE)
+$(eval $(call compile_rule,unit,build/packages-test))
+
+build/packages-%: FORCE
+	scripts/packages.sh $*
+	mkdir -p build && touch -a $@
+
+build/obj/unit.a: $(call objects,unit,$(UNDER_TEST))
+	rm -f $@ && $(AR) qcs $@ $^
+
+build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
+	mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ -lcmocka $(HOST_LIBS) -o $@
+
+unit: $(UNITS) build/events.bin
+	failed=0; for unit in $(UNITS); do $$unit || failed=1; done; exit $$failed
+
+test: unit tools build/kernel.elf build/qemu-vpmu build/packages-test
+	tests/run.sh tests/commands tests/vpmu
+
+build/fuzz/%: tests/fuzz/%.c $(HOST) | build/packages-fuzz
+	mkdir -p $@-corpus
+	clang $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer $< $(filter lib/% pmu/% host/events/%,$^) $(HOST_LIBS) -o $@
+
+fuzz: $(FUZZERS) build/events.bin
+	for fuzzer in $(FUZZERS); do \
+	    words=$$(ls tests/fuzz/$${fuzzer##*/}.dict 2>/dev/null); \
+	    $$fuzzer $${words:+-dict=$$words} -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/ \
+	        $$fuzzer-corpus || exit; \
+	done
+
+bench: tools build/qemu-vpmu
+	bench/run.sh
+
+# ---- Lint. Each file is checked with the flags that it is built with ----
+
+FILES = $(shell find . -path ./build -prune -o -path ./.git -prune -o -type f -printf '%P\n')
+TIDY_RUNTIME := $(filter %.c,$(filter-out $(HOST),$(LIBRARY) $(RUNTIME) $(MODULE)))
+TIDY_KERNEL := $(wildcard examples/kernel/*.c)
+TIDY_HOST := $(filter-out $(TIDY_RUNTIME) $(TIDY_KERNEL) qemu/%,$(filter %.c,$(FILES)))
+CLANG_NEWLIB := --target=x86_64-linux-gnu -nostdlibinc -isystem build/sdk/include -isystem build/sdk/newlib/include
+
+$(TIDY_RUNTIME:%=tidy/%): TIDY_FLAGS = $(COMMON) $(CLANG_NEWLIB) $(GNU_EFI)
+$(TIDY_KERNEL:%=tidy/%): TIDY_FLAGS = --target=x86_64-linux-gnu -ffreestanding -Iinclude
+$(TIDY_HOST:%=tidy/%): TIDY_FLAGS = $(COMMON) -Iinclude
+
+tidy/%: FORCE | build/packages-lint build/sdk/newlib build/sdk/include
+	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output" | grep -v 'warnings generated'; exit 1; }
+
+lint: $(addprefix tidy/,$(TIDY_RUNTIME) $(TIDY_KERNEL) $(TIDY_HOST)) build/qemu-vpmu
+	clang-format --dry-run --Werror $(filter %.c %.h,$(FILES))
+	shellcheck -x .ci/run $(filter %.sh %.bash %.bats,$(FILES))
+	qemu/lint.sh
+	echo 'lint: clean'

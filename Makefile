@@ -50,7 +50,7 @@ host_CC = $(CC)
 host_FLAGS = $(COMMON) -O2
 
 # The library is built for size, but for what runs on every sample, start and stop.
-$(call objects,library,sampler/overflow.c sampler/session.c): EXTRA := -O2 -falign-functions=1 -falign-loops=1
+$(call objects,library,sampler/overflow.c sampler/switch.c): EXTRA := -O2 -fno-align-functions -fno-align-jumps -fno-align-loops
 $(call objects,runtime,$(wildcard arch/x86/*.c) app/watch.c): EXTRA := $(NO_VECTORS)
 $(call objects,runtime,$(wildcard boot/*.c)): EXTRA := $(GNU_EFI)
 

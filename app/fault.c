@@ -4,6 +4,7 @@
 
 #include "app/machine.h"
 #include "arch/x86/io.h"
+#include "lib/eh_frame.h"
 
 #define PAGE_FAULT_WRITE BIT64(1)
 #define MAX_CALLERS      8U
@@ -39,9 +40,14 @@ static void explain(char *text, size_t capacity, const struct fault *fault, cons
         text[0] = '\0';
 }
 
-static void print_callers(const struct program *program, uint64_t fp)
+static void print_callers(const struct program *program, const struct trap_frame *at)
 {
     const uint64_t frame_bytes = 2 * sizeof(uint64_t);
+    int64_t offset = program->unwind_table ? eh_frame_return_offset(program->unwind_table, at->at.rip) : -1;
+    uint64_t slot = at->at.rsp + (uint64_t)offset, fp = at->rbp;
+
+    if (offset >= 0 && slot >= program->stack.low && slot < program->frames_end)
+        remark("  called from %s", fault_place(program, *(const uint64_t *)slot - 1).text);
     for (unsigned depth = 0;
          depth < MAX_CALLERS && fp >= program->stack.low && fp <= program->frames_end - frame_bytes;
          depth++) {
@@ -67,7 +73,7 @@ void fault_print(const struct fault *fault, const struct program *program)
     remark("  r9  %016lx  r10 %016lx  r11 %016lx  r12 %016lx", r->r9, r->r10, r->r11, r->r12);
     remark("  r13 %016lx  r14 %016lx  r15 %016lx", r->r13, r->r14, r->r15);
     if (program)
-        print_callers(program, r->rbp);
+        print_callers(program, r);
 }
 
 void fault_panic(void *context, struct trap_frame *frame, uint64_t address)

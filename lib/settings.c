@@ -155,7 +155,8 @@ static enum status parse_options(struct settings *settings, char **words, enum s
             return fail(STATUS_BAD_INPUT, "%s needs a value", words[count - 1]);
         if (code == '?') {
             char letter[] = {'-', (char)optopt, '\0'};
-            bool is_letter = optopt > 0 && optopt < FIRST_LONG_OPTION && !tables.by_code[optopt];
+            bool is_letter =
+                optopt > 0 && optopt < FIRST_LONG_OPTION && isalnum(optopt) && !tables.by_code[optopt];
             return fail(STATUS_BAD_INPUT, "%s has no option %s; see `bareperf %s --help`", about->name,
                         is_letter ? letter : words[optind - 1], about->name);
         }

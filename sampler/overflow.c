@@ -73,7 +73,7 @@ static __attribute__((noinline, cold)) enum bp_nmi no_overflow(struct bp_session
  * paused.
  */
 INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp,
-                              bool stacks, bool acknowledge, bool unmask_early)
+                              bool stacks, bool unmask_early)
 {
     struct counters *counters = &session->counters;
     struct tally *tally = &counters->tallies[0];
@@ -88,7 +88,7 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
 
     if (unmask_early)
         counters_unmask(counters);
-    if (acknowledge)
+    if (!unmask_early || counters->global_control)
         msr_write_from(counters->pmu.global_ack, &counters->in_use);
     uint64_t distance = pace_draw(session, stream);
     tally->at_overflow += distance;
@@ -99,18 +99,16 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     return BP_NMI_SERVED;
 }
 
-#define ONE_EVENT_HANDLER(name, stacks, acknowledge, unmask_early)                                           \
+#define ONE_EVENT_HANDLER(name, stacks, unmask_early)                                                        \
     static enum bp_nmi name(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)            \
     {                                                                                                        \
-        return handle_one(session, ip, sp, fp, stacks, acknowledge, unmask_early);                           \
+        return handle_one(session, ip, sp, fp, stacks, unmask_early);                                        \
     }
 
-ONE_EVENT_HANDLER(handle_flat_early, false, true, true)
-ONE_EVENT_HANDLER(handle_flat_late, false, true, false)
-ONE_EVENT_HANDLER(handle_flat_no_status, false, false, true)
-ONE_EVENT_HANDLER(handle_stack_early, true, true, true)
-ONE_EVENT_HANDLER(handle_stack_late, true, true, false)
-ONE_EVENT_HANDLER(handle_stack_no_status, true, false, true)
+ONE_EVENT_HANDLER(handle_flat_early, false, true)
+ONE_EVENT_HANDLER(handle_flat_late, false, false)
+ONE_EVENT_HANDLER(handle_stack_early, true, true)
+ONE_EVENT_HANDLER(handle_stack_late, true, false)
 
 /* Where a sample was taken. */
 struct interrupted {
@@ -220,9 +218,7 @@ void overflow_choose_handler(struct bp_session *session)
         session->nmi = handle_idle;
     else if (!suits_one_event_handler(session))
         session->nmi = counters->global_control ? handle_many_globally : handle_many_singly;
-    else if (!counters->global_control)
-        session->nmi = stacks ? handle_stack_no_status : handle_flat_no_status;
-    else if (counters->pmu.unmask == UNMASK_EARLY)
+    else if (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY)
         session->nmi = stacks ? handle_stack_early : handle_flat_early;
     else
         session->nmi = stacks ? handle_stack_late : handle_flat_late;

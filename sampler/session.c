@@ -1,4 +1,4 @@
-/* The life of a session: creation, calibration, start and stop, save and restore. */
+/* The life of a session: creation, calibration, reading, save and restore. */
 #include "sampler/session.h"
 
 #include "sampler/overflow.h"
@@ -96,7 +96,7 @@ static void do_nothing(struct bp_session *session, void *argument)
 }
 
 /* Has the shape of the public calls that pause, down to their jump into session_pause(). */
-static __attribute__((noinline)) void pause_for_nothing(struct bp_session *session, void *argument)
+static __attribute__((noipa)) void pause_for_nothing(struct bp_session *session, void *argument)
 {
     session_pause(session, argument, do_nothing);
 }
@@ -156,46 +156,6 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     session->started_tsc = tsc_read();
     bp_restore(session);
     return BP_OK;
-}
-
-static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *session)
-{
-    if (session->counters.state != COUNTERS_UNLOADED) {
-        counters_start(&session->counters);
-        return BP_OK;
-    }
-    if (session->prepared)
-        return session_fail(session, BP_ERR_USAGE, "the session is saved or destroyed");
-    enum bp_status status = session_prepare(session, NULL, NULL);
-    /* A jump, so that the first window is no longer than the others. */
-    return status == BP_OK ? bp_start(session) : status;
-}
-
-__attribute__((noinline)) enum bp_status bp_start(struct bp_session *session)
-{
-    if (__builtin_expect(session->counters.state != COUNTERS_STOPPED_GLOBALLY, 0))
-        return start_slowly(session);
-    counters_start_globally(&session->counters);
-    return BP_OK;
-}
-
-__attribute__((noinline)) void bp_stop(struct bp_session *session)
-{
-    counters_stop(&session->counters);
-}
-
-__attribute__((noinline)) void session_pause(struct bp_session *session, void *argument,
-                                             void (*work)(struct bp_session *, void *))
-{
-    if (!counters_running(&session->counters)) {
-        work(session, argument);
-        return;
-    }
-    counters_stop(&session->counters);
-    session->counters.pauses++;
-    session->pauses++;
-    work(session, argument);
-    counters_start(&session->counters);
 }
 
 struct reading {

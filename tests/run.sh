@@ -2,12 +2,15 @@
 # Runs bats files or folders on every core, and sums up.
 set -euo pipefail
 
-bats --tap --print-output-on-failure --jobs "$(nproc)" "$@" | awk '
-    { print; fflush() }
+results=$(mktemp)
+trap 'rm -f "$results"' EXIT
+status=0
+bats --tap --print-output-on-failure --jobs "$(nproc)" "$@" | tee "$results" || status=$?
+awk '
     /^ok .* # skip/ { skipped++; next }
     /^ok / { passed++ }
     /^not ok / { failed++ }
     END {
         printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
-        exit failed || !passed
-    }'
+    }' "$results"
+exit $status

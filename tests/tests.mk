@@ -23,7 +23,7 @@ build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
 	mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ -lcmocka $(HOST_LIBS) -o $@
 
-unit: $(UNITS) build/events.bin
+unit: $(UNITS) build/events.bin build/demo.elf
 	failed=0; for unit in $(UNITS); do $$unit || failed=1; done; exit $$failed
 
 test: unit tools build/kernel.elf build/qemu-vpmu build/packages-test

@@ -11,9 +11,9 @@
 int main(int argc, char **argv, char **environment);
 extern initializer *__init_array_start[], *__init_array_end[], *__fini_array_start[], *__fini_array_end[];
 
-/* Weak, so that they are linked only into a program that calls atexit(). */
+/* Weak, so that it is linked only into a program that calls atexit(). */
 __attribute__((weak)) void __register_exitproc(void);
-__attribute__((weak)) void __call_exitprocs(int status, void *library);
+void __call_exitprocs(int status, void *library);
 
 void *__dso_handle;
 
@@ -30,8 +30,7 @@ struct module bareperf_module = {
 
 void exit(int status)
 {
-    if (__call_exitprocs)
-        __call_exitprocs(status, NULL);
+    __call_exitprocs(status, NULL);
     while (bareperf_module.destructors_end > bareperf_module.destructors)
         (*--bareperf_module.destructors_end)();
     fflush(NULL);

@@ -102,11 +102,15 @@ void capture_read(struct capture_reader *reader, const char *bytes, size_t size)
 {
     for (const char *end = bytes + size; bytes < end; bytes++) {
         char c = *bytes;
-        if (c == '\n')
+        if (!c)
+            continue;
+        bool ends_line = c == '\r' || (c == '\n' && !reader->after_return);
+        reader->after_return = c == '\r';
+        if (ends_line)
             end_line(reader);
         else if (c == ESCAPE)
             reader->escape = AFTER_ESCAPE;
-        else if (c == '\0' || c == '\r')
+        else if (c == '\n')
             continue;
         else if (reader->escape == IN_TEXT || c == CAPTURE_MARKER[0])
             add_char(reader, c);

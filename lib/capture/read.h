@@ -27,6 +27,7 @@ struct capture_reader {
         AFTER_ESCAPE,
         IN_CONTROL_SEQUENCE
     } escape;
+    bool after_return;
     size_t length;
     char line[4 * CAPTURE_MAX_LINE];
 };

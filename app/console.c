@@ -9,10 +9,8 @@
 #include "boot/firmware.h"
 #include "lib/bits.h"
 #include "lib/capture/read.h"
-#include "lib/link.h"
 
 #define OUTPUT_CHUNK 360U
-#define INPUT_CHUNK  4096U
 
 static void (*put)(const char *bytes, size_t size) = firmware_print;
 static bool linked, in_line;
@@ -39,13 +37,28 @@ void console_text(const char *bytes, size_t size)
     }
 }
 
-static void send_line(void *context, const char *bytes, size_t size)
+static void put_line(void *context, const char *bytes, size_t size)
 {
     (void)context;
     if (in_line)
         console_text("\n", 1);
     put(bytes, size);
+}
+
+static void send_line(void *context, const char *bytes, size_t size)
+{
+    put_line(context, bytes, size);
     capture_read(&reader, bytes, size);
+}
+
+void console_send(const struct link_message *message)
+{
+    link_send(message, put_line, NULL);
+}
+
+bool console_is_linked(void)
+{
+    return linked;
 }
 
 struct capture_writer *console_capture(void)
@@ -79,6 +92,10 @@ void console_end(enum status status)
     if (writer.sink)
         capture_end(&writer, status);
     uart_drain();
+    profile_clear(&reader.profile);
+    reader.runs = 0;
+    writer.sink = NULL;
+    linked = false;
 }
 
 void console_program_write(unsigned stream, const char *bytes, size_t size)
@@ -110,15 +127,29 @@ long console_program_read(char *bytes, size_t capacity)
     if (!linked || !capacity)
         return 0;
     capture_open(&writer, RECORD_INPUT);
-    capture_number(&writer, min_u64(capacity, INPUT_CHUNK));
+    capture_number(&writer, min_u64(capacity, LINK_PART_BYTES));
     capture_close(&writer);
     capture_flush(&writer);
 
-    if (next_byte() != LINK_INPUT)
-        return -1;
-    size_t size = next_byte();
-    size = min_u64(size | (size_t)next_byte() << 8, capacity);
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (char)next_byte();
-    return (long)size;
+    char line[CAPTURE_MAX_LINE];
+    size_t length = 0;
+    struct link_message message;
+    for (uint8_t byte; (byte = next_byte()) != LINK_INTERRUPT && byte != LINK_PROBE;) {
+        if (byte != '\n' && length + 1 < sizeof line) {
+            line[length++] = (char)byte;
+            continue;
+        }
+        line[length] = '\0';
+        bool is_sound = link_parse(line, &message);
+        if (is_sound && message.type == LINK_INPUT && message.size <= capacity) {
+            memcpy(bytes, message.bytes, message.size);
+            return (long)message.size;
+        }
+        if (!is_sound && length > 1) {
+            complain("the program's input was damaged on the serial line");
+            break;
+        }
+        length = 0;
+    }
+    return -1;
 }

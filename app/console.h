@@ -2,7 +2,7 @@
  * line. */
 #pragma once
 
-#include "lib/capture/write.h"
+#include "lib/link.h"
 #include "lib/message.h"
 #include "lib/profile.h"
 
@@ -10,6 +10,9 @@ void console_use_serial(void);
 
 /* A host is listening, so a program's streams travel as records, byte for byte. */
 void console_link(void);
+bool console_is_linked(void);
+
+void console_send(const struct link_message *message);
 
 /* What stdout and stderr write. */
 void console_text(const char *bytes, size_t size);
@@ -20,6 +23,7 @@ struct capture_writer *console_capture(void);
 /* All that has been captured so far, read back. So the target's reports are the host's, by construction. */
 struct profile *console_profile(void);
 
+/* Ends the capture, if there is one. The next job gets a new one. */
 void console_end(enum status status);
 
 /* A program's streams. Reading returns the size, 0 at the end, or -1 if the user interrupted. */

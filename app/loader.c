@@ -1,15 +1,13 @@
 #include "app/loader.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/embedded.h"
 #include "app/machine.h"
 
 #define MAX_IMAGE_BYTES BIT64(40)
-#define THREAD_BLOCK_BYTES                                                                                   \
-    64U               /* after the thread pointer: its own address, and the stack protector's word           \
-                       */
-#define CALL_SLOTS 3U /* a return address, the gate's address, and one for alignment */
+#define CALL_SLOTS      3U /* a return address, the gate's address, and one for alignment */
 
 static const struct elf_relocation *relocations(const struct elf *elf, unsigned section_number, size_t *count)
 {
@@ -21,7 +19,7 @@ static const struct elf_relocation *relocations(const struct elf *elf, unsigned 
 }
 
 /* Checks all that program_reset() relies on. Returns NULL, or what is wrong. */
-static const char *measure(struct program *program, size_t *alignment)
+static const char *measure(struct program *program)
 {
     const struct elf *elf = &program->elf;
     if (elf->header->type != ELF_POSITION_INDEPENDENT)
@@ -35,7 +33,7 @@ static const char *measure(struct program *program, size_t *alignment)
             segment->memory_size > MAX_IMAGE_BYTES)
             return "a segment is damaged";
         program->size = max_u64(program->size, segment->address + segment->memory_size);
-        *alignment = max_u64(*alignment, segment->alignment);
+        program->alignment = max_u64(program->alignment, segment->alignment);
     }
     for (unsigned section = 0; section < elf->header->section_count; section++) {
         size_t count;
@@ -74,31 +72,40 @@ void program_reset(struct program *program)
             if (entry->info == RELOCATION_RELATIVE)
                 *(char **)(program->base + entry->address) = program->base + entry->addend;
     }
-
-    const struct elf_segment *variables = elf_find_segment(elf, SEGMENT_TLS);
-    size_t size = thread_variables_size(program);
-    memset(program->thread_pointer - size, 0, size + THREAD_BLOCK_BYTES);
-    if (variables)
-        memcpy(program->thread_pointer - size, program->base + variables->address, variables->file_size);
-    *(char **)program->thread_pointer = program->thread_pointer;
 }
 
-static bool give_memory(struct program *program, size_t alignment)
+void program_reset_thread(const struct program *program, const struct thread *thread, void *gate)
 {
-    size_t below_pointer = align_up(thread_variables_size(program), alignment);
-    if (!paging_stack(&machine.paging, PROGRAM_STACK_BYTES, &program->stack))
-        return false;
-    char *thread = arena_take(&machine.memory, below_pointer + THREAD_BLOCK_BYTES, alignment);
-    program->base = arena_take(&machine.memory, program->size, alignment);
-    program->thread_pointer = thread + below_pointer;
-    program->frames_end = program->stack.high - CALL_SLOTS * sizeof(uint64_t);
-    return thread && program->base;
+    const struct elf_segment *variables = elf_find_segment(&program->elf, SEGMENT_TLS);
+    size_t size = thread_variables_size(program);
+    memset(thread->pointer - size, 0, size);
+    if (variables)
+        memcpy(thread->pointer - size, program->base + variables->address, variables->file_size);
+    *(struct thread_block *)thread->pointer = (struct thread_block){.self = thread->pointer, .gate = gate};
+}
+
+enum status program_add_thread(const struct program *program, struct thread *thread)
+{
+    size_t below_pointer = align_up(thread_variables_size(program), program->alignment);
+    char *block =
+        arena_take(&machine.memory, below_pointer + sizeof(struct thread_block), program->alignment);
+    if (!block || !paging_stack(&machine.paging, PROGRAM_STACK_BYTES, &thread->stack))
+        return fail(STATUS_FAILED,
+                    "there is no room for the program's stack; a guest gets more with --memory");
+    thread->pointer = block + below_pointer;
+    thread->frames_end = thread->stack.high - CALL_SLOTS * sizeof(uint64_t);
+    return STATUS_OK;
+}
+
+void program_close(struct program *program)
+{
+    free(program->symbols.items);
 }
 
 enum status program_open(struct program *program, char **arguments)
 {
     const char *name = arguments[0];
-    size_t size = 0, alignment = PAGE_BYTES;
+    size_t size = 0;
     const void *file = machine_file(FILE_PROGRAM, &size);
     if (!file && strcmp(name, "demo") == 0) {
         file = embedded_demo;
@@ -107,15 +114,14 @@ enum status program_open(struct program *program, char **arguments)
     if (!file)
         return fail(STATUS_BAD_INPUT, "there is no built-in workload '%s', only 'demo'", name);
 
-    *program = (struct program){.arguments = arguments};
-    const char *flaw =
-        elf_open(&program->elf, file, size) ? measure(program, &alignment) : "it is not an ELF file";
+    *program = (struct program){.arguments = arguments, .alignment = PAGE_BYTES};
+    const char *flaw = elf_open(&program->elf, file, size) ? measure(program) : "it is not an ELF file";
     if (flaw)
         return fail(STATUS_BAD_INPUT, "cannot load %s: %s", name, flaw);
-    if (!give_memory(program, alignment))
-        return fail(STATUS_FAILED,
-                    "%s needs %zu MiB for its code, data and stack; a guest gets more with --memory", name,
-                    (program->size + PROGRAM_STACK_BYTES) >> 20);
+    program->base = arena_take(&machine.memory, program->size, program->alignment);
+    if (!program->base)
+        return fail(STATUS_FAILED, "%s needs %zu MiB for its code and data; a guest gets more with --memory",
+                    name, program->size >> 20);
 
     const struct elf_segment *unwind = elf_find_segment(&program->elf, SEGMENT_EH_FRAME);
     program->unwind_table = unwind ? program->base + unwind->address : NULL;

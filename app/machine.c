@@ -1,10 +1,12 @@
 #include "app/machine.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "app/console.h"
-#include "app/embedded.h"
+
 #include "app/fault.h"
+#include "app/job.h"
 #include "arch/x86/access.h"
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
@@ -34,12 +36,22 @@ void machine_finish(enum status status)
 
 const void *machine_file(const char *name, size_t *size)
 {
+    for (struct bytes files = machine.job_files; bytes_left(&files);) {
+        const struct link_file *header = (const void *)bytes_take(&files, sizeof *header);
+        const void *bytes = header ? bytes_take(&files, header->size) : NULL;
+        if (bytes && strncmp(header->name, name, sizeof header->name) == 0) {
+            *size = header->size;
+            return bytes;
+        }
+        bytes_take(&files, header ? -header->size % sizeof *header : 0);
+    }
+
     struct qemu_file file;
     if (!machine.unattended || !qemu_find_file(name, &file))
         return NULL;
     void *memory = arena_take(&machine.memory, file.size, PAGE_BYTES);
     if (!memory || !qemu_read_file(&file, memory))
-        machine_finish(
+        job_abandon(
             fail(STATUS_FAILED, "cannot load the %u bytes of %s; try more --memory", file.size, name));
     *size = file.size;
     return memory;
@@ -61,11 +73,6 @@ static void on_own_stack(struct cpu *cpu)
 {
     ioapic_silence(&machine.acpi);
     smp_start(&machine.smp, cpu, &machine.acpi, &machine.paging, machine.firmware.low_pages);
-    machine.event_tables = machine_file(FILE_EVENTS, &machine.event_tables_size);
-    if (!machine.event_tables) {
-        machine.event_tables = embedded_events;
-        machine.event_tables_size = (uintptr_t)embedded_events_end - (uintptr_t)embedded_events;
-    }
     machine_finish(pending_job(cpu));
 }
 

@@ -4,6 +4,7 @@
 #include "arch/x86/smp.h"
 #include "boot/firmware.h"
 #include "include/bareperf.h"
+#include "lib/bytes.h"
 #include "lib/link.h"
 #include "lib/message.h"
 
@@ -15,6 +16,9 @@ struct machine {
     struct smp smp;
     uint64_t boot_tsc;
     bool unattended; /* the job came through fw_cfg, so nobody is there to read the screen */
+
+    /* The job's. */
+    struct bytes job_files; /* those that came over the serial line */
     const void *event_tables;
     size_t event_tables_size;
 };
@@ -27,7 +31,7 @@ _Noreturn void machine_take_over(enum status (*job)(struct cpu *cpu));
 /* Ends the capture, and then QEMU; or waits for a key and restarts. */
 _Noreturn void machine_finish(enum status status);
 
-/* NULL if the host passed no such file. The memory is never freed. */
+/* NULL if the host passed no such file. The memory lasts as long as the job. */
 const void *machine_file(const char *name, size_t *size);
 
 /* What the library needs to run on `cpu`. */

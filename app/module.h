@@ -21,6 +21,13 @@ struct request {
     size_t size;
 };
 
+/* At the thread pointer, FS. */
+struct thread_block {
+    void *self;
+    void *gate;
+    uint64_t unused[6]; /* but for the stack protector's word */
+};
+
 typedef void initializer(void);
 
 struct module {
@@ -34,7 +41,6 @@ struct module {
 
     /* From bareperf.efi. Counting stops for the whole of a call to `serve`. */
     void (*serve)(void *gate, struct request *request);
-    void *gate;
     char *heap, *heap_end;
     uint64_t tsc_hz;
     uint64_t boot_tsc, start_tsc;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "app/console.h"
+#include "app/job.h"
 #include "app/machine.h"
 
 _READ_WRITE_RETURN_TYPE write(int stream, const void *bytes, size_t size)
@@ -25,7 +26,7 @@ void *sbrk(ptrdiff_t size)
 
 void _exit(int status)
 {
-    machine_finish(status ? STATUS_FAILED : STATUS_OK);
+    job_abandon(status ? STATUS_FAILED : STATUS_OK);
 }
 
 int kill(pid_t process, int signal)

@@ -1,6 +1,7 @@
-/* Context: NMI or fault, but for the last three functions. This file is built with no vector registers. */
+/* Most of this runs in an NMI or a fault, so the file is built with no vector registers. */
 #include "app/watch.h"
 
+#include "app/console.h"
 #include "app/machine.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/tsc.h"
@@ -45,7 +46,9 @@ struct nmi {
 
 static void arm_timer(struct watch *watch)
 {
-    uint64_t delay = watch->ticks ? tick_next(watch->gate.session) : UINT64_MAX;
+    uint64_t delay = !watch->ticks ? UINT64_MAX
+                     : watch->next ? tick_next_shared(watch->gate.session)
+                                   : tick_next(watch->gate.session);
     if (watch->deadline) {
         bool passed = tsc_passed(watch->deadline);
         delay =
@@ -54,16 +57,41 @@ static void arm_timer(struct watch *watch)
     timer_arm(&watch->timer, delay);
 }
 
-/* Inside our own code it is enough to leave word: the gate is crossed within a few instructions. */
-static void ask_to_stop(const struct nmi *nmi, enum stop_reason reason)
+static void summon(const struct watch *caller, struct watch *other)
 {
-    struct watch *watch = nmi->watch;
-    if (watch->stop == STOP_NONE)
-        watch->stop = reason;
-    if (watch->in_program && !is_ours(nmi->frame->rip)) {
-        watch->fault.frame.at.rip = nmi->frame->rip;
-        leave_program(watch, nmi->frame);
+    other->summoned = true;
+    apic_send(&caller->cpu->apic, other->cpu->apic.id, IPI_NMI);
+}
+
+void watch_stop_all(struct watch *watch, enum stop_reason reason)
+{
+    for (struct watch *each = watch->leader; each; each = each->next) {
+        if (each->stop == STOP_NONE)
+            each->stop = reason;
+        if (each != watch && watch->leader->leads_others)
+            summon(watch, each);
     }
+}
+
+/* Inside our own code it is enough that the word is left: the gate is crossed within a few instructions. */
+static void obey_stop(struct watch *watch, struct return_frame *frame)
+{
+    if (watch->stop != STOP_NONE && watch->in_program && !is_ours(frame->rip)) {
+        watch->fault.frame.at.rip = frame->rip;
+        leave_program(watch, frame);
+    }
+}
+
+static void on_timer(struct watch *leader)
+{
+    leader->tick_due = leader->ticks;
+    for (struct watch *other = leader->next; leader->ticks && leader->leads_others && other;
+         other = other->next) {
+        other->tick_due = true;
+        summon(leader, other);
+    }
+    if (leader->deadline && tsc_passed(leader->deadline))
+        watch_stop_all(leader, STOP_TIMED_OUT);
 }
 
 /* NMIs merge, so every source is asked every time. */
@@ -73,20 +101,23 @@ static void serve_all(struct bp_session *session, void *argument)
     struct watch *watch = nmi->watch;
     const struct return_frame at = *nmi->frame;
 
-    if (watch->timer.device)
+    if (watch->leader->timer.device)
         nmi->verdict = bp_nmi(session, at.rip, at.rsp, nmi->rbp);
-    bool claimed = nmi->verdict != BP_NMI_FOREIGN;
-    if (timer_expired(&watch->timer)) {
-        claimed = true;
-        if (watch->ticks && nmi->was_counting)
-            tick_now(session, at.rip, at.rsp, nmi->rbp);
-        if (watch->deadline && tsc_passed(watch->deadline))
-            ask_to_stop(nmi, STOP_TIMED_OUT);
+    bool expired = timer_expired(&watch->timer);
+    bool claimed = __atomic_exchange_n(&watch->summoned, false, __ATOMIC_ACQ_REL) | expired |
+                   (nmi->verdict != BP_NMI_FOREIGN);
+
+    if (expired)
+        on_timer(watch);
+    if (__atomic_exchange_n(&watch->tick_due, false, __ATOMIC_ACQ_REL) && nmi->was_counting)
+        tick_now(session, at.rip, at.rsp, nmi->rbp);
+    if (expired)
         arm_timer(watch);
-    }
+    /* A probe means that the host which sent this job is gone. */
     for (uint8_t byte; watch->listening && uart_read(&byte); claimed = true)
-        if (byte == LINK_INTERRUPT)
-            ask_to_stop(nmi, STOP_INTERRUPTED);
+        if (byte == LINK_INTERRUPT || (byte == LINK_PROBE && console_is_linked()))
+            watch_stop_all(watch, STOP_INTERRUPTED);
+    obey_stop(watch, nmi->frame);
     watch->foreign_nmis += !claimed;
 }
 
@@ -111,11 +142,14 @@ enum status watch_begin(struct watch *watch)
         return fail(STATUS_FAILED,
                     "this needs a timer, and neither the HPET nor the PIT delivers an NMI here");
 
-    cpu->context = watch;
-    cpu->on_fault = on_fault;
-    cpu->on_nmi = on_nmi;
-    /* Only when overflows are the one regular source may their handler have the last word. */
-    cpu_set_direct_nmi(cpu, watch->timer.device ? NULL : watch->gate.session);
+    watch->leader = watch;
+    for (struct watch *each = watch; each; each = each->next) {
+        each->cpu->context = each;
+        each->cpu->on_fault = on_fault;
+        each->cpu->on_nmi = on_nmi;
+        /* Only when overflows are the one regular source may their handler have the last word. */
+        cpu_set_direct_nmi(each->cpu, watch->timer.device ? NULL : each->gate.session);
+    }
     watch_listen(watch, ioapic_route_nmi(&machine.acpi, UART_ISA_IRQ, cpu->apic.id));
     if (watch->timer.device)
         arm_timer(watch);
@@ -124,11 +158,31 @@ enum status watch_begin(struct watch *watch)
 
 void watch_end(struct watch *watch)
 {
-    struct cpu *cpu = watch->cpu;
     watch_listen(watch, false);
     ioapic_mask(&machine.acpi, UART_ISA_IRQ);
     timer_close(&watch->timer);
-    cpu->on_nmi = NULL;
-    cpu->on_fault = fault_panic;
-    cpu_set_direct_nmi(cpu, NULL);
+    for (; watch; watch = watch->next) {
+        watch->cpu->on_nmi = NULL;
+        watch->cpu->on_fault = fault_panic;
+        cpu_set_direct_nmi(watch->cpu, NULL);
+    }
+}
+
+void watch_aim(struct watch *watch, uintptr_t function, uint64_t *frame)
+{
+    frame[-1] = function;
+    frame[0] = (uintptr_t)gate_return;
+    frame[1] = (uintptr_t)&watch->gate;
+    watch->gate.program_rsp = (uintptr_t)&frame[-1];
+    watch->gate.saved[0] = 0; /* RBP: the end of the chain of frames */
+}
+
+bool watch_resume(struct watch *watch)
+{
+    if (watch->stop != STOP_NONE)
+        return false;
+    watch->in_program = true;
+    gate_enter(&watch->gate);
+    watch->in_program = false;
+    return watch->stop == STOP_NONE;
 }

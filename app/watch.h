@@ -10,6 +10,7 @@ enum stop_reason {
     STOP_FAULT,
     STOP_INTERRUPTED,
     STOP_TIMED_OUT,
+    STOP_WITH_OTHERS, /* another CPU has ended the run */
 };
 
 struct watch {
@@ -19,6 +20,11 @@ struct watch {
     bool ticks;        /* the session gets the timer's */
     uint64_t deadline; /* a TSC value; 0 for none */
 
+    /* With several CPUs, the leader has the timer and the serial line, and passes their word on by NMI. */
+    struct watch *leader, *next;
+    volatile bool leads_others;
+    volatile bool summoned, tick_due;
+
     volatile bool in_program;
     volatile bool listening;
     volatile enum stop_reason stop;
@@ -26,9 +32,17 @@ struct watch {
     uint64_t foreign_nmis;
 };
 
-/* Takes the CPU's NMIs and faults. Set the fields above `in_program` first, but for the timer. */
+/* Takes the NMIs and faults of the leader's CPU and of those that follow it. */
 enum status watch_begin(struct watch *watch);
 void watch_end(struct watch *watch);
 
 /* Whether Ctrl-C on the serial line stops the program. Off while the line carries its input. */
 void watch_listen(struct watch *watch, bool listening);
+
+/* Makes the next watch_resume() a call of `function`. frame[-1] to frame[1] become the top of its stack. */
+void watch_aim(struct watch *watch, uintptr_t function, uint64_t *frame);
+
+/* Until the program next comes out. False if the run has been stopped. */
+bool watch_resume(struct watch *watch);
+
+void watch_stop_all(struct watch *watch, enum stop_reason reason);

@@ -10,6 +10,7 @@ int main(int argc, char **argv)
     static enum status (*const commands[COMMAND_COUNT])(const struct settings *) = {
         [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events,
         [COMMAND_ENCODE] = command_events, [COMMAND_VERIFY] = command_on_target,
+        [COMMAND_BENCH] = command_bench,   [COMMAND_SERVE] = command_on_target,
         [COMMAND_STAT] = command_stat,     [COMMAND_RECORD] = command_record,
         [COMMAND_REPORT] = command_report, [COMMAND_EXPORT] = command_export,
     };

@@ -27,7 +27,8 @@ enum status program_find(struct built_program *program, const struct settings *s
     program->arguments = operands + (sources ? sources : 1);
     if (*program->arguments && strcmp(*program->arguments, "--") == 0)
         program->arguments++;
-    const char *base = basename(operands[0]);
+    const char *base =
+        basename(operands[0]); /* NOLINT(clang-analyzer-core.NonNullParamChecker): the settings have one */
     program->name = format_string("%.*s", (int)strlen(base) - (sources ? 2 : 0), base);
 
     if (!sources && strcmp(operands[0], "demo") != 0)
@@ -81,6 +82,8 @@ enum status program_build(struct built_program *program, const struct settings *
         arguments_add(&command, "-fdiagnostics-color=always");
     for (const char **source = program->inputs; *source; source++)
         arguments_add(&command, "%s%s", strchr("-@", **source) ? "./" : "", *source);
+    if (settings->function)
+        arguments_add(&command, "-u%s", settings->function); /* or the linker drops it, as nothing calls it */
     bool built = add_flags(&command, settings->cflags ? settings->cflags : "");
     arguments_add(&command, "-o/proc/self/fd/%d", program->file);
     built = built && process_run(&command, nothing, log, log);

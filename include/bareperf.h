@@ -183,7 +183,8 @@ enum bp_nmi bp_nmi(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintp
 
 /*
  * From a timer, by NMI or not. Samples cpu-clock and rotates events. Returns the nanoseconds until it would
- * like the next call, or 0 if it needs none. A steady timer of your own will do, but it has no jitter.
+ * like the next call, or 0 if it needs none. A steady timer of your own will do, if it is at least as fast as
+ * the period.
  */
 uint64_t bp_tick(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);
 

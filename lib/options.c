@@ -14,12 +14,16 @@
 #define VERIFY (1U << COMMAND_VERIFY)
 #define STAT   (1U << COMMAND_STAT)
 #define RECORD (1U << COMMAND_RECORD)
+#define BENCH  (1U << COMMAND_BENCH)
+#define SERVE  (1U << COMMAND_SERVE)
 #define REPORT (1U << COMMAND_REPORT)
 #define EXPORT (1U << COMMAND_EXPORT)
 #define RUNS   (STAT | RECORD)
-#define BOOTS  (INFO | LIST | ENCODE | VERIFY | RUNS)
+#define BOOTS  (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS)
+#define STARTS (BOOTS | SERVE)
 
 #define FLAG(field)               OPTION_FLAG, offsetof(struct settings, field), 0, 0
+#define CHOICE(field, value)      OPTION_CHOICE, offsetof(struct settings, field), value, value
 #define TEXT(field)               OPTION_TEXT, offsetof(struct settings, field), 0, 0
 #define TEXTS(field)              OPTION_TEXTS, offsetof(struct settings, field), 0, 0
 #define NUMBER(field, low, high)  OPTION_NUMBER, offsetof(struct settings, field), low, high
@@ -34,13 +38,15 @@ const struct command_spec command_specs[] = {
     [COMMAND_STAT] = {"stat", "PROGRAM [ARG...]", "count events while a program runs", BOTH, 1, UINT_MAX},
     [COMMAND_RECORD] = {"record", "PROGRAM [ARG...]", "sample a program and show where it spends events",
                         BOTH, 1, UINT_MAX},
+    [COMMAND_BENCH] = {"bench", "", "measure a snippet of machine code, as nanoBench does", BOTH, 0, 0},
+    [COMMAND_SERVE] = {"serve", "", "keep a target running, for commands with --target served", BOTH, 0, 0},
     [COMMAND_REPORT] = {"report", "", "show the profile in a capture", HOST, 0, 0},
     [COMMAND_EXPORT] = {"export", "", "convert a capture for other tools", HOST, 0, 0},
 };
 
 /* clang-format off */
 const struct option_spec option_specs[] = {
-    {'e', "event", "EVENTS", "events as perf spells them, with commas between; may be repeated", RUNS, BOTH, TEXTS(events)},
+    {'e', "event", "EVENTS", "events as perf spells them, with commas between; may be repeated", RUNS | BENCH, BOTH, TEXTS(events)},
     {'e', "event", "EVENTS", "show how these respond to each benchmark instead", VERIFY, BOTH, TEXTS(events)},
     {'e', "event", "EVENT", "the sampled event to take (default: the first)", EXPORT, HOST, TEXTS(events)},
     {'c', "count", "PERIOD", "mean events a sample; nanoseconds for cpu-clock", RECORD, BOTH, NUMBER(period, 1, BIT64(39) - 1)},
@@ -51,7 +57,7 @@ const struct option_spec option_specs[] = {
     {'r', "repeat", "N", "run N times, and show the mean and its spread", STAT, BOTH, NUMBER(repeat, 1, 100000)},
     {0, "passes", NULL, "rerun the program rather than share counters, for exact counts", STAT, BOTH, FLAG(passes)},
     {'x', "field-separator", "SEP", "print perf's columns, with SEP between", STAT, BOTH, TEXT(separator)},
-    {'j', "json", NULL, "print JSON", INFO | STAT, BOTH, FLAG(json)},
+    {'j', "json", NULL, "print JSON", INFO | STAT | BENCH, BOTH, FLAG(json)},
     {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", REPORT | EXPORT, HOST, TEXT(input)},
     {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD, HOST, TEXT(output)},
     {'o', "output", "FILE", "write the result here", STAT | EXPORT, HOST, TEXT(output)},
@@ -60,17 +66,71 @@ const struct option_spec option_specs[] = {
     {0, "symbols", "ELF", "name addresses from this file, as for a kernel's capture", REPORT | EXPORT, HOST, TEXT(symbols)},
     {0, "format", "FORMAT", "folded: one line a stack, for flame graphs", EXPORT, HOST, TEXT(format)},
     {0, "cflags", "FLAGS", "compiler flags, after -O2 -g and frame pointers", RUNS, HOST, TEXT(cflags)},
-    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS, BOTH, NUMBER(cpu, 0, 511)},
+    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS, BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
+    {0, "cpus", "LIST", "run --function on these CPUs at once, such as 0,2-3 or all", RUNS, BOTH, TEXT(cpus)},
+    {0, "function", "NAME", "measure void NAME(int index, int count), after main() has set up", RUNS, BOTH, TEXT(function)},
+    {0, "noise", NULL, "watch the idle machine for a second, and show the gaps", INFO, BOTH, FLAG(noise)},
     {0, "cpuid", "FILE", "decode the output of `cpuid -r`, and start no target", INFO, HOST, TEXT(cpuid_file)},
-    {0, "events", "DIR", "vendor event names from perf's tree or Intel's perfmon repository", LIST | ENCODE | VERIFY | RUNS, HOST, TEXT(events_directory)},
-    {0, "target", "TARGET", "auto, kvm, vpmu or tcg (default: $BAREPERF_TARGET, else auto)", BOOTS, HOST, TEXT(target)},
-    {0, "model", "MODEL", "the processor, such as zen4 or GenuineIntel-6-55-4", BOOTS, HOST, TEXT(model)},
-    {0, "smp", "N", "the guest's CPUs (default: 1, or one of each core type)", BOOTS, HOST, NUMBER(smp, 1, 255)},
-    {0, "memory", "SIZE", "the guest's memory (default: 1G)", BOOTS, HOST, SIZE(memory_bytes, BIT64(27), BIT64(40))},
+    {0, "events", "DIR", "vendor event names from perf's tree or Intel's perfmon repository", LIST | ENCODE | VERIFY | BENCH | RUNS, HOST, TEXT(events_directory)},
+    {0, "asm", "CODE", "the body, in Intel syntax, with ; between statements", BENCH, HOST | NANOBENCH, TEXT(bench.assembly[PART_BODY])},
+    {0, "asm_init", "CODE", "runs in every run, before counting", BENCH, HOST | NANOBENCH, TEXT(bench.assembly[PART_INIT])},
+    {0, "asm_late_init", "CODE", "runs in every run, just after counting begins", BENCH, HOST | NANOBENCH, TEXT(bench.assembly[PART_LATE_INIT])},
+    {0, "asm_one_time_init", "CODE", "runs once, before everything", BENCH, HOST | NANOBENCH, TEXT(bench.assembly[PART_ONE_TIME_INIT])},
+    {0, "code", "FILE", "the body, as machine code", BENCH, HOST | NANOBENCH, TEXT(bench.code[PART_BODY])},
+    {0, "code_init", "FILE", "likewise", BENCH, HOST | NANOBENCH, TEXT(bench.code[PART_INIT])},
+    {0, "code_late_init", "FILE", "likewise", BENCH, HOST | NANOBENCH, TEXT(bench.code[PART_LATE_INIT])},
+    {0, "code_one_time_init", "FILE", "likewise", BENCH, HOST | NANOBENCH, TEXT(bench.code[PART_ONE_TIME_INIT])},
+    {0, "config", "FILE", "events, one EVT.UMASK[.MODIFIER]... NAME a line", BENCH, HOST | NANOBENCH, TEXT(bench.event_file)},
+    {0, "msr_config", "FILE", "MSRs, one [msr_A=V.]... msr_R NAME a line", BENCH, HOST | NANOBENCH, TEXT(bench.msr_file)},
+    {0, "fixed_counters", NULL, "add the TSC, instructions and cycles", BENCH, BOTH | NANOBENCH, FLAG(bench.fixed_counters)},
+    {0, "unroll_count", "N", "copies of the body (default: 1000)", BENCH, BOTH | NANOBENCH, NUMBER(bench.unroll, 1, 100000000)},
+    {0, "loop_count", "N", "trips of a loop around them, counted in R15 (default: no loop)", BENCH, BOTH | NANOBENCH, NUMBER(bench.loops, 0, INT64_MAX)},
+    {0, "n_measurements", "N", "runs kept (default: 10)", BENCH, BOTH | NANOBENCH, NUMBER(bench.measurements, 1, 100000)},
+    {0, "warm_up_count", "N", "runs discarded before each series (default: 5)", BENCH, BOTH | NANOBENCH, NUMBER(bench.warm_ups, 0, UINT32_MAX)},
+    {0, "initial_warm_up_count", "N", "and before the first (default: 0)", BENCH, BOTH | NANOBENCH, NUMBER(bench.first_warm_ups, 0, UINT32_MAX)},
+    {0, "alignment_offset", "N", "where the body starts, past a 64-byte boundary", BENCH, BOTH | NANOBENCH, NUMBER(bench.alignment_offset, 0, UINT32_MAX)},
+    {0, "avg", NULL, "the mean of the middle three fifths of the runs (default)", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MEAN)},
+    {0, "median", NULL, "their median", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MEDIAN)},
+    {0, "min", NULL, "their minimum", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MINIMUM)},
+    {0, "max", NULL, "their maximum", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MAXIMUM)},
+    {0, "range", NULL, "append the bounds", BENCH, BOTH | NANOBENCH, FLAG(bench.range)},
+    {0, "no_normalization", NULL, "do not divide by the number of copies", BENCH, BOTH | NANOBENCH, FLAG(bench.no_normalization)},
+    {0, "basic_mode", NULL, "subtract an empty body, not half the copies", BENCH, BOTH | NANOBENCH, FLAG(bench.basic)},
+    {0, "no_mem", NULL, "touch no memory to count; allows pause and resume", BENCH, BOTH | NANOBENCH, FLAG(bench.no_mem)},
+    {0, "df", NULL, "drain the front end around the body", BENCH, BOTH | NANOBENCH, FLAG(bench.drain)},
+    {0, "remove_empty_events", NULL, "leave out results of 0", BENCH, BOTH | NANOBENCH, FLAG(bench.remove_empty)},
+    {0, "verbose", NULL, "show every run on standard error", BENCH, BOTH | NANOBENCH, FLAG(bench.verbose)},
+    {0, "usr", "N", NULL, BENCH, BOTH | NANOBENCH, TEXT(bench.usr)},
+    {0, "os", "N", NULL, BENCH, BOTH | NANOBENCH, TEXT(bench.os)},
+    {0, "debug", NULL, NULL, BENCH, BOTH | NANOBENCH, FLAG(bench.debug)},
+    {0, "end_to_end", NULL, NULL, BENCH, BOTH | NANOBENCH, FLAG(bench.cycle_by_cycle)},
+    {0, "hex", "BYTES", "the body, as machine code in hexadecimal", BENCH, BOTH, TEXT(bench.hex)},
+    {0, "sweep", "n=A..B", "repeat with each n for {n}; A..B+STEP and A..B*2 work too", BENCH, BOTH, TEXT(bench.sweep)},
+    {0, "mem", "SIZE", "point R14 at this much physically contiguous memory", BENCH, BOTH, SIZE(bench.memory_bytes, BIT64(12), BIT64(40))},
+    {0, "page-size", "SIZE", "of that memory: 4K, 2M (default) or 1G", BENCH, BOTH, SIZE(bench.page_bytes, BIT64(12), BIT64(30))},
+    {0, "no-prefetch", NULL, "turn the hardware prefetchers off", BENCH, BOTH, FLAG(bench.no_prefetch)},
+    {0, "stats", NULL, "append the minimum, median and maximum", BENCH, BOTH, FLAG(bench.stats)},
+    {0, "histogram", NULL, "show how the runs are spread", BENCH, BOTH, FLAG(bench.histogram)},
+    {0, "csv", NULL, "print CSV", BENCH, BOTH, FLAG(bench.csv)},
+    {0, "plot", NULL, "draw a sweep in the terminal", BENCH, BOTH, FLAG(bench.plot)},
+    {0, "svg", "FILE", "draw a sweep in this file", BENCH, HOST, TEXT(bench.svg)},
+    {0, "send-svg", NULL, NULL, BENCH, TARGET, FLAG(bench.send_svg)},
+    {0, "target", "TARGET", "auto (default), kvm, vpmu, tcg, served, serial:DEVICE[@BAUD], tcp:HOST:PORT or exec:COMMAND", STARTS, HOST, TEXT(target)},
+    {0, "model", "MODEL", "the processor, such as zen4 or GenuineIntel-6-55-4", STARTS, HOST, TEXT(model)},
+    {0, "smp", "N", "the guest's CPUs (default: 1, or one of each core type)", STARTS, HOST, NUMBER(smp, 1, 255)},
+    {0, "memory", "SIZE", "the guest's memory (default: 1G)", STARTS, HOST, SIZE(memory_bytes, BIT64(27), BIT64(40))},
     {0, "timeout", "SECONDS", "give up after this long (default: 120 from the host)", BOOTS, BOTH, SECONDS(timeout_ms, 1, 1000000000)},
-    {0, "cpu-flags", "FLAGS", "more for QEMU's -cpu, such as x2apic=off", BOOTS, HOST, TEXT(cpu_flags)},
-    {0, "qemu-arg", "ARG", "one more argument for QEMU; may be repeated", BOOTS, HOST, TEXTS(qemu_arguments)},
-    {0, "link", NULL, NULL, BOOTS, TARGET, FLAG(link)},
-    {0, "exact-only", NULL, NULL, BOOTS, TARGET, FLAG(exact_only)},
+    {0, "cpu-flags", "FLAGS", "more for QEMU's -cpu, such as x2apic=off", STARTS, HOST, TEXT(cpu_flags)},
+    {0, "qemu-arg", "ARG", "one more argument for QEMU; may be repeated", STARTS, HOST, TEXTS(qemu_arguments)},
+    {0, "link", NULL, NULL, STARTS, TARGET, FLAG(link)},
+    {0, "exact-only", NULL, NULL, STARTS, TARGET, FLAG(exact_only)},
 };
 /* clang-format on */
+
+const size_t option_count = LENGTH(option_specs);
+_Static_assert(LENGTH(option_specs) <= MAX_OPTIONS, "raise MAX_OPTIONS");
+
+const struct settings default_settings = {
+    .cpu = NO_CPU,
+    .bench = {.unroll = 1000, .measurements = 10, .warm_ups = 5, .page_bytes = BIT64(21)},
+};

@@ -21,12 +21,23 @@ void profile_clear(struct profile *profile)
     }
     for (size_t i = 0; i < CAPTURE_MAX_EVENTS; i++)
         free(profile->events[i].by_frame.items);
+    for (size_t i = 0; i < profile->cores.count; i++)
+        free(profile->cores.items[i].part.by_frame.items);
+    free(profile->cores.items);
     free(profile->facts.items);
     free(profile->images.items);
     free(profile->symbols.items);
     free(profile->frames.items);
     free(profile->regions.items);
     memset(profile, 0, sizeof *profile);
+}
+
+struct profile_event *profile_core_event(const struct profile *profile, uint64_t cpu, uint64_t index)
+{
+    for (size_t i = profile->cores.count; i--;)
+        if (profile->cores.items[i].cpu == cpu && profile->cores.items[i].index == index)
+            return &profile->cores.items[i].part;
+    return NULL;
 }
 
 const char *profile_fact(const struct profile *profile, const char *key)

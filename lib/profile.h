@@ -33,6 +33,12 @@ struct profile_event {
     VECTOR(struct cost) by_frame;
 };
 
+/* One CPU's part of an event, in a run on several. */
+struct core_event {
+    uint64_t cpu, index;
+    struct profile_event part;
+};
+
 struct bucket {
     uint64_t low, high, count;
 };
@@ -53,6 +59,7 @@ struct profile {
     VECTOR(struct region_row) regions;
     struct profile_event events[CAPTURE_MAX_EVENTS];
     unsigned event_count;
+    VECTOR(struct core_event) cores;
 
     uint64_t lines, lines_lost;
     bool ended;
@@ -61,6 +68,9 @@ struct profile {
 
 /* Leaves it empty and ready for use. */
 void profile_clear(struct profile *profile);
+
+/* NULL unless the run was on several CPUs. */
+struct profile_event *profile_core_event(const struct profile *profile, uint64_t cpu, uint64_t index);
 
 /* The first value for `key`, or NULL. */
 const char *profile_fact(const struct profile *profile, const char *key);

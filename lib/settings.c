@@ -11,7 +11,7 @@
 #include "lib/words.h"
 
 #define FIRST_LONG_OPTION 256
-#define HELP_COLUMN       29
+#define HELP_COLUMN       32
 
 const char *command_name(enum command command)
 {
@@ -42,11 +42,12 @@ static void print_help(enum command command, enum side side)
                  ? "PROGRAM is one or more .c, .S, .o or .a files, or the built-in workload `demo`."
                  : "PROGRAM is the built-in workload `demo`.");
     putchar('\n');
-    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT; spec++) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
         if (!spec->help || !applies(spec, command, side))
             continue;
         int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
-        width += printf("--%s %s", spec->name, spec->argument ? spec->argument : "");
+        bool one_dash = command == COMMAND_BENCH && spec->sides & NANOBENCH;
+        width += printf("%s%s %s", one_dash ? "-" : "--", spec->name, spec->argument ? spec->argument : "");
         printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
     }
 }
@@ -91,6 +92,9 @@ static enum status store(struct settings *settings, const struct option_spec *sp
     case OPTION_FLAG:
         *(bool *)field = true;
         return STATUS_OK;
+    case OPTION_CHOICE:
+        *number = spec->minimum;
+        return STATUS_OK;
     case OPTION_TEXT:
         *(const char **)field = text;
         return STATUS_OK;
@@ -108,9 +112,9 @@ static enum status store(struct settings *settings, const struct option_spec *sp
 }
 
 struct getopt_tables {
-    char letters[2 * OPTION_COUNT + 4];
-    struct option names[OPTION_COUNT + 2];
-    const struct option_spec *by_code[FIRST_LONG_OPTION + OPTION_COUNT];
+    char letters[2 * MAX_OPTIONS + 4];
+    struct option names[MAX_OPTIONS + 2];
+    const struct option_spec *by_code[FIRST_LONG_OPTION + MAX_OPTIONS];
 };
 
 static void build_tables(struct getopt_tables *tables, enum command command, enum side side)
@@ -121,7 +125,7 @@ static void build_tables(struct getopt_tables *tables, enum command command, enu
     struct option *name = tables->names;
 
     *name++ = (struct option){"help", no_argument, NULL, 'h'};
-    for (int i = 0; i < (int)OPTION_COUNT; i++) {
+    for (int i = 0; i < (int)option_count; i++) {
         const struct option_spec *spec = &option_specs[i];
         if (!applies(spec, command, side))
             continue;
@@ -135,11 +139,57 @@ static void build_tables(struct getopt_tables *tables, enum command command, enu
     }
 }
 
+/* NULL unless `word` is one dash and the whole or a unique prefix of one of nanoBench's flags. */
+static const struct option_spec *nanobench_flag(const char *word, enum side side, unsigned *matches)
+{
+    const struct option_spec *found = NULL;
+    *matches = 0;
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
+        if (!(spec->sides & NANOBENCH) || !applies(spec, COMMAND_BENCH, side) ||
+            strncmp(spec->name, word + 1, strlen(word + 1)) != 0)
+            continue;
+        if (!spec->name[strlen(word + 1)])
+            return spec;
+        found = spec;
+        ++*matches;
+    }
+    return *matches == 1 ? found : NULL;
+}
+
+/* Takes nanoBench's flags out of `words`. getopt_long_only() would let our own options spoil their prefixes.
+ */
+static enum status take_nanobench_flags(struct settings *settings, char **words, enum side side)
+{
+    char **kept = ++words;
+    for (; *words; words++) {
+        const char *word = *words;
+        unsigned matches = 0;
+        bool is_ours =
+            word[0] != '-' || !isalpha((unsigned char)word[1]) || (!word[2] && strchr("ehjC", word[1]));
+        const struct option_spec *spec = is_ours ? NULL : nanobench_flag(word, side, &matches);
+        if (!spec && !is_ours && (matches || !strchr("eC", word[1])))
+            return fail(STATUS_BAD_INPUT,
+                        matches ? "%s is the start of several flags"
+                                : "bench has no flag %s; see `bareperf bench --help`",
+                        word);
+        if (spec && spec->argument && !*++words)
+            return fail(STATUS_BAD_INPUT, "%s needs a value", word);
+        if (spec && store(settings, spec, *words) != STATUS_OK)
+            return STATUS_BAD_INPUT;
+        if (!spec)
+            *kept++ = *words;
+    }
+    *kept = NULL;
+    return STATUS_OK;
+}
+
 static enum status parse_options(struct settings *settings, char **words, enum side side)
 {
     const struct command_spec *about = &command_specs[settings->command];
     struct getopt_tables tables = {0};
     int count = 0;
+    if (settings->command == COMMAND_BENCH && take_nanobench_flags(settings, words, side) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     while (words[count])
         count++;
     build_tables(&tables, settings->command, side);
@@ -174,6 +224,8 @@ static enum status parse_options(struct settings *settings, char **words, enum s
                     settings->operands[about->max_operands], about->name);
     if (settings->period && settings->frequency)
         return fail(STATUS_BAD_INPUT, "give a period (-c) or a frequency (-F), not both");
+    if (settings->cpus && (!settings->function || settings->cpu != NO_CPU))
+        return fail(STATUS_BAD_INPUT, "--cpus goes with --function, and instead of --cpu");
     if (settings->separator && settings->json)
         return fail(STATUS_BAD_INPUT, "give -x or --json, not both");
     return STATUS_OK;
@@ -181,7 +233,7 @@ static enum status parse_options(struct settings *settings, char **words, enum s
 
 enum status settings_parse(struct settings *settings, char **words, enum side side)
 {
-    *settings = (struct settings){.cpu = NO_CPU};
+    *settings = default_settings;
     if (!words[0]) {
         print_commands(stderr, side);
         return STATUS_BAD_INPUT;
@@ -208,14 +260,14 @@ static void forward_text(FILE *out, const struct option_spec *spec, const char *
 void settings_forward(const struct settings *settings, FILE *out)
 {
     fprintf(out, "%s ", command_name(settings->command));
-    for (const struct option_spec *spec = option_specs; spec < option_specs + OPTION_COUNT; spec++) {
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
         const void *field = (const char *)settings + spec->offset;
         const struct texts *texts = field;
         /* An emulator's seconds are not the user's, so the host keeps the timeout to itself. */
         if (!applies(spec, settings->command, SIDE_TARGET) || spec->kind == OPTION_SECONDS)
             continue;
-        if (spec->kind == OPTION_FLAG) {
-            if (*(const bool *)field)
+        if (spec->kind == OPTION_FLAG || spec->kind == OPTION_CHOICE) {
+            if (spec->kind == OPTION_FLAG ? *(const bool *)field : *(const uint64_t *)field == spec->minimum)
                 fprintf(out, "--%s ", spec->name);
         } else if (spec->kind == OPTION_TEXT) {
             if (*(const char *const *)field)
@@ -223,7 +275,7 @@ void settings_forward(const struct settings *settings, FILE *out)
         } else if (spec->kind == OPTION_TEXTS) {
             for (unsigned i = 0; i < texts->count; i++)
                 forward_text(out, spec, texts->items[i]);
-        } else if (*(const uint64_t *)field != (field == &settings->cpu ? NO_CPU : 0)) {
+        } else if (memcmp(field, (const char *)&default_settings + spec->offset, sizeof(uint64_t)) != 0) {
             fprintf(out, "--%s %lu ", spec->name, *(const uint64_t *)field);
         }
     }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "lib/bench/snippets.h"
 #include "lib/message.h"
 
 #define MAX_REPEATED_OPTION 64U
@@ -17,6 +18,8 @@ enum command {
     COMMAND_VERIFY,
     COMMAND_STAT,
     COMMAND_RECORD,
+    COMMAND_BENCH,
+    COMMAND_SERVE,
     COMMAND_REPORT,
     COMMAND_EXPORT,
     COMMAND_COUNT,
@@ -32,7 +35,29 @@ struct texts {
     unsigned count;
 };
 
-/* Numbers that were not given are 0, and texts NULL. */
+enum aggregate {
+    AGGREGATE_MEAN,
+    AGGREGATE_MEDIAN,
+    AGGREGATE_MINIMUM,
+    AGGREGATE_MAXIMUM,
+};
+
+/* nanoBench's flags, and then ours. */
+struct bench_settings {
+    const char *assembly[PART_COUNT], *code[PART_COUNT];
+    const char *event_file, *msr_file;
+    uint64_t unroll, loops, measurements, warm_ups, first_warm_ups, alignment_offset;
+    uint64_t aggregate; /* an enum aggregate */
+    bool fixed_counters, range, no_normalization, basic, no_mem, drain, remove_empty, verbose;
+    const char *usr, *os; /* these four only so that we can say that we lack them */
+    bool debug, cycle_by_cycle;
+
+    const char *hex, *sweep, *svg;
+    uint64_t memory_bytes, page_bytes;
+    bool no_prefetch, stats, histogram, csv, plot, send_svg;
+};
+
+/* Numbers that were not given are 0, and texts NULL, but for those of default_settings. */
 struct settings {
     enum command command;
     char **operands; /* ends with NULL */
@@ -46,6 +71,9 @@ struct settings {
     uint64_t rows;
     bool stacks, passes, json;
     const char *separator;
+    const char *cpus, *function;
+    bool noise;
+    struct bench_settings bench;
 
     const char *target, *model, *cpu_flags;
     uint64_t smp, memory_bytes;

@@ -94,10 +94,11 @@ static const char *survey(struct claim *claim, struct pmu *pmu)
 
 void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform *platform)
 {
-    *claim = (struct claim){.has_lvtpc = platform->apic_read && platform->apic_write};
+    bool has_apic = platform->apic_read && platform->apic_write;
+    *claim = (struct claim){.has_lvtpc = has_apic};
     pmu_identify(pmu, &(struct cpuid_source){.read = live_cpuid});
     claim->problem = survey(claim, pmu);
-    if (claim->has_lvtpc && claim->present) {
+    if (has_apic && claim->present) {
         claim->lvtpc = platform->apic_read(platform->context, APIC_LVTPC);
         claim->lvtpc_free = claim->lvtpc & LVT_MASKED || (claim->lvtpc & LVT_DELIVERY_MODE) == LVT_NMI;
     }

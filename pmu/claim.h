@@ -2,9 +2,8 @@
 #pragma once
 
 #include "include/bareperf.h"
+#include "pmu/extra_registers.h"
 #include "pmu/schedule.h"
-
-#define OFFCORE_REGISTERS 2U
 
 struct claim {
     const char *problem; /* why nothing can be counted; NULL if all is well */

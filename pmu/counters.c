@@ -86,16 +86,17 @@ static bool load_event(struct counters *counters, unsigned index, const struct a
     const struct pmu *pmu = &counters->pmu;
     struct tally *tally = &counters->tallies[index];
 
-    if (assignment->extra_msr) {
-        if (!msr_try_write(assignment->extra_msr, counters->list.events[index].config1))
-            return false;
-        if (assignment->extra_msr - MSR_OFFCORE_RSP_0 < OFFCORE_REGISTERS)
-            counters->offcore_touched |= (uint8_t)BIT64(assignment->extra_msr - MSR_OFFCORE_RSP_0);
-    }
-    if (is_fixed(tally->counter))
-        set_fixed_field(tally->counter, tally->select[false]);
-    else if (!msr_try_write(tally->select_msr, tally->select[counters->global_control != 0]))
+    tally->extra_msr = assignment->extra_msr;
+    if (tally->extra_msr && !(msr_try_read(tally->extra_msr, &tally->extra_before) &&
+                              msr_try_write(tally->extra_msr, counters->list.events[index].config1)))
         return false;
+    if (is_fixed(tally->counter)) {
+        set_fixed_field(tally->counter, tally->select[false]);
+    } else if (!msr_try_write(tally->select_msr, tally->select[counters->global_control != 0])) {
+        if (tally->extra_msr)
+            msr_write(tally->extra_msr, tally->extra_before);
+        return false;
+    }
     if (tally->paired)
         msr_write(select_msr(pmu, tally->counter + 1), AMD_MERGE_EVENT | PERFEVTSEL_EN);
     tally_load(counters, index);
@@ -150,6 +151,9 @@ static void unload_pass(struct counters *counters)
             msr_write(tally->select_msr, tally->select[false] & ~PERFEVTSEL_INT);
         if (tally->paired)
             msr_write(select_msr(&counters->pmu, tally->counter + 1), 0);
+        /* The list runs backwards, so of events that share one, the first has the last word. */
+        if (tally->extra_msr)
+            msr_write(tally->extra_msr, tally->extra_before);
     }
     if (overflowed && counters->global_control)
         counters_acknowledge(counters, overflowed);
@@ -210,8 +214,6 @@ void counters_leave(struct counters *counters)
             msr_try_write(select_msr(&counters->pmu, counter), claim->selects[counter]);
         msr_write(counter_msr(&counters->pmu, counter), claim->values[counter]);
     }
-    for_each_bit (i, counters->offcore_touched)
-        msr_write(MSR_OFFCORE_RSP_0 + i, claim->offcore[i]);
     if (counters->global_control) {
         uint64_t others = msr_read(counters->global_control) & ~counters->touched;
         msr_write(counters->global_control, others | (claim->global_control & counters->touched));
@@ -221,5 +223,4 @@ void counters_leave(struct counters *counters)
     if (uses_hardware(counters) && can_interrupt(counters))
         counters->platform.apic_write(counters->platform.context, APIC_LVTPC, claim->lvtpc);
     counters->touched = 0;
-    counters->offcore_touched = 0;
 }

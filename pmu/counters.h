@@ -25,7 +25,8 @@ struct tally {
     uint64_t distance; /* to overflow, while not loaded */
     uint64_t mask;     /* the counter's width */
     uint64_t top_bit;
-    uint32_t msr, pmc, select_msr;
+    uint32_t msr, pmc, select_msr, extra_msr;
+    uint64_t extra_before;
     counter_set bit;
     unsigned counter;
     bool paired;
@@ -64,7 +65,7 @@ struct counters {
     struct tally *first_loaded;
     counter_set in_use; /* by this pass */
     counter_set touched;
-    uint8_t offcore_touched;
+
     struct tally *tally_on[MAX_COUNTERS];
     uint64_t pass_began_ticks;
     uint64_t debug_control; /* to restore, if it had a freeze bit set */

@@ -32,6 +32,15 @@ struct schedule {
 bool schedule_events(struct schedule *schedule, const struct event_list *list, event_set always,
                      const struct pmu *pmu, struct resources available, struct text *error);
 
+/* The first pass that has the event; 0 if none has. */
+static inline unsigned schedule_first_pass(const struct schedule *schedule, unsigned event)
+{
+    for (unsigned pass = 0; pass < schedule->count; pass++)
+        if (schedule->passes[pass].events >> event & 1)
+            return pass;
+    return 0;
+}
+
 /* What to write for one event of a pass. */
 struct assignment {
     unsigned counter;

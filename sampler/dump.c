@@ -168,15 +168,16 @@ static uint32_t intern_stack(struct frame_sender *sender, const struct sample *s
 }
 
 /* Replaces each sample's address with the number of its innermost frame. */
-static void dump_stacks(struct bp_session *session, struct capture_writer *writer)
+static void dump_stacks(struct bp_session *session, struct capture_writer *writer, uint32_t *frames_sent)
 {
-    struct frame_sender sender = {.session = session, .writer = writer};
+    struct frame_sender sender = {.session = session, .writer = writer, .last_frame = *frames_sent};
     __builtin_memset(session->stack_slots, 0, session->stack_slot_count * sizeof(struct stack_slot));
     for (struct sample *sample = session->ring.first; sample < session->ring.head;
          sample = sample_next(sample))
         sample->ip = intern_stack(&sender, sample);
     if (sender.open)
         capture_close(writer);
+    *frames_sent = sender.last_frame;
 }
 
 /* The events that had happened by the stream's last sample. */
@@ -255,9 +256,15 @@ void dump_session(struct bp_session *session, struct capture_writer *writer, uns
             if (!list->events[event].unsupported)
                 dump_region(writer, region, event, row++);
 
+    dump_profile(session, writer, cpu, &(uint32_t){0});
+}
+
+void dump_profile(struct bp_session *session, struct capture_writer *writer, unsigned cpu,
+                  uint32_t *frames_sent)
+{
     if (!session->stream_count)
         return;
-    dump_stacks(session, writer);
+    dump_stacks(session, writer, frames_sent);
     for (unsigned i = 0; i < session->stream_count; i++)
         dump_samples(session, writer, &session->streams[i], cpu);
     empty_ring(session);

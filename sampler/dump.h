@@ -16,7 +16,11 @@ size_t dump_slot_count(size_t bytes);
 /* Says which other event of `list` this one is worth dividing by, as for IPC. */
 void dump_link_ratio(struct event_record *record, const struct event_list *list, unsigned event);
 
-void dump_describe_event(struct bp_session *session, unsigned event, struct event_record *record);
+void dump_describe_event(struct bp_session *session, unsigned index, struct event_record *record);
 
 /* Events, regions, stacks and samples. Empties the ring. */
 void dump_session(struct bp_session *session, struct capture_writer *writer, unsigned cpu);
+
+/* The stacks and samples alone. Several sessions can share a capture, by sharing `frames_sent`. */
+void dump_profile(struct bp_session *session, struct capture_writer *writer, unsigned cpu,
+                  uint32_t *frames_sent);

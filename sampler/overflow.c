@@ -21,19 +21,28 @@ INLINE size_t walk_stack(const struct bp_session *session, uint64_t *out, uintpt
         return 0;
     out[0] = ((const uint64_t *)sp)[0];
     out[1] = ((const uint64_t *)sp)[1];
-    size_t words = STACK_TOP_WORDS;
-    while (__builtin_expect(fp >= sp, 1)) {
-        __asm__(""
-                : "+r"(fp)); /* keeps the two tests apart: merged, they cost two more instructions a frame */
-        if (__builtin_expect(fp > last, 0))
-            break;
-        out[words] = ((const uint64_t *)fp)[1];
-        if (++words == STACK_TOP_WORDS + BP_MAX_DEPTH)
-            break;
-        sp = fp + 1;
-        fp = ((const uint64_t *)fp)[0];
-    }
-    return words;
+    if (fp < sp || fp > last)
+        return STACK_TOP_WORDS;
+
+    /* Ten instructions a frame. The compiler's loop has thirteen, which is most of what a stack costs. */
+    uint64_t *end = out + STACK_TOP_WORDS + BP_MAX_DEPTH;
+    ptrdiff_t left = -(ptrdiff_t)BP_MAX_DEPTH;
+    uintptr_t scratch;
+    __asm__ volatile("1: mov 8(%[fp]), %[scratch]\n"
+                     "   mov %[scratch], (%[end], %[left], 8)\n"
+                     "   inc %[left]\n"
+                     "   jz 2f\n"
+                     "   mov %[fp], %[scratch]\n"
+                     "   mov (%[fp]), %[fp]\n"
+                     "   cmp %[scratch], %[fp]\n"
+                     "   jbe 2f\n"
+                     "   cmp %[last], %[fp]\n"
+                     "   jbe 1b\n"
+                     "2:"
+                     : [fp] "+&r"(fp), [left] "+&r"(left), [scratch] "=&r"(scratch)
+                     : [end] "r"(end), [last] "r"(last)
+                     : "memory");
+    return (size_t)(STACK_TOP_WORDS + BP_MAX_DEPTH + left);
 }
 
 /* Fills in the ring's next sample, whose time the caller has set. */
@@ -93,7 +102,8 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     uint64_t distance = pace_draw(session, stream);
     tally->at_overflow += distance;
     msr_write(tally->msr, -distance & tally->mask);
-    if (!unmask_early)
+    /* AMD does not mask it. Xen does on its behalf, but has no PerfMonV2. */
+    if (!unmask_early && counters->pmu.kind != PMU_AMD_V2)
         counters_unmask(counters);
     tsc_add_to(&session->cost_ticks);
     return BP_NMI_SERVED;
@@ -218,7 +228,8 @@ void overflow_choose_handler(struct bp_session *session)
         session->nmi = handle_idle;
     else if (!suits_one_event_handler(session))
         session->nmi = counters->global_control ? handle_many_globally : handle_many_singly;
-    else if (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY)
+    else if (counters->pmu.kind != PMU_AMD_V2 &&
+             (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY))
         session->nmi = stacks ? handle_stack_early : handle_flat_early;
     else
         session->nmi = stacks ? handle_stack_late : handle_flat_late;

@@ -146,8 +146,10 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     for (struct stream *stream = session->streams; stream < session->streams + session->stream_count;
          stream++) {
         struct tally *tally = &counters->tallies[stream->event];
-        if (stream_is_clock(session, stream))
+        if (stream_is_clock(session, stream)) {
+            stream->clock_due = pace_draw(session, stream);
             continue;
+        }
         tally->stream = stream;
         tally->at_overflow = tally->distance = pace_draw_by_rule(session, stream);
     }

@@ -26,8 +26,8 @@ struct stream {
 
     uint64_t taken; /* in batches that have ended */
     uint64_t thinned, lost, throttled;
-    uint64_t covered_before; /* events that earlier dumps accounted for */
-    uint64_t clock_covered;  /* cpu-clock: enabled nanoseconds at the last sample */
+    uint64_t covered_before;           /* events that earlier dumps accounted for */
+    uint64_t clock_covered, clock_due; /* cpu-clock: enabled nanoseconds at the last sample and the next */
 };
 
 typedef enum bp_nmi nmi_handler(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);

@@ -1,6 +1,7 @@
 /* Starting and stopping: the calls whose own instructions the counters see. */
 #include "sampler/session.h"
 
+/* NOLINTBEGIN(misc-no-recursion): once, after preparing */
 static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *session)
 {
     if (session->counters.state != COUNTERS_UNLOADED) {
@@ -21,6 +22,8 @@ __attribute__((noinline)) enum bp_status bp_start(struct bp_session *session)
     counters_start_globally(&session->counters);
     return BP_OK;
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 void bp_stop(struct bp_session *session)
 {

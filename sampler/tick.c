@@ -7,6 +7,8 @@
 
 #define ROTATION_NS 4000000U /* the mean time that a pass stays on the counters */
 
+#define EARLY_SHARE 16U /* a tick this part of a period early will do */
+
 static struct stream *clock_stream(struct bp_session *session)
 {
     for (unsigned i = 0; i < session->stream_count; i++)
@@ -24,6 +26,19 @@ static void hold_nmis(struct bp_session *session, bool held)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
+/* A steady timer goes on ticking as fast when thinning has doubled the period, so not every tick is a sample.
+ */
+static bool take_if_due(struct bp_session *session, struct stream *clock)
+{
+    uint64_t now = counters_gross(&session->counters, clock->event);
+    if (now + clock->period / EARLY_SHARE < clock->clock_due)
+        return false;
+    clock->clock_covered = now;
+    clock->clock_due =
+        (now > clock->clock_due + clock->shortest ? now : clock->clock_due) + pace_draw(session, clock);
+    return true;
+}
+
 void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
     struct counters *counters = &session->counters;
@@ -31,10 +46,8 @@ void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t 
     uint64_t shortest_stay = counters->platform.tsc_hz / (NS_PER_SECOND / ROTATION_NS) / 4;
 
     hold_nmis(session, true);
-    if (clock) {
-        clock->clock_covered = counters_gross(counters, clock->event);
+    if (clock && take_if_due(session, clock))
         overflow_sample_clock(session, clock, ip, sp, fp);
-    }
     overflow_serve_stopped(session, ip, sp, fp);
     if (counters->schedule.count > 1 && counters->ticks - counters->pass_began_ticks >= shortest_stay)
         counters_rotate(counters);
@@ -44,12 +57,24 @@ void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t 
 uint64_t tick_next(struct bp_session *session)
 {
     struct stream *clock = clock_stream(session);
-    if (clock)
-        return pace_draw(session, clock);
+    if (clock) {
+        uint64_t ticks = counters_enabled_ticks(&session->counters, tsc_read());
+        uint64_t now = scale(ticks, NS_PER_SECOND, session->counters.platform.tsc_hz);
+        return max_u64(clock->clock_due - min_u64(now, clock->clock_due), clock->shortest / 4 + 1);
+    }
     /* Jittered, so that no event keeps meeting the same phase of a periodic program. */
     return session->counters.schedule.count > 1
                ? ROTATION_NS / 2 + random_below(&session->random, ROTATION_NS)
                : 0;
+}
+
+uint64_t tick_next_shared(struct bp_session *session)
+{
+    const struct stream *clock = clock_stream(session);
+    uint64_t mean = !clock ? ROTATION_NS
+                           : (clock->asked ? clock->asked : NS_PER_SECOND / session->sampling.frequency) / 2;
+    mean = max_u64(mean, NS_PER_SECOND / PACE_MAX_HZ);
+    return mean / 2 + random_below(&session->random, mean);
 }
 
 static void tick_paused(struct bp_session *session, void *argument)

@@ -5,6 +5,7 @@ set -euo pipefail
 results=$(mktemp)
 trap 'rm -f "$results"' EXIT
 status=0
+export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-400}
 bats --tap --print-output-on-failure --jobs "$(nproc)" "$@" | tee "$results" || status=$?
 awk '
     /^ok .* # skip/ { skipped++; next }

@@ -7,6 +7,7 @@
 #include "arch/x86/hypervisor.h"
 #include "arch/x86/timer.h"
 #include "arch/x86/tsc.h"
+#include "lab/noise.h"
 #include "lib/report/report.h"
 #include "pmu/show/answers.h"
 #include "pmu/show/show.h"
@@ -135,6 +136,7 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
         if (settings->cpu == NO_CPU || settings->cpu == i)
             smp_run(cpu, machine.smp.cpus[i], survey_cpu, &survey);
 
+    struct pmu pmu = survey.kinds[0].session->counters.pmu;
     for (unsigned i = 0; i < survey.count; i++) {
         show_kind(&survey.kinds[i], i, json);
         answer_close_core(i, survey.count, json);
@@ -142,6 +144,8 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
     }
     fputs(json ? "" : "\n", stdout);
     show_machine(cpu, json);
+    if (settings->noise)
+        noise_watch(stdout, &pmu, tsc_hz(), json);
     fputs(json ? "}\n" : "", stdout);
     return STATUS_OK;
 }

@@ -10,26 +10,63 @@
 #define DEFAULT_HZ         4000U
 #define DEFAULT_RING_BYTES BIT64(24)
 
-static enum status choose_events(struct run *run, const struct settings *settings,
-                                 const struct bp_sampling *sampling)
+#define LEAST_RING_BYTES BIT64(20) /* where the default is shared among CPUs */
+
+struct job {
+    const struct settings *settings;
+    struct run run;
+    struct event_record totals[MAX_EVENTS];
+    uint32_t frames_sent;
+};
+
+static enum status open_session(struct worker *worker, void *argument)
 {
+    struct job *job = argument;
+    const struct settings *settings = job->settings;
+    bool is_first = worker == job->run.workers;
+    struct bp_sampling sampling = {
+        .period = settings->period,
+        .frequency = settings->frequency ? (uint32_t)settings->frequency : DEFAULT_HZ,
+        .stacks = settings->stacks,
+        .seed = settings->seed + ((uint64_t)worker->cpu->index << 32),
+        .ring_bytes = settings->ring_bytes
+                          ? settings->ring_bytes
+                          : max_u64(DEFAULT_RING_BYTES / job->run.worker_count, LEAST_RING_BYTES),
+    };
+    struct bp_session *session = worker->session =
+        measure_open(worker->cpu, sampling.ring_bytes + sampling.ring_bytes / 4);
     char *asked = measure_asked_events(settings);
-    enum bp_status status = bp_sample(run->session,
+    enum bp_status status = bp_sample(session,
                                       asked                  ? asked
                                       : settings->exact_only ? "instructions"
                                                              : "cycles",
-                                      sampling);
+                                      &sampling);
     free(asked);
 
-    if (status == BP_ERR_NO_PMU) {
-        remark("%s\nsampling cpu-clock from a timer instead%s", bp_error(run->session),
-               settings->period ? ", with the period in nanoseconds" : "");
-        status = bp_sample(run->session, "cpu-clock", sampling);
+    if (status == BP_ERR_NO_PMU && (is_first || job->run.ticks)) {
+        if (is_first)
+            remark("%s\nsampling cpu-clock from a timer instead%s", bp_error(session),
+                   settings->period ? ", with the period in nanoseconds" : "");
+        status = bp_sample(session, "cpu-clock", &sampling);
     }
     if (status != BP_OK)
-        return measure_refuse(run->session, status);
-    run->ticks = bit_count(session_sampled_counters(run->session)) < run->session->stream_count;
-    return measure_check_events(run->session, settings);
+        return measure_refuse(session, status);
+    job->run.ticks = bit_count(session_sampled_counters(session)) < session->stream_count;
+    return is_first ? measure_check_events(session, settings) : STATUS_OK;
+}
+
+static enum status send_samples(struct worker *worker, void *argument)
+{
+    struct job *job = argument;
+    for (unsigned event = 0; event < worker->session->counters.list.count; event++) {
+        struct event_record record;
+        dump_describe_event(worker->session, event, &record);
+        measure_add_event(&job->totals[event], &record, worker == job->run.workers);
+        if (job->run.worker_count > 1)
+            capture_core_event(console_capture(), worker->cpu->index, event, &record);
+    }
+    dump_profile(worker->session, console_capture(), worker->cpu->index, &job->frames_sent);
+    return STATUS_OK;
 }
 
 static void send_image(const char *name, uintptr_t base, size_t size, const char *build_id)
@@ -75,8 +112,9 @@ static void send_symbols(const struct program *program)
     free(addresses);
 }
 
-static void report(const struct run *run, const struct settings *settings)
+static void report(struct job *job)
 {
+    struct run *run = &job->run;
     const struct program *program = run->program;
     char build_id[BUILD_ID_TEXT_SIZE];
     elf_build_id(&program->elf, build_id);
@@ -84,40 +122,28 @@ static void report(const struct run *run, const struct settings *settings)
     measure_record_facts(run);
     send_image(program->arguments[0], (uintptr_t)program->base, program->size, build_id);
     send_image("bareperf.efi", machine.firmware.image_base, machine.firmware.image_size, "");
-    dump_session(run->session, console_capture(), run->cpu->index);
+    run_on_each(run, send_samples, job);
+    for (unsigned event = 0; event < run->workers->session->counters.list.count; event++)
+        capture_event(console_capture(), event, &job->totals[event]);
     send_symbols(program);
 
     /* The END record has to come last, but this report is of a whole capture. */
     struct profile *profile = console_profile();
     profile->ended = true;
-    report_profile(stdout, profile, &(struct report_options){.rows = settings->rows});
+    report_profile(stdout, profile, &(struct report_options){.rows = job->settings->rows});
     profile->ended = false;
 }
 
 enum status command_record(struct cpu *cpu, const struct settings *settings)
 {
-    struct bp_sampling sampling = {
-        .period = settings->period,
-        .frequency = settings->frequency ? (uint32_t)settings->frequency : DEFAULT_HZ,
-        .stacks = settings->stacks,
-        .seed = settings->seed,
-        .ring_bytes = settings->ring_bytes ? settings->ring_bytes : DEFAULT_RING_BYTES,
-    };
-    struct program program;
-    struct run run = {
-        .cpu = cpu,
-        .program = &program,
-        .session = measure_open(cpu, sampling.ring_bytes + sampling.ring_bytes / 4),
-        .deadline = measure_deadline(settings),
-    };
-
-    enum status status = choose_events(&run, settings, &sampling);
+    struct job job = {.settings = settings};
+    enum status status = measure_begin_run(&job.run, cpu, settings);
     if (status == STATUS_OK)
-        status = program_open(&program, settings->operands);
+        status = run_on_each(&job.run, open_session, &job);
     if (status == STATUS_OK)
-        status = run_program(&run);
-    if (run.measured)
-        report(&run, settings);
-    measure_close(run.session);
+        status = run_program(&job.run);
+    if (job.run.measured)
+        report(&job);
+    measure_end_run(&job.run);
     return status;
 }

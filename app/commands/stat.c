@@ -24,8 +24,8 @@ struct job {
     const struct settings *settings;
     const char *events;
     struct run run;
-    unsigned event_count, pass_count;
-    struct series series[MAX_EVENTS];
+    unsigned event_count, pass_count, pass;
+    struct series (*series)[MAX_EVENTS]; /* the total, and then each worker's */
 };
 
 static void add_run(struct series *series, const struct event_record *run)
@@ -65,38 +65,67 @@ static const struct event_record *summarize(struct series *series)
     return record;
 }
 
-/* With --passes, an event's count comes from the first pass that has it. */
-static bool counts_in_pass(const struct schedule *schedule, unsigned event, unsigned pass)
+static enum status open_session(struct worker *worker, void *argument)
 {
-    unsigned first = 0;
-    while (first < schedule->count && !(schedule->passes[first].events & BIT64(event)))
-        first++;
-    return first % schedule->count == pass;
+    struct job *job = argument;
+    free(worker->session);
+    worker->session = measure_open(worker->cpu, 0);
+    enum bp_status added = bp_add(worker->session, job->events);
+    if (added != BP_OK)
+        return measure_refuse(worker->session, added);
+
+    struct counters *counters = &worker->session->counters;
+    counters->pass = job->pass % counters->schedule.count;
+    job->event_count = counters->list.count;
+    job->pass_count =
+        job->settings->passes ? (unsigned)max_u64(job->pass_count, counters->schedule.count) : 1;
+    job->run.ticks |= !job->settings->passes && counters->schedule.count > 1;
+    return STATUS_OK;
 }
 
-static enum status run_pass(struct job *job, unsigned pass)
+struct round {
+    struct job *job;
+    struct event_record (*records)[MAX_EVENTS]; /* by worker */
+};
+
+/* With --passes, a count comes from the first pass that has the event. Until then it stands as not counted.
+ */
+static enum status collect(struct worker *worker, void *argument)
+{
+    const struct round *round = argument;
+    const struct job *job = round->job;
+    for (unsigned event = 0; event < job->event_count; event++)
+        if (job->pass == 0 || schedule_first_pass(&worker->session->counters.schedule, event) == job->pass)
+            dump_describe_event(worker->session, event, &round->records[worker - job->run.workers][event]);
+    return STATUS_OK;
+}
+
+/* All the passes, once. */
+static enum status run_round(struct job *job)
 {
     struct run *run = &job->run;
-    bool rotates = !job->settings->passes;
-    if (run->session)
-        measure_close(run->session);
-    run->session = measure_open(run->cpu, 0);
-    enum bp_status added = bp_add(run->session, job->events);
-    if (added != BP_OK)
-        return measure_refuse(run->session, added);
+    struct round round = {job, allocate(run->worker_count, sizeof *round.records)};
+    enum status status = STATUS_OK;
+    bool measured = false;
 
-    const struct schedule *schedule = &run->session->counters.schedule;
-    run->session->counters.pass = pass;
-    run->ticks = rotates && schedule->count > 1;
-    enum status status = run_program(run);
-    for (unsigned event = 0; run->measured && event < job->event_count; event++) {
-        struct event_record record;
-        dump_describe_event(run->session, event, &record);
-        /* After a failure there will be no later pass, so the rest are shown as not counted. */
-        if (rotates || counts_in_pass(schedule, event, pass) ||
-            (status != STATUS_OK && !job->series[event].record.runs))
-            add_run(&job->series[event], &record);
+    for (job->pass = 0; status == STATUS_OK && job->pass < job->pass_count; job->pass++) {
+        run->measured = false;
+        status = run_on_each(run, open_session, job);
+        if (status == STATUS_OK)
+            status = run_program(run);
+        if (run->measured)
+            run_on_each(run, collect, &round);
+        measured |= run->measured;
     }
+    for (unsigned event = 0; measured && event < job->event_count; event++) {
+        struct event_record total;
+        for (unsigned i = 0; i < run->worker_count; i++) {
+            add_run(&job->series[1 + i][event], &round.records[i][event]);
+            measure_add_event(&total, &round.records[i][event], i == 0);
+        }
+        add_run(&job->series[0][event], &total);
+    }
+    free(round.records);
     return status;
 }
 
@@ -116,28 +145,27 @@ static char *exact_events(const struct cpu *cpu)
     return events;
 }
 
-static enum status plan(struct job *job)
+static enum status check(struct job *job)
 {
-    struct bp_session *session = measure_open(job->run.cpu, 0);
-    enum bp_status added = bp_add(session, job->events);
-    enum status status =
-        added == BP_OK ? measure_check_events(session, job->settings) : measure_refuse(session, added);
+    enum status status = run_on_each(&job->run, open_session, job);
+    const struct bp_session *session = job->run.workers->session;
     if (bp_pmu_problem(session)) {
         char why[CAPTURE_MAX_STRING];
         measure_explain_no_pmu(session, why, sizeof why);
         remark("there is no PMU: %s", why);
     }
-    job->event_count = session->counters.list.count;
-    job->pass_count = job->settings->passes ? session->counters.schedule.count : 1;
-    measure_close(session);
-    return status;
+    return status == STATUS_OK ? measure_check_events(session, job->settings) : status;
 }
 
 static void report(struct job *job)
 {
     measure_record_facts(&job->run);
     for (unsigned event = 0; event < job->event_count; event++)
-        capture_event(console_capture(), event, summarize(&job->series[event]));
+        capture_event(console_capture(), event, summarize(&job->series[0][event]));
+    for (unsigned i = 0; job->run.worker_count > 1 && i < job->run.worker_count; i++)
+        for (unsigned event = 0; event < job->event_count; event++)
+            capture_core_event(console_capture(), job->run.workers[i].cpu->index, event,
+                               summarize(&job->series[1 + i][event]));
 
     const struct profile *profile = console_profile();
     if (job->settings->separator) {
@@ -157,26 +185,22 @@ static void report(struct job *job)
 
 enum status command_stat(struct cpu *cpu, const struct settings *settings)
 {
-    struct program program;
     char *events = measure_asked_events(settings);
     if (!events)
         events = settings->exact_only ? exact_events(cpu) : format_string(DEFAULT_EVENTS);
-    struct job *job = allocate(1, sizeof *job);
-    job->settings = settings;
-    job->events = events;
-    job->run = (struct run){.cpu = cpu, .program = &program, .deadline = measure_deadline(settings)};
+    struct job job = {.settings = settings, .events = events};
 
-    enum status status = plan(job);
+    enum status status = measure_begin_run(&job.run, cpu, settings);
+    job.series = allocate(1 + job.run.worker_count, sizeof *job.series);
     if (status == STATUS_OK)
-        status = program_open(&program, settings->operands);
-    for (uint64_t i = 0; status == STATUS_OK && i < max_u64(settings->repeat, 1) * job->pass_count; i++)
-        status = run_pass(job, (unsigned)(i % job->pass_count));
-    if (job->run.measured)
-        report(job);
+        status = check(&job);
+    for (uint64_t i = 0; status == STATUS_OK && i < max_u64(settings->repeat, 1); i++)
+        status = run_round(&job);
+    if (job.series[0][0].record.runs)
+        report(&job);
 
-    if (job->run.session)
-        measure_close(job->run.session);
-    free(job);
+    measure_end_run(&job.run);
+    free(job.series);
     free(events);
     return status;
 }

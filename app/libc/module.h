@@ -10,6 +10,7 @@ int bareperf_lack(const char *sentence, int error);
 
 static inline struct request bareperf_serve(struct request request)
 {
-    bareperf_module.serve(bareperf_module.gate, &request);
+    const struct thread_block *thread = __builtin_thread_pointer();
+    bareperf_module.serve(thread->gate, &request);
     return request;
 }

@@ -17,15 +17,19 @@
 #define APIC_BASE_ADDRESS  UINT64_C(0xFFFFFFFFFF000)
 #define MSR_X2APIC_FIRST   0x800U
 
-#define APIC_ID         0x20U
-#define APIC_SPURIOUS   0xF0U
-#define SPURIOUS_ENABLE 0x100U
-#define APIC_ICR        0x300U
-#define ICR_PENDING     0x1000U
-#define APIC_ICR_HIGH   0x310U
-#define APIC_LVT_TIMER  0x320U
-#define APIC_LVT_LINT0  0x350U
-#define SEND_TIMEOUT_US 1000U
+#define APIC_ID          0x20U
+#define APIC_VERSION     0x30U
+#define APIC_SPURIOUS    0xF0U
+#define SPURIOUS_ENABLE  0x100U
+#define APIC_LVT_CMCI    0x2F0U
+#define APIC_ICR         0x300U
+#define ICR_PENDING      0x1000U
+#define APIC_ICR_HIGH    0x310U
+#define APIC_LVT_TIMER   0x320U
+#define APIC_LVT_THERMAL 0x330U
+#define APIC_LVT_LINT0   0x350U
+#define APIC_LVT_ERROR   0x370U
+#define SEND_TIMEOUT_US  1000U
 
 static uint32_t xapic_read(void *base, uint32_t offset)
 {
@@ -47,6 +51,13 @@ static void x2apic_write(void *base, uint32_t offset, uint32_t value)
 {
     (void)base;
     msr_write(MSR_X2APIC_FIRST + offset / 16, value);
+}
+
+static void mask_if_ordinary(const struct apic *apic, uint32_t offset)
+{
+    uint32_t entry = apic->read(apic->base, offset);
+    if (!(entry & (LVT_DELIVERY_MODE | LVT_MASKED)))
+        apic->write(apic->base, offset, LVT_MASKED | VECTOR_SPURIOUS);
 }
 
 void apic_open(struct apic *apic)
@@ -73,6 +84,15 @@ void apic_open(struct apic *apic)
     apic->write(apic->base, APIC_SPURIOUS, SPURIOUS_ENABLE | VECTOR_SPURIOUS);
     apic->write(apic->base, APIC_LVT_TIMER, LVT_MASKED | VECTOR_SPURIOUS);
     apic->write(apic->base, APIC_LVT_LINT0, LVT_MASKED | VECTOR_SPURIOUS);
+    apic->write(apic->base, APIC_LVT_ERROR, LVT_MASKED | VECTOR_SPURIOUS);
+
+    /* Even a pending interrupt can slow a core down. Entries that the firmware gave to its SMI handler stay.
+     */
+    uint32_t last_entry = bit_field(apic->read(apic->base, APIC_VERSION), 23, 16);
+    if (last_entry >= 5)
+        mask_if_ordinary(apic, APIC_LVT_THERMAL);
+    if (last_entry >= 6)
+        mask_if_ordinary(apic, APIC_LVT_CMCI);
 }
 
 void apic_send(const struct apic *apic, uint32_t destination, uint32_t command)

@@ -10,6 +10,7 @@
 #define APIC_EOI 0xB0U
 
 #define IPI_FIXED   0x4000U
+#define IPI_NMI     0x4400U
 #define IPI_INIT    0x4500U
 #define IPI_STARTUP 0x4600U
 
@@ -21,7 +22,7 @@ struct apic {
     uint32_t id;
 };
 
-/* Enables this CPU's APIC, with its timer and LINT0 masked. */
+/* Enables this CPU's APIC, with its ordinary interrupt sources masked. */
 void apic_open(struct apic *apic);
 
 void apic_send(const struct apic *apic, uint32_t destination, uint32_t command);

@@ -68,6 +68,11 @@ bool ioapic_route_nmi(const struct acpi *acpi, unsigned isa_irq, uint32_t apic_i
     return apic_id <= LAST_DESTINATION && set_entry(acpi, isa_irq, LVT_NMI, apic_id);
 }
 
+bool ioapic_route(const struct acpi *acpi, unsigned isa_irq, uint8_t vector, uint32_t apic_id)
+{
+    return apic_id <= LAST_DESTINATION && set_entry(acpi, isa_irq, vector, apic_id);
+}
+
 void ioapic_mask(const struct acpi *acpi, unsigned isa_irq)
 {
     set_entry(acpi, isa_irq, LVT_MASKED, 0);

@@ -1,4 +1,4 @@
-/* The board's interrupt lines. We use them only as NMIs, which reach code that has interrupts off. */
+/* The board's interrupt lines. We use them as NMIs, which reach code that has interrupts off. */
 #pragma once
 
 #include "arch/x86/acpi.h"
@@ -8,5 +8,8 @@ void ioapic_silence(const struct acpi *acpi);
 
 /* False if no I/O APIC has that line, or cannot address that CPU. */
 bool ioapic_route_nmi(const struct acpi *acpi, unsigned isa_irq, uint32_t apic_id);
+
+/* As an ordinary interrupt, which only a halted CPU lets in. */
+bool ioapic_route(const struct acpi *acpi, unsigned isa_irq, uint8_t vector, uint32_t apic_id);
 
 void ioapic_mask(const struct acpi *acpi, unsigned isa_irq);

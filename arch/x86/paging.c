@@ -6,9 +6,10 @@
 #define ENTRY_PRESENT_WRITABLE UINT64_C(0x3)
 #define ENTRY_LARGE            BIT64(7)
 #define ENTRY_ADDRESS          UINT64_C(0xFFFFFFFFFF000)
-#define LARGE_PAGE_BYTES       BIT64(21)
-#define FIRST_STACK            UINT64_C(0x7F0000000000)
-#define STACK_SPACING          BIT64(30)
+
+#define FIRST_WINDOW   UINT64_C(0x400000000000)
+#define WINDOW_SPACING BIT64(30)
+#define TOP_ENTRY_SPAN BIT64(39)
 
 static uint64_t *new_table(struct paging *paging)
 {
@@ -21,7 +22,7 @@ static unsigned index_at(uint64_t address, unsigned level)
     return bit_field(address, 9 * level + 11, 9 * level + 3);
 }
 
-/* `last_level` is 1 for a 4 KiB page and 2 for a 2 MiB one. What is mapped already stays. */
+/* `last_level` is 1 for a 4 KiB page, 2 for 2 MiB and 3 for 1 GiB. What is mapped already stays. */
 static bool map_page(struct paging *paging, uint64_t address, uint64_t physical, unsigned last_level)
 {
     uint64_t *table = paging->root;
@@ -63,22 +64,56 @@ bool paging_identity(struct paging *paging, uint64_t start, uint64_t end)
 
 bool paging_create(struct paging *paging, struct arena *memory, uint64_t end)
 {
-    *paging =
-        (struct paging){.levels = cr4_read() & CR4_LA57 ? 5 : 4, .memory = memory, .next_stack = FIRST_STACK};
+    *paging = (struct paging){.levels = cr4_read() & CR4_LA57 ? 5 : 4,
+                              .memory = memory,
+                              .next_window = FIRST_WINDOW + WINDOW_SPACING};
     paging->root = new_table(paging);
     paging->identity_end = align_up(end, LARGE_PAGE_BYTES);
     return paging->root && paging_identity(paging, NULL_GUARD_BYTES, paging->identity_end);
 }
 
+void *paging_window(struct paging *paging, size_t size, size_t page_bytes, uint64_t *physical)
+{
+    unsigned level = 1 + ((unsigned)__builtin_ctzll(page_bytes) - 12) / 9;
+    uintptr_t window = paging->next_window;
+    size = align_up(size, page_bytes);
+    *physical = (uintptr_t)arena_take(paging->memory, size, page_bytes);
+    if (!*physical)
+        return NULL;
+    paging->next_window = align_up(window + size, WINDOW_SPACING) + WINDOW_SPACING;
+    for (size_t done = 0; done < size; done += page_bytes)
+        if (!map_page(paging, window + done, *physical + done, level))
+            return NULL;
+    return (void *)window;
+}
+
 bool paging_stack(struct paging *paging, size_t size, struct stack *stack)
 {
-    void *memory = arena_take(paging->memory, size, size >= LARGE_PAGE_BYTES ? LARGE_PAGE_BYTES : PAGE_BYTES);
-    *stack = (struct stack){paging->next_stack, paging->next_stack + size};
-    paging->next_stack -= STACK_SPACING;
-    return memory && map(paging, stack->low, (uintptr_t)memory, size);
+    uint64_t physical;
+    stack->low = (uintptr_t)paging_window(
+        paging, size, size >= LARGE_PAGE_BYTES ? LARGE_PAGE_BYTES : PAGE_BYTES, &physical);
+    stack->high = stack->low + size;
+    return stack->low;
+}
+
+/* From a top-level entry of its own on, so that no table is shared with what came before. */
+uintptr_t paging_mark(struct paging *paging)
+{
+    uintptr_t mark = align_up(paging->next_window, TOP_ENTRY_SPAN);
+    paging->next_window = mark + WINDOW_SPACING;
+    return mark;
+}
+
+void paging_release(struct paging *paging, uintptr_t mark)
+{
+    uint64_t *table = paging->levels == 5 ? (uint64_t *)(paging->root[0] & ENTRY_ADDRESS) : paging->root;
+    for (uintptr_t address = mark; address < paging->next_window; address += TOP_ENTRY_SPAN)
+        table[index_at(address, 4)] = 0;
+    paging->next_window = mark;
+    cr3_write(cr3_read());
 }
 
 bool stack_guard_holds(const struct stack *stack, uintptr_t address)
 {
-    return address < stack->low && stack->low - address < STACK_SPACING / 2;
+    return address < stack->low && stack->low - address < WINDOW_SPACING / 2;
 }

@@ -31,7 +31,7 @@ _Static_assert(offsetof(struct smp_start, unused) == SMP_START_GDT_POINTER &&
 extern const char smp_start_code[], smp_start_long_mode[], smp_start_end[];
 
 /* STI holds interrupts off for one more instruction, so a wake-up cannot slip in before the HLT. */
-static void halt_until_woken(void)
+void smp_halt(void)
 {
     uint64_t priority = cr8_read();
     cr8_write(VECTOR_WAKE / 16 - 1);
@@ -39,26 +39,32 @@ static void halt_until_woken(void)
     cr8_write(priority);
 }
 
-struct call {
-    void (*task)(struct cpu *cpu, void *argument);
-    void *argument;
-    uint32_t caller_id;
-    volatile bool done;
-};
+static bool answer_call(struct cpu *cpu)
+{
+    struct call *call = cpu->call;
+    if (!call)
+        return false;
+    uint32_t caller_id = call->caller_id;
+    cpu->call = NULL;
+    cr3_write(cpu->page_table); /* an earlier job's mappings may be gone */
+    call->task(cpu, call->argument);
+    call->done = true;
+    apic_send(&cpu->apic, caller_id, IPI_FIXED | VECTOR_WAKE);
+    return true;
+}
 
 static void park(struct cpu *cpu)
 {
     cpu->online = true; /* only now is it off the start-up stack, which the next CPU needs */
-    for (;;) {
-        while (!cpu->call)
-            halt_until_woken();
-        struct call *call = cpu->call;
-        uint32_t caller_id = call->caller_id;
-        call->task(cpu, call->argument);
-        cpu->call = NULL;
-        call->done = true;
-        apic_send(&cpu->apic, caller_id, IPI_FIXED | VECTOR_WAKE);
-    }
+    smp_wait(cpu, &(struct call){0});
+}
+
+void smp_post(const struct cpu *caller, struct cpu *target, struct call *call)
+{
+    call->caller_id = caller->apic.id;
+    call->done = false;
+    __atomic_store_n(&target->call, call, __ATOMIC_RELEASE);
+    apic_send(&caller->apic, target->apic.id, IPI_FIXED | VECTOR_WAKE);
 }
 
 void smp_run(struct cpu *caller, struct cpu *target, void (*task)(struct cpu *cpu, void *argument),
@@ -68,11 +74,17 @@ void smp_run(struct cpu *caller, struct cpu *target, void (*task)(struct cpu *cp
         task(caller, argument);
         return;
     }
-    struct call call = {task, argument, caller->apic.id, false};
-    __atomic_store_n(&target->call, &call, __ATOMIC_RELEASE);
-    apic_send(&caller->apic, target->apic.id, IPI_FIXED | VECTOR_WAKE);
-    while (!call.done)
-        halt_until_woken();
+    struct call call = {.task = task, .argument = argument};
+    smp_post(caller, target, &call);
+    smp_wait(caller, &call);
+}
+
+/* The boot CPU waits here for as long as a job runs elsewhere, and that job may have work for it. */
+void smp_wait(struct cpu *cpu, const struct call *call)
+{
+    while (!call->done)
+        if (!answer_call(cpu))
+            smp_halt();
 }
 
 static void arrive(struct cpu *cpu)

@@ -31,4 +31,18 @@ void smp_start(struct smp *smp, struct cpu *boot_cpu, const struct acpi *acpi, s
 void smp_run(struct cpu *caller, struct cpu *target, void (*task)(struct cpu *cpu, void *argument),
              void *argument);
 
+/* The same in two steps, for tasks that run side by side. */
+struct call {
+    void (*task)(struct cpu *cpu, void *argument);
+    void *argument;
+    uint32_t caller_id;
+    volatile bool done;
+};
+
+void smp_post(const struct cpu *caller, struct cpu *target, struct call *call);
+void smp_wait(struct cpu *cpu, const struct call *call);
+
+/* Until VECTOR_WAKE or an NMI. */
+void smp_halt(void);
+
 #endif

@@ -79,6 +79,12 @@ bool process_run(arguments *command, int input, int output, int errors)
     return WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
 
+const char *cross_prefix(void)
+{
+    const char *prefix = getenv("CROSS");
+    return prefix && *prefix ? prefix : "x86_64-linux-gnu-";
+}
+
 static void count_signal(int number)
 {
     caught++;

@@ -19,6 +19,9 @@ pid_t process_start(arguments *command, int input, int output, int errors);
 /* Starts it and waits. True if it exited with 0. A signal to us ends it. */
 bool process_run(arguments *command, int input, int output, int errors);
 
+/* Of the names of the x86-64 tools. */
+const char *cross_prefix(void);
+
 /* From now on SIGINT, SIGTERM and SIGHUP only count, so that we can end in good order. */
 void signals_catch(void);
 unsigned signals_caught(void);

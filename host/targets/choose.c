@@ -7,6 +7,8 @@
 #include "host/targets/kvm.h"
 #include "host/targets/link.h"
 #include "host/targets/qemu.h"
+#include "host/targets/remote.h"
+#include "host/targets/serve.h"
 
 static const char *const names[TARGET_COUNT] = {"kvm", "vpmu", "tcg"};
 
@@ -30,13 +32,22 @@ static enum status run_on(enum target target, struct job *job, bool chosen_by_na
 
     enum status status = qemu_command(&command, target, &settings, job);
     if (status == STATUS_OK)
-        status = link_run(&command, job, target == TARGET_KVM);
+        status = settings.command == COMMAND_SERVE ? serve_run(&command)
+                                                   : link_run(&command, job, target == TARGET_KVM);
     arguments_free(&command);
     return status;
 }
 
 static enum status run_on_emulator(struct job *job, const char *why_not_kvm)
 {
+    /* What these are for, an emulator cannot tell. */
+    enum command command = job->settings->command;
+    if (command == COMMAND_BENCH || command == COMMAND_VERIFY || command == COMMAND_SERVE)
+        return fail(STATUS_FAILED,
+                    "%s needs a real PMU, but %s\nname a machine with --target, or choose the emulator with "
+                    "--target vpmu",
+                    command_name(command), why_not_kvm);
+
     const char *why_not_vpmu = obstacle(TARGET_VPMU, job->settings);
     if (why_not_vpmu)
         remark("using tcg, which has no PMU, as %s and %s", why_not_kvm, why_not_vpmu);
@@ -68,6 +79,8 @@ enum status target_run(struct job *job)
     const char *name = job->settings->target ? job->settings->target : getenv("BAREPERF_TARGET");
     if (!name || !*name || strcasecmp(name, "auto") == 0)
         return run_on_best(job);
+    if (remote_is_named(name) && job->settings->command != COMMAND_SERVE)
+        return remote_run(name, job);
     for (enum target target = 0; target < TARGET_COUNT; target++) {
         if (strcasecmp(name, names[target]) != 0)
             continue;
@@ -76,6 +89,8 @@ enum status target_run(struct job *job)
                        : run_on(target, job, true);
     }
     /* Only up to a colon, as what follows one may hold a password. */
-    return fail(STATUS_BAD_INPUT, "there is no target '%.*s'; choose auto, kvm, vpmu or tcg",
+    return fail(STATUS_BAD_INPUT,
+                "there is no target '%.*s'; choose auto, kvm, vpmu, tcg, served, serial:DEVICE, "
+                "tcp:HOST:PORT or exec:COMMAND",
                 (int)strcspn(name, ":"), name);
 }

@@ -26,7 +26,8 @@
 struct link {
     struct job *job;
     struct capture_reader reader;
-    pid_t qemu; /* 0 once it has been waited for */
+    pid_t qemu; /* 0 if there is none, or once it has been waited for */
+    bool remote, closed;
     int to_target, qemu_errors;
     off_t log_read;
     size_t input_wanted;
@@ -34,7 +35,7 @@ struct link {
     bool output_failed;
 };
 
-static uint64_t now_ms(void)
+uint64_t link_now_ms(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -54,6 +55,11 @@ static void on_text(void *context, const char *line)
 static void on_output(void *context, unsigned stream, const uint8_t *bytes, size_t size)
 {
     struct link *link = context;
+    if (stream == STREAM_SVG) {
+        if (link->job->svg)
+            fwrite(bytes, 1, size, link->job->svg);
+        return;
+    }
     link->output_failed |= !write_all(stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, bytes, size);
 }
 
@@ -62,43 +68,63 @@ static void on_input(void *context, size_t size)
     ((struct link *)context)->input_wanted = size;
 }
 
-static void send_to_target(const struct link *link, const uint8_t *bytes, size_t size)
+uint64_t link_timeout_ms(const struct settings *settings)
 {
-    send(link->to_target, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    return settings->timeout_ms ? settings->timeout_ms : DEFAULT_TIMEOUT_MS;
+}
+
+/* What a stuck or closed line does not take is dropped, and then missed by whoever waits for the answer. */
+void link_write(void *line, const char *bytes, size_t size)
+{
+    struct pollfd ready = {.fd = *(const int *)line, .events = POLLOUT};
+    while (size && poll(&ready, 1, (int)EXIT_MS) > 0) {
+        ssize_t sent = send(ready.fd, bytes, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent < 0 && errno == ENOTSOCK)
+            sent = write(ready.fd, bytes, size);
+        if (sent <= 0)
+            return;
+        bytes += sent;
+        size -= (size_t)sent;
+    }
 }
 
 /* Standard input is read only when the program asks, so that we never wait on a pipe that it does not use. */
 static void pass_input(struct link *link)
 {
-    uint8_t message[3 + 4096] = {LINK_INPUT};
-    ssize_t got = read(STDIN_FILENO, message + 3, min_u64(link->input_wanted, sizeof message - 3));
-    size_t size = got < 0 ? 0 : (size_t)got;
-    message[1] = (uint8_t)size;
-    message[2] = (uint8_t)(size >> 8);
-    send_to_target(link, message, 3 + size);
+    struct link_message message = {.type = LINK_INPUT};
+    ssize_t got = read(STDIN_FILENO, message.bytes, min_u64(link->input_wanted, sizeof message.bytes));
+    message.size = got < 0 ? 0 : (size_t)got;
+    link_send(&message, link_write, &link->to_target);
     link->input_wanted = 0;
 }
 
-/* The line goes to a file, which unlike a pipe never fills up and makes the emulated UART drop bytes. */
+/* QEMU's line goes to a file, which unlike a pipe never fills up and makes the emulated UART drop bytes. */
 static void attend(struct link *link)
 {
     char bytes[1 << 16];
-    struct pollfd input = {.fd = link->input_wanted ? STDIN_FILENO : -1, .events = POLLIN};
-    if (poll(&input, 1, POLL_MS) > 0)
+    struct pollfd ready[] = {{.fd = link->input_wanted ? STDIN_FILENO : -1, .events = POLLIN},
+                             {.fd = link->remote ? link->to_target : -1, .events = POLLIN}};
+    if (poll(ready, LENGTH(ready), POLL_MS) > 0 && ready[0].revents)
         pass_input(link);
-    if (link->qemu && waitpid(link->qemu, NULL, WNOHANG) == link->qemu)
+    if (ready[1].revents) {
+        ssize_t size = read(link->to_target, bytes, sizeof bytes);
+        link->closed = size <= 0 || !write_all(link->job->log, bytes, (size_t)size);
+    }
+    if (link->qemu && waitpid(link->qemu, NULL, WNOHANG) == link->qemu) {
         link->qemu = 0;
+        link->closed = true;
+    }
     for (ssize_t size; (size = pread(link->job->log, bytes, sizeof bytes, link->log_read)) > 0;
          link->log_read += size) {
         capture_read(&link->reader, bytes, (size_t)size);
-        link->heard_ms = now_ms();
+        link->heard_ms = link_now_ms();
     }
-    link->job->started = link->reader.runs;
+    link->job->started = link->remote || link->reader.runs;
 }
 
 static bool is_running(const struct link *link)
 {
-    return link->qemu && !link->reader.profile.ended;
+    return !link->closed && !link->reader.profile.ended;
 }
 
 /* QEMU does not exit when KVM fails; it only says so. */
@@ -112,15 +138,15 @@ static bool kvm_failed(const struct link *link)
 /* Asks the target to stop the program and send what it has, for as long as that seems to be happening. */
 static void wind_down(struct link *link)
 {
-    uint64_t began = now_ms(), asked = 0;
+    uint64_t began = link_now_ms(), asked = 0;
     unsigned signals = signals_caught();
     link->heard_ms = began;
     link->input_wanted = 0;
-    while (is_running(link) && signals_caught() == signals && now_ms() - link->heard_ms < SILENCE_MS &&
-           now_ms() - began < WIND_DOWN_MS) {
-        if (now_ms() - asked >= INTERRUPT_EVERY_MS) {
-            send_to_target(link, (uint8_t[]){LINK_INTERRUPT}, 1);
-            asked = now_ms();
+    while (is_running(link) && signals_caught() == signals && link_now_ms() - link->heard_ms < SILENCE_MS &&
+           link_now_ms() - began < WIND_DOWN_MS) {
+        if (link_now_ms() - asked >= INTERRUPT_EVERY_MS) {
+            link_write(&link->to_target, (char[]){LINK_INTERRUPT}, 1);
+            asked = link_now_ms();
         }
         attend(link);
     }
@@ -129,7 +155,8 @@ static void wind_down(struct link *link)
 /* After a whole run QEMU is left to exit by itself, as it may have files to write. */
 static void end_qemu(struct link *link)
 {
-    for (uint64_t began = now_ms(); link->qemu && link->reader.profile.ended && now_ms() - began < EXIT_MS;)
+    for (uint64_t began = link_now_ms();
+         link->qemu && link->reader.profile.ended && link_now_ms() - began < EXIT_MS;)
         attend(link);
     if (link->qemu) {
         kill(link->qemu, SIGKILL);
@@ -155,6 +182,8 @@ static enum status conclude(const struct link *link, bool timed_out, uint64_t ti
     if (profile->ended || signals_caught())
         return profile->ended ? (enum status)profile->status : STATUS_FAILED;
 
+    if (link->remote)
+        return fail(STATUS_FAILED, "the line to the target closed in mid-run");
     struct mapping errors = map_file(link->qemu_errors);
     if (errors.bytes)
         remark("%.*s", (int)min_u64(errors.size, 800), (const char *)errors.bytes);
@@ -166,39 +195,63 @@ static enum status conclude(const struct link *link, bool timed_out, uint64_t ti
         "a program in ring 0 can do that by a triple fault, if it overwrites our tables or loads its own");
 }
 
+static struct link *open_link(struct job *job, int to_target)
+{
+    struct link *link = allocate(1, sizeof *link);
+    link->job = job;
+    link->reader.listener = (struct capture_listener){on_text, on_output, on_input, link};
+    link->to_target = to_target;
+    return link;
+}
+
+/* Frees the link. */
+static enum status follow(struct link *link, bool boots_quickly)
+{
+    struct job *job = link->job;
+    uint64_t timeout_ms = link_timeout_ms(job->settings);
+    bool timed_out = false, broken = false;
+
+    for (uint64_t began = link_now_ms(); is_running(link) && !signals_caught() && !timed_out && !broken;) {
+        attend(link);
+        timed_out = link_now_ms() - began >= timeout_ms;
+        broken =
+            boots_quickly && (kvm_failed(link) || (!job->started && link_now_ms() - began >= QUICK_BOOT_MS));
+    }
+    if ((job->started || link->remote) && !broken)
+        wind_down(link);
+    end_qemu(link);
+    job->has_results = link->reader.profile.event_count;
+    enum status status = conclude(link, timed_out, timeout_ms);
+    profile_clear(&link->reader.profile);
+    free(link);
+    return status;
+}
+
+enum status link_follow(int line, struct job *job)
+{
+    struct link *link = open_link(job, line);
+    link->remote = true;
+    return follow(link, false);
+}
+
 enum status link_run(arguments *command, struct job *job, bool boots_quickly)
 {
     int line[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) != 0)
         return fail(STATUS_FAILED, "cannot make a socket pair");
-    struct link *link = allocate(1, sizeof *link);
-    link->job = job;
-    link->reader.listener = (struct capture_listener){on_text, on_output, on_input, link};
-    link->to_target = line[0];
-    link->qemu_errors = memory_file(NULL, 0);
+    int errors = memory_file(NULL, 0);
     job->log = memory_file(NULL, 0);
-    link->qemu = process_start(command, line[1], job->log, link->qemu_errors);
+    pid_t qemu = process_start(command, line[1], job->log, errors);
     close(line[1]);
 
     enum status status = STATUS_FAILED;
-    uint64_t timeout_ms = job->settings->timeout_ms ? job->settings->timeout_ms : DEFAULT_TIMEOUT_MS;
-    if (link->qemu > 0) {
-        bool timed_out = false, broken = false;
-        for (uint64_t began = now_ms(); is_running(link) && !signals_caught() && !timed_out && !broken;) {
-            attend(link);
-            timed_out = now_ms() - began >= timeout_ms;
-            broken =
-                boots_quickly && (kvm_failed(link) || (!job->started && now_ms() - began >= QUICK_BOOT_MS));
-        }
-        if (job->started && !broken)
-            wind_down(link);
-        end_qemu(link);
-        job->has_results = link->reader.profile.event_count;
-        status = conclude(link, timed_out, timeout_ms);
+    if (qemu > 0) {
+        struct link *link = open_link(job, line[0]);
+        link->qemu = qemu;
+        link->qemu_errors = errors;
+        status = follow(link, boots_quickly);
     }
-    close(link->to_target);
-    close(link->qemu_errors);
-    profile_clear(&link->reader.profile);
-    free(link);
+    close(line[0]);
+    close(errors);
     return status;
 }

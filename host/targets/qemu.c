@@ -7,8 +7,6 @@
 #include "host/embedded.h"
 #include "host/events/models.h"
 #include "lib/bits.h"
-#include "lib/link.h"
-#include "lib/words.h"
 
 #define DEFAULT_MODEL        "skylake"
 #define DEFAULT_MEMORY_BYTES BIT64(30)
@@ -94,33 +92,18 @@ static void add_words(arguments *command, const char *words)
 
 static void add_file(arguments *command, const char *name, int file)
 {
-    if (file < 0)
-        return;
+
     arguments_add(command, "-fw_cfg");
     arguments_add(command, "name=%s,file=/proc/self/fd/%d", name, file);
 }
 
 static enum status add_job(arguments *command, const struct settings *settings, const struct job *job)
 {
-    char *line = NULL;
-    size_t size = 0, words = 0;
-    FILE *out = open_memstream(&line, &size);
-    settings_forward(settings, out);
-    if (job->program)
-        words_quote(out, job->program->name);
-    for (char **word = job->program ? job->program->arguments : settings->operands; *word; word++, words++)
-        words_quote(out, *word);
-    fclose(out);
-
-    bool fits = size < MAX_COMMAND_LINE && words <= MAX_ARGUMENTS;
-    if (fits)
-        add_file(command, FILE_JOB, memory_file(line, size));
-    free(line);
-    add_file(command, FILE_PROGRAM, job->program ? job->program->file : -1);
-    add_file(command, FILE_EVENTS, job->events_file);
-    return fits ? STATUS_OK
-                : fail(STATUS_BAD_INPUT, "a command can have at most %u arguments and %u bytes",
-                       MAX_ARGUMENTS, MAX_COMMAND_LINE - 1);
+    struct job_files files;
+    enum status status = job_collect_files(&files, job, settings);
+    for (unsigned i = 0; i < files.count; i++)
+        add_file(command, files.items[i].name, files.items[i].file);
+    return status;
 }
 
 enum status qemu_command(arguments *command, enum target target, const struct settings *settings,
@@ -142,8 +125,10 @@ enum status qemu_command(arguments *command, enum target target, const struct se
     *vector_add(command) =
         target == TARGET_VPMU ? path_beside_command("qemu-vpmu") : format_string("qemu-system-x86_64");
     add_words(command, accelerators[target]);
+    if (settings->command != COMMAND_SERVE)
+        add_words(command, "-chardev stdio,id=line,signal=off");
     add_words(command, "-M q35 -nodefaults -no-user-config -display none -net none -no-reboot "
-                       "-chardev stdio,id=line,signal=off -serial chardev:line "
+                       "-serial chardev:line "
                        "-device isa-debug-exit,iobase=0xf4,iosize=4 -m");
     arguments_add(command, "%luM",
                   (settings->memory_bytes ? settings->memory_bytes : DEFAULT_MEMORY_BYTES) >> 20);

@@ -11,10 +11,20 @@ enum target {
     TARGET_COUNT,
 };
 
+struct job_files {
+    struct job_file {
+        const char *name;
+        int file;
+    } items[8];
+    unsigned count;
+};
+
 struct job {
     const struct settings *settings;
     const struct built_program *program; /* NULL if the command runs none */
     int events_file;                     /* -1 for the tables that the image has */
+    struct job_files attached;           /* any others */
+    FILE *svg;                           /* takes a plot, if the target sends one */
     FILE *results;                       /* takes what the target prints, but for its messages */
 
     /* Filled in by the run. */
@@ -25,3 +35,10 @@ struct job {
 
 /* Runs it on the target that the settings name, or the best that works. */
 enum status target_run(struct job *job);
+
+/* Does nothing if `file` is -1. */
+void job_attach(struct job_files *files, const char *name, int file);
+
+/* All of the job's files, with the command line that `settings` makes. */
+enum status job_collect_files(struct job_files *files, const struct job *job,
+                              const struct settings *settings);

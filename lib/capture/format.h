@@ -24,6 +24,7 @@ enum record_type {
     RECORD_OUTPUT = 9,
     RECORD_INPUT = 10,
     RECORD_END = 11,
+    RECORD_CORE_EVENT = 32,
 };
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */

@@ -6,6 +6,7 @@
 #include "lib/capture/read.h"
 #include "lib/message.h"
 
+#define MAX_CORE_EVENTS   32768U /* 64 on each of 512 CPUs */
 #define MAX_FRAMES_A_LINE 128U
 #define MAX_IMAGES        4096U
 
@@ -33,9 +34,8 @@ static struct profile_event *read_event_number(struct profile *profile, struct b
     return &profile->events[index];
 }
 
-static bool read_event(struct profile *profile, struct bytes *record)
+static bool fill_event(struct profile_event *event, struct bytes *record)
 {
-    struct profile_event *event = read_event_number(profile, record);
     if (!event)
         return false;
     read_into(record, event->record.name, sizeof event->record.name);
@@ -44,6 +44,21 @@ static bool read_event(struct profile *profile, struct bytes *record)
         event->record.numbers[i] = bytes_number(record);
     event->known = true;
     return true;
+}
+
+static bool read_event(struct profile *profile, struct bytes *record)
+{
+    return fill_event(read_event_number(profile, record), record);
+}
+
+static bool read_core_event(struct profile *profile, struct bytes *record)
+{
+    if (profile->cores.count == MAX_CORE_EVENTS)
+        return false;
+    struct core_event *core = vector_add(&profile->cores);
+    core->cpu = bytes_number(record);
+    core->index = bytes_number(record);
+    return fill_event(&core->part, record);
 }
 
 /* Frames whose lines were lost stay zeroed. No more can have been sent than the lines so far could hold. */
@@ -70,25 +85,34 @@ static bool read_frames(struct profile *profile, struct bytes *record)
     return true;
 }
 
+static bool add_sample(struct profile *profile, struct profile_event *event, uint64_t frame, uint64_t weight)
+{
+    if (!have_frame(profile, frame) || weight > UINT64_MAX - event->total.weight)
+        return false;
+    event->by_frame.items =
+        reserve(event->by_frame.items, &event->by_frame.capacity, frame + 1, sizeof(struct cost));
+    event->by_frame.count = max_u64(event->by_frame.count, frame + 1);
+    event->by_frame.items[frame].weight += weight;
+    event->by_frame.items[frame].samples++;
+    event->total.weight += weight;
+    event->total.samples++;
+    return true;
+}
+
 static bool read_samples(struct profile *profile, struct bytes *record)
 {
     struct profile_event *event = read_event_number(profile, record);
-    bytes_number(record); /* the CPU */
+    uint64_t cpu = bytes_number(record);
+    struct profile_event *part =
+        event ? profile_core_event(profile, cpu, (uint64_t)(event - profile->events)) : NULL;
     uint64_t weight = bytes_number(record);
     bytes_number(record); /* the unit of time */
 
     while (event && bytes_left(record)) {
         uint64_t frame = bytes_number(record);
         bytes_number(record); /* the time */
-        if (!have_frame(profile, frame) || weight > UINT64_MAX - event->total.weight)
+        if (!add_sample(profile, event, frame, weight) || (part && !add_sample(profile, part, frame, weight)))
             return false;
-        event->by_frame.items =
-            reserve(event->by_frame.items, &event->by_frame.capacity, frame + 1, sizeof(struct cost));
-        event->by_frame.count = max_u64(event->by_frame.count, frame + 1);
-        event->by_frame.items[frame].weight += weight;
-        event->by_frame.items[frame].samples++;
-        event->total.weight += weight;
-        event->total.samples++;
     }
     return event;
 }
@@ -171,9 +195,11 @@ static void pass_to_listener(const struct capture_listener *listener, uint64_t t
 bool capture_apply_records(struct capture_reader *reader, struct bytes records)
 {
     static bool (*const readers[])(struct profile *, struct bytes *) = {
-        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,   [RECORD_IMAGE] = read_image,
-        [RECORD_SYMBOL] = read_symbol, [RECORD_FRAMES] = read_frames, [RECORD_SAMPLES] = read_samples,
-        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket, [RECORD_END] = read_end,
+        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,
+        [RECORD_IMAGE] = read_image,   [RECORD_SYMBOL] = read_symbol,
+        [RECORD_FRAMES] = read_frames, [RECORD_SAMPLES] = read_samples,
+        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket,
+        [RECORD_END] = read_end,       [RECORD_CORE_EVENT] = read_core_event,
     };
     while (bytes_left(&records)) {
         uint64_t type = bytes_fixed(&records, 1);

@@ -101,15 +101,28 @@ void capture_fact(struct capture_writer *writer, const char *key, const char *va
     capture_close(writer);
 }
 
-void capture_event(struct capture_writer *writer, unsigned index, const struct event_record *event)
+static void finish_event(struct capture_writer *writer, unsigned index, const struct event_record *event)
 {
-    capture_open(writer, RECORD_EVENT);
     capture_number(writer, index);
     capture_string(writer, event->name);
     capture_string(writer, event->ratio_label);
     for (unsigned i = 0; i < EVENT_NUMBERS; i++)
         capture_number(writer, event->numbers[i]);
     capture_close(writer);
+}
+
+void capture_event(struct capture_writer *writer, unsigned index, const struct event_record *event)
+{
+    capture_open(writer, RECORD_EVENT);
+    finish_event(writer, index, event);
+}
+
+void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
+                        const struct event_record *event)
+{
+    capture_open(writer, RECORD_CORE_EVENT);
+    capture_number(writer, cpu);
+    finish_event(writer, index, event);
 }
 
 void capture_end(struct capture_writer *writer, unsigned status)

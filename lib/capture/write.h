@@ -35,4 +35,6 @@ void capture_flush(struct capture_writer *writer);
 
 void capture_fact(struct capture_writer *writer, const char *key, const char *value);
 void capture_event(struct capture_writer *writer, unsigned index, const struct event_record *event);
+void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
+                        const struct event_record *event);
 void capture_end(struct capture_writer *writer, unsigned status);

@@ -10,13 +10,14 @@
 
 struct row {
     const struct event_record *record;
+    char cpu[24];       /* its number; empty on a row of totals */
     const char *absent; /* what stands in place of a count */
     char count[32];     /* ungrouped */
     const char *unit;
     double running; /* percent */
     bool has_ratio;
     double ratio;
-    bool modelled; /* the count, or what its ratio divides by */
+    bool modelled, ratio_modelled;
 };
 
 static const char *absence(const struct event_record *record)
@@ -26,8 +27,17 @@ static const char *absence(const struct event_record *record)
     return record->running_ns ? NULL : "<not counted>";
 }
 
-static struct row make_row(const struct profile *profile, const struct event_record *record)
+static size_t row_count(const struct profile *profile)
 {
+    return profile->cores.count + profile->event_count;
+}
+
+/* Each CPU's rows come first, if there were several, and then the totals. */
+static struct row make_row(const struct profile *profile, size_t number)
+{
+    const struct core_event *core = number < profile->cores.count ? &profile->cores.items[number] : NULL;
+    const struct event_record *record =
+        core ? &core->part.record : &profile->events[number - profile->cores.count].record;
     struct row row = {
         .record = record,
         .absent = absence(record),
@@ -35,6 +45,8 @@ static struct row make_row(const struct profile *profile, const struct event_rec
         .running = record->flags & EVENT_UNSUPPORTED ? 100 : percent(record->running_ns, record->enabled_ns),
         .modelled = record->flags & EVENT_MODELLED,
     };
+    if (core)
+        snprintf(row.cpu, sizeof row.cpu, "%lu", core->cpu);
     if (row.absent)
         snprintf(row.count, sizeof row.count, "%s", row.absent);
     else if (record->flags & EVENT_CLOCK)
@@ -44,7 +56,13 @@ static struct row make_row(const struct profile *profile, const struct event_rec
 
     if (row.absent || !record->ratio_base || record->ratio_base > profile->event_count)
         return row;
-    const struct event_record *base = &profile->events[record->ratio_base - 1].record;
+    const struct profile_event *divisor = core
+                                              ? profile_core_event(profile, core->cpu, record->ratio_base - 1)
+                                              : &profile->events[record->ratio_base - 1];
+    if (!divisor)
+        return row;
+    const struct event_record *base = &divisor->record;
+    row.ratio_modelled = base->flags & EVENT_MODELLED;
     row.has_ratio = !absence(base) && base->estimate;
     row.ratio =
         percent(record->estimate, base->estimate) / (record->flags & EVENT_RATIO_IS_PERCENT ? 1 : 100);
@@ -67,16 +85,15 @@ static void print_row(FILE *out, const struct profile *profile, const struct row
         fputs("  (modelled)", note);
     if (row->has_ratio)
         fprintf(note, "  # %6.2f%s %s%s", row->ratio, record->flags & EVENT_RATIO_IS_PERCENT ? "%" : "",
-                record->ratio_label,
-                !row->modelled && profile->events[record->ratio_base - 1].record.flags & EVENT_MODELLED
-                    ? " (by the model)"
-                    : "");
+                record->ratio_label, !row->modelled && row->ratio_modelled ? " (by the model)" : "");
     if (record->runs > 1 && !row->absent)
         fprintf(note, "  ( +- %.2f%%, spread %s%s )", (double)record->error_ppm / PPM_A_PERCENT,
                 grouped(record->maximum - record->minimum).chars, *row->unit ? " ns" : "");
     if (is_scaled(row))
         fprintf(note, "  (scaled from %s, %.2f%%)", grouped(record->value).chars, row->running);
     fclose(note);
+    if (profile->cores.count)
+        fprintf(out, "%s%-5s", *row->cpu ? "CPU" : "all", row->cpu);
     fprintf(out, "%18s %-4s %-*s%s\n", is_plain_number ? grouped(record->estimate).chars : row->count,
             row->unit, *notes ? name_width : 0, record->name, notes);
 }
@@ -85,11 +102,12 @@ void report_counts(FILE *out, const struct profile *profile)
 {
     const char *command = profile_fact(profile, FACT_COMMAND);
     uint64_t runs = 0, elapsed_ns = 0, name_width = 0;
-    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
-         event++) {
-        runs = max_u64(runs, event->record.runs);
-        elapsed_ns = max_u64(elapsed_ns, event->record.enabled_ns);
-        name_width = max_u64(name_width, strlen(event->record.name));
+    for (size_t i = 0; i < row_count(profile); i++) {
+        struct row row = make_row(profile, i);
+        runs = max_u64(runs, row.record->runs);
+        name_width = max_u64(name_width, strlen(row.record->name));
+        if (*row.cpu || !profile->cores.count) /* a total's time is the sum of the CPUs' */
+            elapsed_ns = max_u64(elapsed_ns, row.record->enabled_ns);
     }
 
     fputs("\n Performance counter stats", out);
@@ -98,10 +116,9 @@ void report_counts(FILE *out, const struct profile *profile)
     if (runs > 1)
         fprintf(out, " (%lu runs)", runs);
     fputs(":\n\n", out);
-    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
-         event++) {
-        struct row row = make_row(profile, &event->record);
-        if (event->known)
+    for (size_t i = 0; i < row_count(profile); i++) {
+        struct row row = make_row(profile, i);
+        if (*row.record->name)
             print_row(out, profile, &row, (int)name_width);
     }
     fprintf(out, "\n%8lu.%09lu seconds %s elapsed\n", elapsed_ns / NS_PER_SECOND, elapsed_ns % NS_PER_SECOND,
@@ -116,12 +133,13 @@ static const char *ratio_unit(const struct row *row)
 /* perf's columns, and one more on the rows of modelled events. */
 void report_counts_separated(FILE *out, const struct profile *profile, const char *separator)
 {
-    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
-         event++) {
-        const struct event_record *record = &event->record;
-        struct row row = make_row(profile, record);
+    for (size_t i = 0; i < row_count(profile); i++) {
+        struct row row = make_row(profile, i);
+        const struct event_record *record = row.record;
         bool would_be_formula = strchr("=+-@", record->name[0]);
 
+        if (profile->cores.count)
+            fprintf(out, "%s%s%s", *row.cpu ? "CPU" : "all", row.cpu, separator);
         fprintf(out, "%s%s%s%s%s%s", row.count, separator, row.unit, separator, would_be_formula ? "'" : "",
                 record->name);
         if (record->runs > 1)
@@ -148,12 +166,14 @@ void report_json_string(FILE *out, const char *text)
 
 void report_counts_json(FILE *out, const struct profile *profile)
 {
-    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
-         event++) {
-        const struct event_record *record = &event->record;
-        struct row row = make_row(profile, record);
+    for (size_t i = 0; i < row_count(profile); i++) {
+        struct row row = make_row(profile, i);
+        const struct event_record *record = row.record;
 
-        fprintf(out, "{\"counter-value\" : \"%s%s\", \"unit\" : \"%s\", \"event\" : ", row.count,
+        fputc('{', out);
+        if (*row.cpu)
+            fprintf(out, "\"cpu\" : \"%s\", ", row.cpu);
+        fprintf(out, "\"counter-value\" : \"%s%s\", \"unit\" : \"%s\", \"event\" : ", row.count,
                 row.absent || *row.unit ? "" : ".000000", row.unit);
         report_json_string(out, record->name);
         if (record->runs > 1)

@@ -82,6 +82,20 @@ static void print_histograms(FILE *out, const struct profile *profile, const str
         print_stacks(out, profile, event, rows);
 }
 
+static void print_cores(FILE *out, const struct profile *profile, const struct report_options *options)
+{
+    struct report_options brief = {options->keys ? options->keys : SORT_SYMBOL,
+                                   options->rows ? options->rows : SUMMARY_ROWS, false, options->lines};
+    for (const struct core_event *core = profile->cores.items;
+         core < profile->cores.items + profile->cores.count; core++) {
+        if (!core->part.total.samples)
+            continue;
+        fprintf(out, "\n CPU %lu's part of %s: %s samples\n", core->cpu, core->part.record.name,
+                grouped(core->part.total.samples).chars);
+        print_histogram(out, profile, &core->part, &brief);
+    }
+}
+
 void report_profile(FILE *out, const struct profile *profile, const struct report_options *options)
 {
     print_facts(out, profile);
@@ -96,5 +110,6 @@ void report_profile(FILE *out, const struct profile *profile, const struct repor
         if (event->total.samples)
             print_histograms(out, profile, event, options);
     }
+    print_cores(out, profile, options);
     fputc('\n', out);
 }

@@ -11,6 +11,7 @@ export BAREPERF_TARGET=vpmu PATH=$ROOT/build:$PATH
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
     mkdir tmp
+    helpers=()
     export TMPDIR=$PWD/tmp
     # For the programs that `record` keeps.
     REAL_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
@@ -72,3 +73,25 @@ METERED=vpmu-meter=meter
 meter() {
     awk -v key="$1" '$1 == key { print $2; found = 1 } END { exit !found }' meter
 }
+
+# serve [OPTION...]: one boot for the rest of the test.
+serve() {
+    bareperf serve "$@" 2>served &
+    helpers+=($!)
+    until grep -q serving served; do
+        kill -0 $!
+        sleep 0.1
+    done
+    export BAREPERF_TARGET=served
+}
+
+teardown() {
+    for helper in "${helpers[@]}"; do
+        kill "$helper" 2>/dev/null || true
+        wait "$helper" || true
+    done
+}
+
+# The command of a machine that runs bareperf.efi with no job. Add its firmware and serial line.
+MACHINE="qemu-vpmu -m 256 -nodefaults -display none -net none -no-reboot -cpu Skylake-Client,check=off,pmu=on"
+MACHINE="timeout 200 $MACHINE -icount shift=5,sleep=off -kernel $ROOT/build/bareperf.efi"

@@ -1,0 +1,267 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "app/machine.h"
+#include "app/measure.h"
+#include "app/watch.h"
+#include "arch/x86/hypervisor.h"
+#include "arch/x86/microcode.h"
+#include "lab/bench.h"
+#include "lab/output.h"
+#include "pmu/fidelity.h"
+
+#define AREA_BYTES      BIT64(20)
+#define LEAF_EXTENDED_1 0x80000001U
+#define HAS_HUGE_PAGES  BIT64(26)
+
+static enum status check_settings(const struct settings *settings)
+{
+    const struct bench_settings *bench = &settings->bench;
+    if (bench->usr || bench->os || bench->debug)
+        return fail(STATUS_BAD_INPUT,
+                    "-usr, -os and -debug belong to nanoBench's ring 3 mode; bareperf runs in ring 0 only");
+    if (bench->cycle_by_cycle)
+        return fail(STATUS_BAD_INPUT, "bareperf has no cycle-by-cycle mode");
+    if (bench->csv + settings->json + bench->plot > 1)
+        return fail(STATUS_BAD_INPUT, "give one of --csv, --json and --plot");
+    if ((bench->plot || bench->send_svg) && !bench->sweep)
+        return fail(STATUS_BAD_INPUT, "a plot needs a --sweep");
+    if (bench->page_bytes != PAGE_BYTES && bench->page_bytes != LARGE_PAGE_BYTES &&
+        bench->page_bytes != HUGE_PAGE_BYTES)
+        return fail(STATUS_BAD_INPUT, "--page-size is 4K, 2M or 1G");
+    if (bench->page_bytes == HUGE_PAGE_BYTES && !(cpuid_read(LEAF_EXTENDED_1, 0).edx & HAS_HUGE_PAGES))
+        return fail(STATUS_FAILED, "this processor has no 1G pages");
+    return STATUS_OK;
+}
+
+static enum status add_file(struct plan *plan, const char *name,
+                            bool (*parse)(file_entries *, const char *, size_t, const char *),
+                            enum status (*add)(struct plan *, const file_entries *))
+{
+    size_t size;
+    file_entries entries = {0};
+    const char *text = machine_file(name, &size);
+    enum status status = !text                               ? STATUS_OK
+                         : parse(&entries, text, size, name) ? add(plan, &entries)
+                                                             : STATUS_BAD_INPUT;
+    free(entries.items);
+    return status;
+}
+
+static enum status make_plan(struct plan *plan, const struct settings *settings)
+{
+    enum status status = settings->bench.fixed_counters ? plan_add_fixed_counters(plan) : STATUS_OK;
+    if (status == STATUS_OK)
+        status = add_file(plan, FILE_CONFIG, parse_event_file, plan_add_event_file);
+    for (unsigned i = 0; status == STATUS_OK && i < settings->events.count; i++)
+        status = plan_add_events(plan, settings->events.items[i]);
+    if (status == STATUS_OK)
+        status = add_file(plan, FILE_MSRS, parse_msr_file, plan_add_msr_file);
+
+    if (status == STATUS_OK && !plan->metrics.count)
+        remark("nothing is measured without -fixed_counters, -e, -config or -msr_config");
+    for (const struct metric *metric = plan->metrics.items;
+         metric < plan->metrics.items + plan->metrics.count; metric++)
+        if (metric->absent)
+            remark("cannot count %s: %s", metric->label, metric->absent);
+    return status;
+}
+
+static enum status make_areas(struct areas *areas, const struct bench_settings *settings)
+{
+    uintptr_t *registers[] = {&areas->rdi, &areas->rsi, &areas->rbp, &areas->rsp, &areas->r14};
+    for (size_t i = 0; i < LENGTH(registers); i++) {
+        bool is_chosen = registers[i] == &areas->r14 && settings->memory_bytes;
+        size_t size = is_chosen ? settings->memory_bytes : AREA_BYTES,
+               free_bytes = machine.memory.high - machine.memory.low;
+        uint64_t physical;
+        char *area =
+            paging_window(&machine.paging, size, is_chosen ? settings->page_bytes : PAGE_BYTES, &physical);
+        if (!area)
+            return fail(STATUS_FAILED,
+                        "there is no room for %zu MiB of aligned, contiguous memory: %zu MiB are free",
+                        size >> 20, free_bytes >> 20);
+        memset(area, 0, size);
+        *registers[i] = (uintptr_t)area + (is_chosen ? 0 : size / 2);
+        if (is_chosen)
+            remark("R14 is %p: %zu bytes at physical address 0x%lx, in pages of %lu KiB", (void *)area, size,
+                   physical, settings->page_bytes >> 10);
+    }
+    return STATUS_OK;
+}
+
+/* The snippets that the host sent, or the one that a person typed. */
+static enum status read_points(const struct bench_settings *settings, uint8_t *typed, struct point **points,
+                               size_t *count)
+{
+    VECTOR(struct point) all = {0};
+    size_t size = 0;
+    const uint8_t *file = machine_file(FILE_SNIPPETS, &size);
+    struct point point = {0};
+    for (struct bytes rest = {file, file + size, false};
+         file && bytes_left(&rest) && point_read(&rest, &point);)
+        *vector_add(&all) = point;
+    if (!all.count)
+        *vector_add(&all) = point;
+    *points = all.items;
+    *count = all.count;
+
+    long length = settings->hex ? parse_hex_code(settings->hex, typed) : 0;
+    if (length < 0 || (settings->hex && bytes_left(&all.items[0].parts[PART_BODY])))
+        return fail(STATUS_BAD_INPUT, "--hex takes the whole body, as pairs of hexadecimal digits");
+    for (size_t i = 0; settings->hex && i < all.count; i++)
+        all.items[i].parts[PART_BODY] = (struct bytes){typed, typed + length, false};
+    return STATUS_OK;
+}
+
+static bool call_code(void *watch, const void *entry)
+{
+    _Alignas(16) uint64_t frame[4];
+    watch_aim(watch, (uintptr_t)entry, &frame[1]);
+    return watch_resume(watch);
+}
+
+static void explain_stop(const struct bench *bench, const struct watch *watch)
+{
+    struct place place;
+    emit_locate(&bench->code, watch->fault.frame.at.rip, place.text, sizeof place.text);
+    if (watch->stop == STOP_FAULT)
+        fault_print_at(&watch->fault, "at", place, NULL);
+    else
+        complain("the benchmark %s%s%s", watch->stop == STOP_TIMED_OUT ? "timed out" : "was stopped",
+                 watch->fault.frame.at.rip ? " at " : "", watch->fault.frame.at.rip ? place.text : "");
+}
+
+static enum status measure_points(struct bench *bench, struct cpu *cpu, const struct settings *settings,
+                                  struct outcome *outcome)
+{
+    struct point *points;
+    size_t count;
+    uint8_t *typed = allocate(settings->bench.hex ? strlen(settings->bench.hex) : 0, 1);
+    enum status status = read_points(&settings->bench, typed, &points, &count);
+
+    /* The gate starts a session, and this one has no events: the generated code does the counting. */
+    struct watch watch = {
+        .cpu = cpu, .gate.session = plan_session(&bench->plan), .deadline = measure_deadline(settings)};
+    session_prepare(watch.gate.session, NULL, NULL);
+    bench->call = call_code;
+    bench->context = &watch;
+    outcome->results = allocate(count * bench->plan.metrics.count, sizeof *outcome->results);
+
+    if (status == STATUS_OK && (status = watch_begin(&watch)) == STATUS_OK) {
+        for (size_t i = 0; status == STATUS_OK && i < count; i++) {
+            *vector_add(&outcome->points) = points[i].n;
+            status = bench_measure(bench, &points[i], &outcome->results[i * bench->plan.metrics.count]);
+        }
+        watch_end(&watch);
+        cpu_reset_for_program(NULL);
+        if (status != STATUS_OK && watch.stop != STOP_NONE)
+            explain_stop(bench, &watch);
+        if (status != STATUS_OK && *outcome->variable)
+            remark("that was at %s = %lu", outcome->variable,
+                   outcome->points.items[outcome->points.count - 1]);
+    }
+    bench->context = NULL;
+    free(points);
+    free(typed);
+    return status;
+}
+
+static void describe(struct outcome *outcome, struct bench *bench, const struct cpu *cpu)
+{
+    static const char *const aggregates[] = {"avg", "median", "min", "max"};
+    const struct bench_settings *s = bench->settings;
+    bool modelled = false;
+
+    measure_name_processor(bench->pmu, cpu, outcome->processor, sizeof outcome->processor);
+    snprintf(outcome->microcode, sizeof outcome->microcode, "0x%x",
+             microcode_revision(cpu_is_amd_like(&bench->pmu->cpu)));
+    snprintf(outcome->conditions, sizeof outcome->conditions,
+             "unroll_count=%lu loop_count=%lu n_measurements=%lu warm_up_count=%lu initial_warm_up_count=%lu "
+             "alignment_offset=%lu "
+             "%s%s%s%s%s%s mem=%lu page-size=%lu hypervisor=%s",
+             s->unroll, s->loops, s->measurements, s->warm_ups, s->first_warm_ups, s->alignment_offset,
+             aggregates[s->aggregate], s->basic ? " basic_mode" : "", s->no_mem ? " no_mem" : "",
+             s->drain ? " df" : "", s->no_normalization ? " no_normalization" : "",
+             s->no_prefetch ? " no-prefetch" : "", s->memory_bytes ? s->memory_bytes : AREA_BYTES,
+             s->memory_bytes ? s->page_bytes : PAGE_BYTES, hypervisor_name() ? hypervisor_name() : "none");
+    outcome->metrics = bench->plan.metrics.items;
+    outcome->metric_count = bench->plan.metrics.count;
+    outcome->frequency_hz = bench_frequency(bench, &modelled);
+    outcome->runs = bench->runs;
+    outcome->redone = bench->redone;
+
+    remark("%s, microcode %s\n%s", outcome->processor, outcome->microcode, outcome->conditions);
+    if (outcome->frequency_hz > 0)
+        remark("effective frequency %.1f MHz%s", outcome->frequency_hz / 1e6, modelled ? " (modelled)" : "");
+    remark("%lu runs kept; %lu redone for an SMI or NMI, found by %s", bench->runs, bench->redone,
+           bench->counts_smis ? "count" : "gaps in the TSC");
+    if (bench->disturbed)
+        remark("%lu runs took far longer than the rest at every attempt, and were kept", bench->disturbed);
+}
+
+static void print_outcome(const struct outcome *outcome, const struct settings *settings)
+{
+    const struct bench_settings *bench = &settings->bench;
+    if (settings->json)
+        output_json(stdout, outcome);
+    else if (bench->csv)
+        output_csv(stdout, outcome);
+    else if (bench->sweep && !bench->range && !bench->stats && !bench->histogram)
+        output_table(stdout, outcome);
+    else
+        output_lines(stdout, outcome);
+    if (bench->plot)
+        output_plot(stdout, outcome);
+
+    if (bench->send_svg) {
+        char *svg;
+        size_t size;
+        FILE *out = open_memstream(&svg, &size);
+        output_svg(out, outcome);
+        fclose(out);
+        console_program_write(STREAM_SVG, svg, size);
+        free(svg);
+    }
+}
+
+enum status command_bench(struct cpu *cpu, const struct settings *settings)
+{
+    struct bench bench = {
+        .settings = &settings->bench, .plan.platform = machine_platform(cpu), .nmis = &cpu->shared_nmis};
+    struct outcome outcome = {.settings = &settings->bench};
+    const char *sweep = settings->bench.sweep ? settings->bench.sweep : "";
+    uint64_t smis;
+
+    bench.plan.platform.apic_read = NULL;
+    bench.pmu = &plan_session(&bench.plan)->counters.pmu;
+    bench.counts_smis = msr_smi_count(bench.pmu, &smis);
+    snprintf(outcome.variable, sizeof outcome.variable, "%.*s", (int)strcspn(sweep, "=<>&,\"'"), sweep);
+
+    enum status status = check_settings(settings);
+    if (status == STATUS_OK)
+        status = make_plan(&bench.plan, settings);
+    if (status == STATUS_OK)
+        status = make_areas(&bench.areas, &settings->bench);
+    if (status == STATUS_OK && settings->bench.no_prefetch &&
+        !msr_disable_prefetchers(&bench.journal, bench.pmu))
+        status = fail(STATUS_FAILED,
+                      "this processor, or its hypervisor, does not let the prefetchers be turned off");
+    msr_make_lfence_order(&bench.journal, bench.pmu);
+    if (status == STATUS_OK)
+        status = measure_points(&bench, cpu, settings, &outcome);
+    msr_undo(&bench.journal, 0);
+    if (status == STATUS_OK) {
+        describe(&outcome, &bench, cpu);
+        print_outcome(&outcome, settings);
+    }
+
+    emit_free(&bench.code);
+    plan_free(&bench.plan);
+    free(bench.journal.items);
+    free(outcome.points.items);
+    free(outcome.results);
+    return status;
+}

@@ -1,0 +1,88 @@
+#include "app/job.h"
+
+#include <ctype.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "app/commands/commands.h"
+#include "app/console.h"
+#include "app/embedded.h"
+#include "app/machine.h"
+
+struct job {
+    const struct settings *settings;
+    enum status status;
+    jmp_buf abandoned;
+};
+
+static struct job *running;
+
+void job_abandon(enum status status)
+{
+    if (!running)
+        machine_finish(status);
+    running->status = status;
+    longjmp(running->abandoned, 1);
+}
+
+static void choose_event_tables(void)
+{
+    machine.event_tables = machine_file(FILE_EVENTS, &machine.event_tables_size);
+    if (!machine.event_tables) {
+        machine.event_tables = embedded_events;
+        machine.event_tables_size = (uintptr_t)embedded_events_end - (uintptr_t)embedded_events;
+    }
+}
+
+static void dispatch(struct cpu *cpu, void *argument)
+{
+    static enum status (*const commands[COMMAND_COUNT])(struct cpu *, const struct settings *) = {
+        [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events, [COMMAND_ENCODE] = command_events,
+        [COMMAND_VERIFY] = command_verify, [COMMAND_STAT] = command_stat,   [COMMAND_RECORD] = command_record,
+        [COMMAND_BENCH] = command_bench,
+    };
+    running = argument;
+    if (!setjmp(running->abandoned)) {
+        choose_event_tables();
+        running->status = commands[running->settings->command](cpu, running->settings);
+    }
+    running = NULL;
+}
+
+uint64_t job_choose_cpus(const char *list, bool chosen[])
+{
+    uint64_t first = NO_CPU;
+    bool all = strcasecmp(list, "all") == 0;
+    for (char *rest = (char *)list, separator = ',';
+         separator == ',' && (all || isdigit((unsigned char)*rest));) {
+        uint64_t low = all ? 0 : strtoul(rest, &rest, 10), high = all ? machine.smp.count - 1 : low;
+        if (rest[0] == '-' && isdigit((unsigned char)rest[1]))
+            high = strtoul(rest + 1, &rest, 10);
+        if (low > high || high >= machine.smp.count)
+            break;
+        for (first = min_u64(first, low); low <= high; low++)
+            chosen[low] = true;
+        separator = *rest++;
+        if (all || !separator)
+            return first;
+    }
+    complain("--cpus takes 'all' or a list such as 0,2-3, of this machine's %u CPUs; not '%s'",
+             machine.smp.count, list);
+    return NO_CPU;
+}
+
+enum status job_run(struct cpu *caller, const struct settings *settings)
+{
+    struct job job = {.settings = settings};
+    uint64_t chosen = settings->cpu == NO_CPU ? 0 : settings->cpu;
+    if (settings->link)
+        console_link();
+    if (settings->cpus && (chosen = job_choose_cpus(settings->cpus, (bool[MAX_CPUS]){0})) == NO_CPU)
+        return STATUS_BAD_INPUT;
+    if (chosen >= machine.smp.count)
+        return fail(STATUS_BAD_INPUT, "there is no CPU %lu: this machine has %u, from 0", chosen,
+                    machine.smp.count);
+    smp_run(caller, machine.smp.cpus[chosen], dispatch, &job);
+    return job.status;
+}

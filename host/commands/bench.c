@@ -1,0 +1,151 @@
+/* `bench`: assembles every point of the sweep, checks the files, and hands it all to the target as one job.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/bench/assemble.h"
+#include "host/bench/shorthand.h"
+#include "host/commands/commands.h"
+#include "host/commands/tables.h"
+#include "host/events/text_file.h"
+#include "host/system/process.h"
+#include "host/targets/target.h"
+#include "lib/bench/files.h"
+#include "lib/bits.h"
+#include "lib/link.h"
+
+struct buffer {
+    char *bytes;
+    size_t size;
+};
+
+static bool copy_code(FILE *out, const char *path)
+{
+    FILE *in = path ? fopen(path, "re") : NULL;
+    uint8_t *bytes = allocate(in ? MAX_SNIPPET_BYTES + 1 : 0, 1);
+    uint64_t size = in ? fread(bytes, 1, MAX_SNIPPET_BYTES + 1, in) : 0;
+    bool sound = !path || (in && !ferror(in) && size <= MAX_SNIPPET_BYTES);
+    if (!sound)
+        complain("cannot read %s: %s", path,
+                 size > MAX_SNIPPET_BYTES ? "it is over 16 MiB" : strerror(errno));
+    fwrite(&size, sizeof size, 1, out);
+    fwrite(bytes, 1, size, out);
+    free(bytes);
+    if (in)
+        fclose(in);
+    return sound;
+}
+
+static bool build_part(struct buffer *part, const char *snippet, const char *path, const char *variable,
+                       uint64_t value)
+{
+    free(part->bytes);
+    FILE *out = open_memstream(&part->bytes, &part->size);
+    char *text = snippet ? shorthand_expand(snippet, variable, value) : NULL;
+    bool built = snippet ? text && assemble(out, text, snippet) : copy_code(out, path);
+    free(text);
+    fclose(out);
+    return built;
+}
+
+static bool build_points(FILE *out, const struct bench_settings *bench, const struct sweep *sweep)
+{
+    struct buffer parts[PART_COUNT] = {0};
+    bool built = true, varies = !*sweep->variable;
+
+    for (size_t i = 0; built && i < sweep->values.count; i++) {
+        fwrite(&sweep->values.items[i], sizeof(uint64_t), 1, out);
+        for (enum snippet_part part = 0; built && part < PART_COUNT; part++) {
+            const char *snippet = bench->assembly[part];
+            bool has_variable = *sweep->variable && snippet && strstr(snippet, sweep->variable);
+            varies |= has_variable;
+            if (i == 0 || has_variable)
+                built = build_part(&parts[part], snippet, bench->code[part], sweep->variable,
+                                   sweep->values.items[i]);
+            fwrite(parts[part].bytes, 1, parts[part].size, out);
+        }
+        if (built && (!varies || ftell(out) > (long)LINK_MAX_JOB_BYTES)) {
+            complain(varies ? "the sweep over %s makes more than 256 MiB of code" : "no snippet has %s in it",
+                     sweep->variable);
+            built = false;
+        }
+    }
+    for (enum snippet_part part = 0; part < PART_COUNT; part++)
+        free(parts[part].bytes);
+    return built;
+}
+
+static bool attach_snippets(struct job *job)
+{
+    const struct bench_settings *bench = &job->settings->bench;
+    struct sweep sweep = {0};
+    struct buffer file = {0};
+    for (enum snippet_part part = 0; part < PART_COUNT; part++) {
+        if (bench->assembly[part] && bench->code[part]) {
+            complain("the %s is given both as assembly and as a file", part_name(part));
+            return false;
+        }
+    }
+    FILE *out = open_memstream(&file.bytes, &file.size);
+    bool built = sweep_parse(&sweep, bench->sweep) && build_points(out, bench, &sweep);
+    fclose(out);
+    if (built)
+        job_attach(&job->attached, FILE_SNIPPETS, memory_file(file.bytes, file.size));
+    free(file.bytes);
+    free(sweep.values.items);
+    return built;
+}
+
+static bool attach_entries(struct job *job, const char *name, const char *path,
+                           bool (*parse)(file_entries *, const char *, size_t, const char *))
+{
+    char message[1024];
+    struct text error = text_over(message, sizeof message);
+    file_entries entries = {0};
+    char *text = path ? text_file_read(path, &error) : NULL;
+    if (path && !text)
+        complain("%s", message);
+
+    bool sound = !path || (text && parse(&entries, text, strlen(text), path));
+    for (size_t i = 0; sound && i < entries.count; i++)
+        if (*entries.items[i].ignored)
+            remark("%s, line %u: ignoring the unknown modifier '%s'", path, entries.items[i].line,
+                   entries.items[i].ignored);
+    if (sound && text)
+        job_attach(&job->attached, name, memory_file(text, strlen(text)));
+    free(entries.items);
+    free(text);
+    return sound;
+}
+
+enum status command_bench(const struct settings *settings)
+{
+    struct settings forwarded = *settings;
+    const struct bench_settings *bench = &settings->bench;
+    struct job job = {.settings = &forwarded, .results = stdout};
+    struct buffer svg = {0};
+
+    signals_catch();
+    const char *inputs[PART_COUNT + 3] = {0}, **input = inputs;
+    const char *paths[] = {bench->code[0], bench->code[1],    bench->code[2],
+                           bench->code[3], bench->event_file, bench->msr_file};
+    for (size_t i = 0; i < LENGTH(paths); i++)
+        if (paths[i])
+            *input++ = paths[i];
+    if ((bench->svg && check_output(bench->svg, inputs) != STATUS_OK) || !attach_snippets(&job) ||
+        !attach_entries(&job, FILE_CONFIG, bench->event_file, parse_event_file) ||
+        !attach_entries(&job, FILE_MSRS, bench->msr_file, parse_msr_file) ||
+        tables_for_target(settings, &job.events_file) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+
+    forwarded.bench.send_svg = bench->svg;
+    job.svg = open_memstream(&svg.bytes, &svg.size);
+    enum status status = target_run(&job);
+    fclose(job.svg);
+    if (status == STATUS_OK && bench->svg)
+        status = save_file(bench->svg, (struct mapping){svg.bytes, svg.size}, false);
+    free(svg.bytes);
+    return status;
+}

@@ -1,0 +1,204 @@
+#include "host/targets/remote.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "host/system/process.h"
+#include "host/targets/link.h"
+#include "host/targets/upload.h"
+#include "lib/bits.h"
+
+#define DEFAULT_BAUD    115200U
+#define CONNECT_SECONDS 10
+#define EXIT_GRACE_MS   1000
+
+struct connection {
+    int line;
+    pid_t child;
+};
+
+static enum status open_serial(struct connection *connection, char *device)
+{
+    char *at = strrchr(device, '@'), *end = NULL;
+    unsigned long baud = at ? strtoul(at + 1, &end, 10) : DEFAULT_BAUD;
+    struct termios mode;
+    if (at)
+        *at = '\0';
+
+    int line = connection->line = open(device, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (line < 0 || tcgetattr(line, &mode) != 0)
+        return fail(STATUS_FAILED, "cannot open the serial port %s: %s", device, strerror(errno));
+    if (flock(line, LOCK_EX | LOCK_NB) != 0)
+        return fail(STATUS_FAILED, "another program is using %s", device);
+    cfmakeraw(&mode);
+    /* Dropping DTR on closing resets some boards. */
+    mode.c_cflag = (mode.c_cflag | CLOCAL | CREAD) & ~(tcflag_t)(CSTOPB | CRTSCTS | HUPCL);
+    mode.c_iflag &= ~(tcflag_t)IXOFF;
+    if ((end && *end) || baud < 50 || baud > UINT32_MAX || cfsetspeed(&mode, (speed_t)baud) != 0 ||
+        tcsetattr(line, TCSAFLUSH, &mode) != 0)
+        return fail(STATUS_BAD_INPUT, "%s cannot run at '%s' baud", device, at ? at + 1 : "115200");
+    return STATUS_OK;
+}
+
+static int connect_to(int family, const void *address, socklen_t size)
+{
+    int line = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    setsockopt(line, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){CONNECT_SECONDS, 0}, sizeof(struct timeval));
+    if (connect(line, (const struct sockaddr *)address, size) == 0)
+        return line;
+    int error = errno == EINPROGRESS ? ETIMEDOUT : errno;
+    close(line);
+    errno = error;
+    return -1;
+}
+
+static enum status open_tcp(struct connection *connection, char *host)
+{
+    char *port = strrchr(host, ':');
+    struct addrinfo *found;
+    if (!port || port == host || !port[1])
+        return fail(STATUS_BAD_INPUT, "a console server is named as tcp:HOST:PORT");
+    *port++ = '\0';
+    if (host[0] == '[' && port[-2] == ']') {
+        port[-2] = '\0';
+        host++;
+    }
+    int error = getaddrinfo(host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    if (error)
+        return fail(STATUS_FAILED, "cannot find %s: %s", host, gai_strerror(error));
+    for (const struct addrinfo *address = found; address && connection->line < 0; address = address->ai_next)
+        connection->line = connect_to(address->ai_family, address->ai_addr, address->ai_addrlen);
+    error = errno;
+    freeaddrinfo(found);
+    if (connection->line < 0)
+        return fail(STATUS_FAILED, "cannot connect to %s, port %s: %s", host, port, strerror(error));
+    setsockopt(connection->line, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return STATUS_OK;
+}
+
+/* The command may hold a password, so no message repeats it. */
+static enum status open_exec(struct connection *connection, char *text)
+{
+    arguments command = {0};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail(STATUS_FAILED, "cannot make a socket pair: %s", strerror(errno));
+    arguments_add(&command, "/bin/sh");
+    arguments_add(&command, "-c");
+    arguments_add(&command, "%s", text);
+    connection->line = ends[0];
+    connection->child = process_start(&command, ends[1], ends[1], STDERR_FILENO);
+    arguments_free(&command);
+    close(ends[1]);
+    return connection->child > 0 ? STATUS_OK : STATUS_FAILED;
+}
+
+int remote_served_folder(void)
+{
+    struct stat status;
+    char *path = path_in_cache("served/.");
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || fstat(folder, &status) != 0 || status.st_uid != geteuid() ||
+        fchmod(folder, 0700) != 0) {
+        complain("cannot make %s a private folder of yours", path);
+        close(folder);
+        folder = -1;
+    }
+    free(path);
+    return folder;
+}
+
+/* By way of the open folder, as a socket's path may be only 107 bytes long. */
+struct sockaddr_un remote_served_address(int folder)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/line", folder);
+    return address;
+}
+
+static enum status open_served(struct connection *connection, char *rest)
+{
+    if (*rest)
+        return fail(STATUS_BAD_INPUT, "the target of `bareperf serve` is named just 'served'");
+    int folder = remote_served_folder();
+    if (folder < 0)
+        return STATUS_FAILED;
+    struct sockaddr_un address = remote_served_address(folder);
+    connection->line = connect_to(AF_UNIX, &address, sizeof address);
+    close(folder);
+    return connection->line >= 0
+               ? STATUS_OK
+               : fail(STATUS_FAILED, "no target is being served: start `bareperf serve` first");
+}
+
+static const struct scheme {
+    const char *prefix;
+    enum status (*open)(struct connection *connection, char *rest);
+} schemes[] = {{"serial:", open_serial}, {"tcp:", open_tcp}, {"exec:", open_exec}, {"served", open_served}};
+
+static const struct scheme *scheme_of(const char *target)
+{
+    for (size_t i = 0; i < LENGTH(schemes); i++)
+        if (strncasecmp(target, schemes[i].prefix, strlen(schemes[i].prefix)) == 0)
+            return &schemes[i];
+    return NULL;
+}
+
+bool remote_is_named(const char *target)
+{
+    return scheme_of(target);
+}
+
+/* First gently, so that a tool such as ipmitool can release its console. */
+static void end_child(pid_t child)
+{
+    kill(-child, SIGTERM);
+    for (int waited = 0; waited < EXIT_GRACE_MS; waited++) {
+        siginfo_t ended = {0};
+        if (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
+            break;
+        usleep(1000);
+    }
+    kill(-child, SIGKILL);
+    waitpid(child, NULL, 0);
+}
+
+enum status remote_run(const char *target, struct job *job)
+{
+    const struct settings *settings = job->settings;
+    if (settings->model || settings->smp || settings->memory_bytes || settings->cpu_flags ||
+        settings->qemu_arguments.count)
+        return fail(
+            STATUS_BAD_INPUT,
+            "that target is running already, so --model, --smp, --memory and QEMU's options do not apply");
+
+    const struct scheme *scheme = scheme_of(target);
+    struct connection connection = {.line = -1};
+    char *rest = format_string("%s", target + strlen(scheme->prefix));
+    enum status status = scheme->open(&connection, rest);
+    free(rest);
+
+    if (status == STATUS_OK) {
+        fcntl(connection.line, F_SETFL, O_NONBLOCK);
+        status = upload_job(connection.line, job);
+    }
+    if (status == STATUS_OK)
+        status = link_follow(connection.line, job);
+    if (connection.line >= 0)
+        close(connection.line);
+    if (connection.child > 0)
+        end_child(connection.child);
+    return status;
+}

@@ -33,6 +33,10 @@ ours() {
     metered stat -e task-clock --cflags -Iinclude tests/programs/library.c build/libbareperf.a stop_and_start
     mean stop_start_instructions window_instructions windows
 
+    # The first counter's raw count of an empty window, which on the virtual PMU is exact.
+    metered bench -basic_mode -verbose -n_measurements 1 -e r00c0,branches,branch-misses,cache-misses >/dev/null
+    sed -n 's/.*r00c0, shorter series, run 1: /window_instructions /p' "$work/errors"
+
     # loop.S has 2,000,000 N + 7 instructions.
     for _ in 1 2 3 4 5; do
         metered stat -x, -e instructions tests/programs/loop.S 9
@@ -61,6 +65,7 @@ for model; do
     row two_event_instructions 'The same with two events and no stack' 200
     row sample_accesses 'PMU and APIC accesses per sample' 4
     row stop_start_instructions 'Instructions to stop and restart counting' 30
+    row window_instructions 'An empty four-counter window (nanoBench: 45)' "$(grep -qE '^(k10|zen3|yonah)$' <<<"$model" && echo 30 || echo 20)"
     row count_error 'Error of an instruction count' 0
     row count_spread 'Spread of an instruction count, 5 runs' 0
 done

@@ -28,7 +28,7 @@ struct link {
     struct capture_reader reader;
     pid_t qemu; /* 0 if there is none, or once it has been waited for */
     bool remote, closed;
-    int to_target, qemu_errors;
+    int to_target, from_target, qemu_errors;
     off_t log_read;
     size_t input_wanted;
     uint64_t heard_ms;
@@ -103,11 +103,11 @@ static void attend(struct link *link)
 {
     char bytes[1 << 16];
     struct pollfd ready[] = {{.fd = link->input_wanted ? STDIN_FILENO : -1, .events = POLLIN},
-                             {.fd = link->remote ? link->to_target : -1, .events = POLLIN}};
+                             {.fd = link->remote ? link->from_target : -1, .events = POLLIN}};
     if (poll(ready, LENGTH(ready), POLL_MS) > 0 && ready[0].revents)
         pass_input(link);
     if (ready[1].revents) {
-        ssize_t size = read(link->to_target, bytes, sizeof bytes);
+        ssize_t size = read(link->from_target, bytes, sizeof bytes);
         link->closed = size <= 0 || !write_all(link->job->log, bytes, (size_t)size);
     }
     if (link->qemu && waitpid(link->qemu, NULL, WNOHANG) == link->qemu) {
@@ -227,9 +227,10 @@ static enum status follow(struct link *link, bool boots_quickly)
     return status;
 }
 
-enum status link_follow(int line, struct job *job)
+enum status link_follow(struct line line, struct job *job)
 {
-    struct link *link = open_link(job, line);
+    struct link *link = open_link(job, line.to_target);
+    link->from_target = line.from_target;
     link->remote = true;
     return follow(link, false);
 }

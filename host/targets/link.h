@@ -10,7 +10,7 @@
 enum status link_run(arguments *command, struct job *job, bool boots_quickly);
 
 /* The same for a remote target that has started the job. */
-enum status link_follow(int line, struct job *job);
+enum status link_follow(struct line line, struct job *job);
 
 /* A byte_sink whose context points at a file descriptor. */
 void link_write(void *line, const char *bytes, size_t size);

@@ -26,6 +26,7 @@
 
 struct connection {
     int line;
+    int to_child; /* a command is written to apart from being read; else -1 */
     pid_t child;
 };
 
@@ -92,16 +93,20 @@ static enum status open_tcp(struct connection *connection, char *host)
 static enum status open_exec(struct connection *connection, char *text)
 {
     arguments command = {0};
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    int in[2], out[2];
+    /* Two, as one stage of a pipeline that makes its stream non-blocking must not do so for another. */
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, in) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, out) != 0)
         return fail(STATUS_FAILED, "cannot make a socket pair: %s", strerror(errno));
     arguments_add(&command, "/bin/sh");
     arguments_add(&command, "-c");
     arguments_add(&command, "%s", text);
-    connection->line = ends[0];
-    connection->child = process_start(&command, ends[1], ends[1], STDERR_FILENO);
+    connection->line = out[0];
+    connection->to_child = in[0];
+    connection->child = process_start(&command, in[1], out[1], STDERR_FILENO);
     arguments_free(&command);
-    close(ends[1]);
+    close(in[1]);
+    close(out[1]);
     return connection->child > 0 ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -185,19 +190,22 @@ enum status remote_run(const char *target, struct job *job)
             "that target is running already, so --model, --smp, --memory and QEMU's options do not apply");
 
     const struct scheme *scheme = scheme_of(target);
-    struct connection connection = {.line = -1};
+    struct connection connection = {.line = -1, .to_child = -1};
     char *rest = format_string("%s", target + strlen(scheme->prefix));
     enum status status = scheme->open(&connection, rest);
     free(rest);
+    struct line line = {connection.line, connection.to_child >= 0 ? connection.to_child : connection.line};
 
     if (status == STATUS_OK) {
         fcntl(connection.line, F_SETFL, O_NONBLOCK);
-        status = upload_job(connection.line, job);
+        status = upload_job(line, job);
     }
     if (status == STATUS_OK)
-        status = link_follow(connection.line, job);
+        status = link_follow(line, job);
     if (connection.line >= 0)
         close(connection.line);
+    if (connection.to_child >= 0)
+        close(connection.to_child);
     if (connection.child > 0)
         end_child(connection.child);
     return status;

@@ -11,6 +11,11 @@ enum target {
     TARGET_COUNT,
 };
 
+/* File descriptors, which may be one and the same. */
+struct line {
+    int from_target, to_target;
+};
+
 struct job_files {
     struct job_file {
         const char *name;

@@ -20,7 +20,7 @@
 #define PATIENCE_MS 3000U /* before the user is told what we are doing */
 
 struct upload {
-    int line;
+    struct line line;
     struct job *job;
     bool closed;
     bool awaiting_start; /* then a line of the capture is as good as the acknowledgement */
@@ -55,10 +55,10 @@ static bool receive(struct upload *upload, struct link_message *message, uint64_
 {
     while (!upload->closed && !signals_caught() && link_now_ms() < until_ms) {
         char byte;
-        ssize_t got = read(upload->line, &byte, 1);
+        ssize_t got = read(upload->line.from_target, &byte, 1);
         if (got <= 0) {
             upload->closed = got == 0 || (errno != EAGAIN && errno != EINTR);
-            poll(&(struct pollfd){.fd = upload->line, .events = POLLIN}, 1, 100);
+            poll(&(struct pollfd){.fd = upload->line.from_target, .events = POLLIN}, 1, 100);
         } else if (byte == '\n' || upload->length + 1 == sizeof upload->text) {
             if (end_line(upload, message, job))
                 return true;
@@ -82,7 +82,7 @@ static enum status greet(struct upload *upload)
 {
     struct link_message answer = {0};
     uint64_t began = link_now_ms(), deadline = began + link_timeout_ms(upload->job->settings);
-    link_write(&upload->line, (char[]){LINK_PROBE}, 1);
+    link_write(&upload->line.to_target, (char[]){LINK_PROBE}, 1);
 
     bool answered = receive(upload, &answer, 0, min_u64(began + PATIENCE_MS, deadline));
     if (!answered && !upload->closed && !signals_caught() && link_now_ms() < deadline) {
@@ -112,7 +112,7 @@ static enum status send_all(struct upload *upload, const uint8_t *bytes, size_t 
         out.total = out.size ? size : capture_crc(bytes, size);
         memcpy(out.bytes, bytes + out.offset, out.size);
         upload->awaiting_start = out.type == LINK_RUN;
-        link_send(&out, link_write, &upload->line);
+        link_send(&out, link_write, &upload->line.to_target);
 
         /* An answer that moves nothing on is to an earlier copy: acting on it would double all later traffic.
          */
@@ -150,7 +150,7 @@ static int without_debug_information(int program)
     return done ? stripped : program;
 }
 
-enum status upload_job(int line, struct job *job)
+enum status upload_job(struct line line, struct job *job)
 {
     struct job_files files;
     struct settings settings = *job->settings;

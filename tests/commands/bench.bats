@@ -168,7 +168,8 @@ END
 }
 
 @test "a 200-point sweep takes one boot, as a table, CSV, JSON and SVG" {
-    sweep=(-asm '{n}*|nop|' -unroll_count 2 -e "cpu/instructions,name='=a<b'/")
+    echo 'C0.00 =a<b' >events
+    sweep=(-asm '{n}*|nop|' -unroll_count 2 -config events)
     run -0 --separate-stderr bareperf bench "${sweep[@]}" --sweep n=1..200 --svg plot.svg
     [ "$(awk 'NR > 1 && $1 == $2' <<<"$output" | wc -l)" = 200 ]
     [ "$(grep -c microcode <<<"$stderr")" = 1 ]

@@ -1,6 +1,6 @@
 /* For --function. CPU number i does (i + 1) * 2,000,000 instructions, in a function that depends on its
  * number. */
-#include <stdio.h>
+#include <unistd.h>
 
 #define SPINNER static __attribute__((noinline, noipa)) void
 
@@ -42,7 +42,9 @@ void crash_on_last(int index, int count)
 
 __attribute__((destructor)) static void report(void)
 {
-    printf("%d %d %d\n", finished[0], finished[1], finished[2]);
+    char text[] = {(char)('0' + finished[0]), ' ', (char)('0' + finished[1]), ' ',
+                   (char)('0' + finished[2]), '\n'};
+    _exit(write(STDOUT_FILENO, text, sizeof text) < 0);
 }
 
 int main(int argc, char **argv)

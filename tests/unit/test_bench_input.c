@@ -1,4 +1,5 @@
 /* What `bench` and the link read: event and MSR files, shorthands, sweeps and messages. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

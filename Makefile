@@ -21,7 +21,7 @@ PORTABLE := lib/text.c lib/scale.c lib/histogram.c lib/eh_frame.c lib/capture/fo
 HARDWARE := $(addprefix pmu/,claim.c counters.c tally.c fidelity.c) $(wildcard sampler/*.c)
 LIBRARY := $(PORTABLE) $(wildcard pmu/*.c sampler/*.c) arch/x86/msr_try.S
 NEEDS_LIBC := $(filter-out $(PORTABLE),$(wildcard lib/*.c lib/*/*.c)) $(wildcard pmu/show/*.c)
-RUNTIME := $(NEEDS_LIBC) $(filter-out $(LIBRARY),$(wildcard arch/x86/*.[cS] boot/*.c app/*.[cS] app/commands/*.c))
+RUNTIME := $(NEEDS_LIBC) $(filter-out $(LIBRARY),$(wildcard arch/x86/*.[cS] lab/*.[cS] lab/*/*.[cS] boot/*.c app/*.[cS] app/commands/*.c))
 MODULE := $(wildcard app/libc/*.c)
 HOST := $(PORTABLE) $(NEEDS_LIBC) $(filter-out $(HARDWARE),$(wildcard pmu/*.c)) \
         $(filter-out host/main.c host/events/generate.c,$(wildcard host/*.c host/*/*.c))

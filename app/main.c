@@ -13,8 +13,8 @@ static struct settings settings;
 static void dispatch(struct cpu *cpu, void *status)
 {
     static enum status (*const commands[COMMAND_COUNT])(struct cpu *, const struct settings *) = {
-        [COMMAND_INFO] = command_info, [COMMAND_LIST] = command_events,   [COMMAND_ENCODE] = command_events,
-        [COMMAND_STAT] = command_stat, [COMMAND_RECORD] = command_record,
+        [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events, [COMMAND_ENCODE] = command_events,
+        [COMMAND_VERIFY] = command_verify, [COMMAND_STAT] = command_stat,   [COMMAND_RECORD] = command_record,
     };
     *(enum status *)status = commands[settings.command](cpu, &settings);
 }

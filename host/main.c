@@ -9,9 +9,9 @@ int main(int argc, char **argv)
 {
     static enum status (*const commands[COMMAND_COUNT])(const struct settings *) = {
         [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events,
-        [COMMAND_ENCODE] = command_events, [COMMAND_STAT] = command_stat,
-        [COMMAND_RECORD] = command_record, [COMMAND_REPORT] = command_report,
-        [COMMAND_EXPORT] = command_export,
+        [COMMAND_ENCODE] = command_events, [COMMAND_VERIFY] = command_on_target,
+        [COMMAND_STAT] = command_stat,     [COMMAND_RECORD] = command_record,
+        [COMMAND_REPORT] = command_report, [COMMAND_EXPORT] = command_export,
     };
     struct settings settings;
     enum status status = settings_parse(&settings, argv + (argc > 0), SIDE_HOST);

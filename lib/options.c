@@ -11,12 +11,13 @@
 #define INFO   (1U << COMMAND_INFO)
 #define LIST   (1U << COMMAND_LIST)
 #define ENCODE (1U << COMMAND_ENCODE)
+#define VERIFY (1U << COMMAND_VERIFY)
 #define STAT   (1U << COMMAND_STAT)
 #define RECORD (1U << COMMAND_RECORD)
 #define REPORT (1U << COMMAND_REPORT)
 #define EXPORT (1U << COMMAND_EXPORT)
 #define RUNS   (STAT | RECORD)
-#define BOOTS  (INFO | LIST | ENCODE | RUNS)
+#define BOOTS  (INFO | LIST | ENCODE | VERIFY | RUNS)
 
 #define FLAG(field)               OPTION_FLAG, offsetof(struct settings, field), 0, 0
 #define TEXT(field)               OPTION_TEXT, offsetof(struct settings, field), 0, 0
@@ -29,6 +30,7 @@ const struct command_spec command_specs[] = {
     [COMMAND_INFO] = {"info", "", "describe the PMU, who owns its registers, and the machine", BOTH, 0, 0},
     [COMMAND_LIST] = {"list", "[PATTERN]", "list or search the events", BOTH, 0, 1},
     [COMMAND_ENCODE] = {"encode", "EVENT...", "show what each event writes to the PMU", BOTH, 1, UINT_MAX},
+    [COMMAND_VERIFY] = {"verify", "", "check the PMU and its events against known answers", BOTH, 0, 0},
     [COMMAND_STAT] = {"stat", "PROGRAM [ARG...]", "count events while a program runs", BOTH, 1, UINT_MAX},
     [COMMAND_RECORD] = {"record", "PROGRAM [ARG...]", "sample a program and show where it spends events",
                         BOTH, 1, UINT_MAX},
@@ -39,6 +41,7 @@ const struct command_spec command_specs[] = {
 /* clang-format off */
 const struct option_spec option_specs[] = {
     {'e', "event", "EVENTS", "events as perf spells them, with commas between; may be repeated", RUNS, BOTH, TEXTS(events)},
+    {'e', "event", "EVENTS", "show how these respond to each benchmark instead", VERIFY, BOTH, TEXTS(events)},
     {'e', "event", "EVENT", "the sampled event to take (default: the first)", EXPORT, HOST, TEXTS(events)},
     {'c', "count", "PERIOD", "mean events a sample; nanoseconds for cpu-clock", RECORD, BOTH, NUMBER(period, 1, BIT64(39) - 1)},
     {'F', "freq", "HZ", "samples a second (default: 4000)", RECORD, BOTH, NUMBER(frequency, 1, 100000)},
@@ -59,7 +62,7 @@ const struct option_spec option_specs[] = {
     {0, "cflags", "FLAGS", "compiler flags, after -O2 -g and frame pointers", RUNS, HOST, TEXT(cflags)},
     {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS, BOTH, NUMBER(cpu, 0, 511)},
     {0, "cpuid", "FILE", "decode the output of `cpuid -r`, and start no target", INFO, HOST, TEXT(cpuid_file)},
-    {0, "events", "DIR", "vendor event names from perf's tree or Intel's perfmon repository", LIST | ENCODE | RUNS, HOST, TEXT(events_directory)},
+    {0, "events", "DIR", "vendor event names from perf's tree or Intel's perfmon repository", LIST | ENCODE | VERIFY | RUNS, HOST, TEXT(events_directory)},
     {0, "target", "TARGET", "auto, kvm, vpmu or tcg (default: $BAREPERF_TARGET, else auto)", BOOTS, HOST, TEXT(target)},
     {0, "model", "MODEL", "the processor, such as zen4 or GenuineIntel-6-55-4", BOOTS, HOST, TEXT(model)},
     {0, "smp", "N", "the guest's CPUs (default: 1, or one of each core type)", BOOTS, HOST, NUMBER(smp, 1, 255)},

@@ -30,7 +30,7 @@ struct option_spec {
     uint64_t minimum, maximum;
 };
 
-#define OPTION_COUNT 31U
+#define OPTION_COUNT 32U
 
 extern const struct command_spec command_specs[COMMAND_COUNT];
 extern const struct option_spec option_specs[OPTION_COUNT];

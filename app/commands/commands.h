@@ -6,5 +6,6 @@
 
 enum status command_info(struct cpu *cpu, const struct settings *settings);
 enum status command_events(struct cpu *cpu, const struct settings *settings); /* list and encode */
+enum status command_verify(struct cpu *cpu, const struct settings *settings);
 enum status command_stat(struct cpu *cpu, const struct settings *settings);
 enum status command_record(struct cpu *cpu, const struct settings *settings);

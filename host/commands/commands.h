@@ -4,6 +4,7 @@
 
 #define DEFAULT_CAPTURE "bareperf.log"
 
+enum status command_on_target(const struct settings *settings); /* any that the target does alone */
 enum status command_info(const struct settings *settings);
 enum status command_events(const struct settings *settings); /* list and encode */
 enum status command_stat(const struct settings *settings);

@@ -8,7 +8,7 @@
 #include "host/targets/target.h"
 #include "pmu/show/answers.h"
 
-static enum status ask_target(const struct settings *settings)
+enum status command_on_target(const struct settings *settings)
 {
     struct job job = {.settings = settings, .results = stdout};
     enum status status = tables_for_target(settings, &job.events_file);
@@ -19,7 +19,7 @@ static enum status ask_target(const struct settings *settings)
 enum status command_info(const struct settings *settings)
 {
     if (!settings->cpuid_file)
-        return ask_target(settings);
+        return command_on_target(settings);
 
     struct pmu pmus[MAX_CORE_TYPES];
     char message[1024];
@@ -38,7 +38,7 @@ enum status command_info(const struct settings *settings)
 enum status command_events(const struct settings *settings)
 {
     if (!settings->model)
-        return ask_target(settings);
+        return command_on_target(settings);
 
     struct pmu pmus[MAX_CORE_TYPES];
     struct event_tables tables;

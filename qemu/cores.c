@@ -30,6 +30,11 @@ static const struct offcore_format skymont_offcore = {.valid = 0xff3ffffffffff, 
     .leaf_a.eax = 0x07000000 | (counters) << 8 | (version_), .leaf_a.edx = 3
 #define OFFCORE(format) .offcore = &(format), .offcore_registers = 2
 
+/* Bits 0 to 3 are the L2 streamer, the adjacent line, and the L1's next line and stride. */
+#define FOUR_PREFETCHERS        .prefetchers = 0x0f
+#define GOLDEN_COVE_PREFETCHERS .prefetchers = 0x2f /* and the L2's adaptive multipath */
+#define GRACEMONT_PREFETCHERS   .prefetchers = 0x3d /* those and the next page, but no adjacent line */
+
 static const struct core unknown_intel = {PLAIN(2, 4, 48), .events = {architectural_events}};
 
 static const struct core yonah = {
@@ -50,6 +55,7 @@ static const struct core core2 = {
 
 static const struct core nehalem = {
     PLAIN(3, 4, 48),
+    FOUR_PREFETCHERS,
     .leaf_a.ebx = 0x40,
     .legacy_writes_only = true,
     .offcore = &nehalem_offcore,
@@ -59,33 +65,36 @@ static const struct core nehalem = {
 
 static const struct core sandybridge = {
     PLAIN(3, 4, 48),
+    FOUR_PREFETCHERS,
     OFFCORE(client_offcore),
     .events = {sandybridge_events, big_core_events, architectural_events},
 };
 
 static const struct core sandybridge_server = {
     PLAIN(3, 4, 48),
+    FOUR_PREFETCHERS,
     OFFCORE(server_offcore),
     .events = {sandybridge_events, big_core_events, architectural_events},
 };
 
 static const struct core haswell = {
     PLAIN(3, 4, 48),
+    FOUR_PREFETCHERS,
     OFFCORE(server_offcore),
     .unmask_repeats_pmi = true,
     .events = {haswell_events, big_core_events, architectural_events},
 };
 
 #define SKYLAKE                                                                                              \
-    OFFCORE(skylake_offcore), .unmask_repeats_pmi = true,                                                    \
-                              .events = {skylake_events, big_core_events, architectural_events}
+    .unmask_repeats_pmi = true, OFFCORE(skylake_offcore), FOUR_PREFETCHERS,                                  \
+    .events = {skylake_events, big_core_events, architectural_events}
 
 static const struct core skylake = {PLAIN(4, 8, 48), SKYLAKE}; /* with Hyper-Threading off */
 static const struct core skylake_server = {PLAIN(4, 4, 48), SKYLAKE};
 
 #define GOLDEN_COVE                                                                                          \
     .version = 5, .general = 0xff, .fixed = 0xf, .width = 48, .max_leaf = 0x20, .metrics = true,             \
-    .unmask_repeats_pmi = true, OFFCORE(golden_cove_offcore),                                                \
+    .unmask_repeats_pmi = true, OFFCORE(golden_cove_offcore), GOLDEN_COVE_PREFETCHERS,                       \
     .events = {golden_cove_events, architectural_events}
 
 static const struct core sapphirerapids = {GOLDEN_COVE, .leaf_a = {0x08300805, 0, 0xf, 0x8604}};
@@ -104,6 +113,7 @@ static const struct core alderlake_e = {
     .max_leaf = 0x20,
     .unmask_repeats_pmi = true,
     OFFCORE(gracemont_offcore),
+    GRACEMONT_PREFETCHERS,
     .events = {atom_events, architectural_events},
     ALDERLAKE_LEAF_A,
     .core_type = 0x20000001,
@@ -118,6 +128,7 @@ static const struct core lunarlake_p = {
     .metrics = true,
     .unmask_repeats_pmi = true,
     OFFCORE(lion_cove_offcore),
+    GOLDEN_COVE_PREFETCHERS,
     .events = {lion_cove_events, golden_cove_events, architectural_events},
     LUNARLAKE_LEAF_A,
     .core_type = 0x40000003,
@@ -134,6 +145,7 @@ static const struct core lunarlake_e = {
     .max_leaf = 0x23,
     .unmask_repeats_pmi = true,
     OFFCORE(skymont_offcore),
+    GRACEMONT_PREFETCHERS,
     .events = {skymont_events, atom_events, architectural_events},
     LUNARLAKE_LEAF_A,
     .core_type = 0x20000003,

@@ -35,9 +35,10 @@ struct core {
     uint8_t offcore_registers;
     uint8_t version; /* Intel's architectural version; on AMD, 2 for PerfMonV2 */
     uint8_t width;
-    uint8_t fixed;    /* bitmap */
-    uint16_t general; /* bitmap */
-    uint8_t skid;     /* instructions from an overflow to its interrupt, if not the usual few */
+    uint8_t fixed;       /* bitmap */
+    uint16_t general;    /* bitmap */
+    uint8_t skid;        /* instructions from an overflow to its interrupt, if not the usual few */
+    uint8_t prefetchers; /* the valid bits of MSR_PREFETCH_CONTROL; 0 where there is none */
     bool amd;
     bool legacy_writes_only; /* no IA32_A_PMCx */
     bool wide_legacy_writes; /* IA32_PMCx takes all its bits, and extends no sign */

@@ -33,6 +33,7 @@ void vpmu_add_properties(X86CPU *cpu)
     object_property_add_str(OBJECT(cpu), "vpmu-meter", NULL, set_meter);
     object_property_add_bool(OBJECT(cpu), "vpmu-firmware", NULL, set_firmware);
     object_property_add_uint8_ptr(OBJECT(cpu), "vpmu-width", &pmu->width, OBJ_PROP_FLAG_READWRITE);
+    lies_add_properties(OBJECT(cpu), &pmu->lies);
 }
 
 /* RESET only: INIT leaves the PMU as it is. The meter keeps its sums. */
@@ -44,6 +45,7 @@ static void reset(struct vpmu *pmu)
         .meter_path = pmu->meter_path,
         .firmware = pmu->firmware,
         .width = pmu->width,
+        .lies = pmu->lies,
         .nmis = pmu->nmis,
         .windows = pmu->windows,
         .microarch = pmu->microarch,

@@ -97,6 +97,8 @@ static bool has_register(const struct core *core, uint32_t msr)
     switch (msr) {
     case IA32_OFFCORE_RSP0 ... IA32_OFFCORE_RSP0 + 1:
         return msr - IA32_OFFCORE_RSP0 < core->offcore_registers;
+    case MSR_PREFETCH_CONTROL:
+        return core->prefetchers;
     case IA32_DEBUGCTL:
         return true;
     case IA32_PERF_METRICS:
@@ -140,6 +142,8 @@ static uint64_t read_single(const struct vpmu *pmu, uint32_t msr)
     switch (msr) {
     case IA32_OFFCORE_RSP0 ... IA32_OFFCORE_RSP0 + 1:
         return pmu->offcore_rsp[msr - IA32_OFFCORE_RSP0];
+    case MSR_PREFETCH_CONTROL:
+        return pmu->prefetch_control;
     case IA32_DEBUGCTL:
         return pmu->debugctl;
     case IA32_PERF_METRICS:
@@ -196,6 +200,8 @@ static uint64_t valid_bits(const struct core *core, uint32_t msr)
     switch (msr) {
     case IA32_OFFCORE_RSP0 ... IA32_OFFCORE_RSP0 + 1:
         return core->offcore->valid;
+    case MSR_PREFETCH_CONTROL:
+        return core->prefetchers;
     case IA32_DEBUGCTL:
         return valid_debugctl(core);
     case IA32_FIXED_CTR_CTRL:
@@ -220,6 +226,9 @@ static bool write_single(struct vpmu *pmu, uint32_t msr, uint64_t value)
         pmu->offcore_rsp[msr - IA32_OFFCORE_RSP0] = value;
         for_each_bit (index, pmu->core->general)
             counter_select(pmu, index, pmu->counters[index].select);
+        return true;
+    case MSR_PREFETCH_CONTROL:
+        pmu->prefetch_control = value;
         return true;
     case IA32_DEBUGCTL:
         pmu->debugctl = value;

@@ -7,6 +7,7 @@ i386_system_ss.add(files(
   'cpuid.c',
   'events.c',
   'intel.c',
+  'lies.c',
   'meter.c',
   'microarch.c',
   'msr.c',

@@ -19,7 +19,7 @@ static const struct {
     {IA32_DEBUGCTL, 1},          {IA32_FIXED_CTR0, 16},           {IA32_PERF_METRICS, 1},
     {IA32_PERF_CAPABILITIES, 1}, {IA32_FIXED_CTR_CTRL, 6},        {IA32_A_PMC0, 15},
     {IA32_PMC_GP0_CTR, 0x100},   {AMD_GLOBAL_STATUS, 4},          {AMD_LEGACY_CTL0, 8},
-    {AMD_PERF_CTL0, 32},
+    {AMD_PERF_CTL0, 32},         {MSR_PREFETCH_CONTROL, 1},
 };
 
 static bool is_pmu_msr(uint32_t msr)
@@ -28,6 +28,12 @@ static bool is_pmu_msr(uint32_t msr)
         if (msr - ranges[i].first < ranges[i].count)
             return true;
     return false;
+}
+
+/* QEMU counts SMIs on every processor, but only Intel's do, from Nehalem on. */
+static bool has_smi_count(const struct core *core)
+{
+    return !core->amd && core->version >= 3;
 }
 
 static void begin_access(struct vpmu *pmu)
@@ -61,6 +67,8 @@ bool vpmu_rdmsr(CPUX86State *env, uintptr_t retaddr)
         value = answer_query(pmu);
     } else if (msr == MSR_IA32_MISC_ENABLE && !pmu->core->amd) {
         value = env->msr_ia32_misc_enable | MISC_ENABLE_PERFMON | MISC_ENABLE_NO_BTS | MISC_ENABLE_NO_PEBS;
+    } else if (msr == MSR_SMI_COUNT && !has_smi_count(pmu->core)) {
+        raise_exception_ra(env, EXCP0D_GPF, retaddr);
     } else if (is_pmu_msr(msr)) {
         begin_access(pmu);
         if (!vendor_of(pmu)->read(pmu, msr, &value))

@@ -79,6 +79,14 @@ struct span {
     bool open;
 };
 
+/* How the PMU was told to misbehave. All zero is honest. */
+struct lies {
+    uint64_t miswired, wired_to; /* event codes, as in a select register */
+    uint64_t frozen;             /* counters */
+    uint32_t drop_every;         /* PMIs */
+    bool swap_llc;
+};
+
 struct vpmu {
     CPUX86State *env;
     const struct core *core; /* NULL without pmu=on */
@@ -87,11 +95,13 @@ struct vpmu {
     char *meter_path;
     bool firmware;
     uint8_t width;
+    struct lies lies;
 
     /* Registers. */
     struct counter counters[COUNTERS];
     uint64_t global_ctrl, global_status, fixed_ctrl, debugctl;
     uint64_t offcore_rsp[2];
+    uint64_t prefetch_control; /* kept, with no effect */
     uint64_t query_select, query_filter;
 
     /* What follows from the registers. */
@@ -103,7 +113,7 @@ struct vpmu {
     bool pmi_pending;
     uint32_t skid_left;
 
-    uint64_t retired, accesses;
+    uint64_t retired, accesses, pmis;
     struct span nmis, windows;
     struct microarch *microarch;
 };
@@ -137,6 +147,11 @@ void counters_signal(struct vpmu *pmu, enum signal signal);
 
 /* source.c. INDEX is the counter, or -1 for whichever suits; FILTERS are the two offcore registers. */
 struct source source_of(const struct core *core, int index, uint64_t select, const uint64_t filters[2]);
+
+/* lies.c */
+void lies_add_properties(Object *cpu, struct lies *lies);
+struct source lies_source(const struct vpmu *pmu, unsigned index); /* source_of() a counter, unless it lies */
+bool lies_drop_pmi(struct vpmu *pmu);
 
 /* pmi.c */
 void pmi_overflow(struct vpmu *pmu, unsigned index);

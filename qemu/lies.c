@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Faults made to order, to prove that a guest's checks can fail. The fidelity query does not give them away.
+ */
+#include "qemu/osdep.h"
+
+#include "qapi/error.h"
+#include "qemu/cutils.h"
+
+#include "pmu.h"
+
+#define CODE_BITS (SELECT_CODE | SELECT_AMD_EVENT)
+
+static struct lies *lies_of(Object *cpu)
+{
+    return &X86_CPU(cpu)->env.vpmu->lies;
+}
+
+static void set_miswire(Object *cpu, const char *text, Error **errp)
+{
+    struct lies *lies = lies_of(cpu);
+    const char *rest;
+
+    if (qemu_strtou64(text, &rest, 16, &lies->miswired) || *rest != ':' ||
+        qemu_strtou64(rest + 1, NULL, 16, &lies->wired_to) || !lies->miswired ||
+        ((lies->miswired | lies->wired_to) & ~CODE_BITS))
+        error_setg(errp, "vpmu-miswire takes two event codes in hex, such as 0xc4:0xc0");
+}
+
+static void set_freeze(Object *cpu, const char *text, Error **errp)
+{
+    unsigned index;
+
+    if (qemu_strtoui(text, NULL, 10, &index) || index >= FIRST_FIXED + MAX_FIXED)
+        error_setg(errp, "vpmu-freeze takes a counter's number; fixed counters start at %d", FIRST_FIXED);
+    else
+        lies_of(cpu)->frozen = BIT_ULL(index);
+}
+
+static void set_swap_llc(Object *cpu, bool value, Error **errp G_GNUC_UNUSED)
+{
+    lies_of(cpu)->swap_llc = value;
+}
+
+void lies_add_properties(Object *cpu, struct lies *lies)
+{
+    object_property_add_str(cpu, "vpmu-miswire", NULL, set_miswire);
+    object_property_add_str(cpu, "vpmu-freeze", NULL, set_freeze);
+    object_property_add_bool(cpu, "vpmu-swap-llc", NULL, set_swap_llc);
+    object_property_add_uint32_ptr(cpu, "vpmu-drop-pmi", &lies->drop_every, OBJ_PROP_FLAG_READWRITE);
+}
+
+static uint64_t swap_suppliers(const struct offcore_format *format, uint64_t filter)
+{
+    return (filter & ~(format->llc | format->memory)) | (filter & format->llc ? format->memory : 0) |
+           (filter & format->memory ? format->llc : 0);
+}
+
+struct source lies_source(const struct vpmu *pmu, unsigned index)
+{
+    const struct lies *lies = &pmu->lies;
+    uint64_t select = pmu->counters[index].select;
+    uint64_t filters[2] = {pmu->offcore_rsp[0], pmu->offcore_rsp[1]};
+
+    if (lies->frozen & BIT_ULL(index))
+        return (struct source){0};
+    if ((select & CODE_BITS) == lies->miswired)
+        select = (select & ~CODE_BITS) | lies->wired_to;
+    for (unsigned i = 0; lies->swap_llc && i < pmu->core->offcore_registers; i++)
+        filters[i] = swap_suppliers(pmu->core->offcore, filters[i]);
+    return source_of(pmu->core, (int)index, select, filters);
+}
+
+bool lies_drop_pmi(struct vpmu *pmu)
+{
+    return pmu->lies.drop_every && ++pmu->pmis % pmu->lies.drop_every == 0;
+}

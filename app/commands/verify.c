@@ -1,0 +1,106 @@
+/* `verify`: says what machine this is, and hands it to lab/verify. */
+#include "lab/verify/verify.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "app/commands/commands.h"
+#include "app/machine.h"
+#include "app/measure.h"
+#include "arch/x86/hypervisor.h"
+#include "lib/alloc.h"
+#include "pmu/fidelity.h"
+#include "pmu/show/show.h"
+
+#define LEAF_BRAND            0x80000002U
+#define MSR_IA32_BIOS_SIGN_ID 0x8BU
+
+__attribute__((format(printf, 2, 3))) static void show(const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *value = format_string_list(format, arguments);
+    va_end(arguments);
+    make_printable(value);
+    printf("%-*s%s\n", SHOW_LABEL_WIDTH, label, value + strspn(value, " "));
+    free(value);
+}
+
+static void show_brand(void)
+{
+    struct cpuid_leaf brand[3];
+    for (uint32_t i = 0; i < LENGTH(brand); i++)
+        brand[i] = cpuid_read(LEAF_BRAND + i, 0);
+    show("name:", "%.*s", (int)sizeof brand, (const char *)brand);
+}
+
+/* Intel SDM vol. 3A, "Determining the Signature": CPUID loads the upper half. AMD's is simply in the lower.
+ */
+static void show_microcode(const struct cpu_id *id)
+{
+    uint64_t revision;
+    if (!cpu_is_amd_like(id)) {
+        msr_try_write(MSR_IA32_BIOS_SIGN_ID, 0);
+        cpuid_read(1, 0);
+    }
+    if (msr_try_read(MSR_IA32_BIOS_SIGN_ID, &revision))
+        show("microcode:", "0x%x", (uint32_t)(cpu_is_amd_like(id) ? revision : revision >> 32));
+    else
+        show("microcode:", "unknown");
+}
+
+static void show_machine(const struct rig *rig, const struct caches *caches)
+{
+    show_brand();
+    show_microcode(&rig->pmu.cpu);
+    show("hypervisor:", "%s%s", hypervisor_name() ? hypervisor_name() : "none",
+         fidelity_is_emulated() ? ", so this checks an emulator and not a processor" : "");
+    show("firmware:", "%s", machine.firmware.vendor);
+    show("CPU:", "%u of %u", rig->cpu->index, machine.smp.count);
+    show("TSC:", "%.3f MHz", (double)rig->platform.tsc_hz / 1e6);
+    show("caches:", "L1 %lu KiB, L2 %lu KiB, L3 %lu KiB", caches->bytes[1] >> 10, caches->bytes[2] >> 10,
+         caches->bytes[3] >> 10);
+    show_pmu(stdout, &rig->pmu);
+}
+
+/* The session has never been started, and only tells of the PMU and the events. */
+static enum status run(struct cpu *cpu, const struct bp_session *session, const char *events)
+{
+    const struct counters *counters = &session->counters;
+    struct rig rig = {cpu, counters->platform, counters->pmu, .counters = counters->claim.present};
+    struct caches caches = caches_of(&rig.pmu.cpu);
+    enum status status;
+
+    show_machine(&rig, &caches);
+    if (!benchmarks_open(&rig.benchmarks, &caches, &machine.paging))
+        status = fail(STATUS_FAILED, "there is no room for the pointer chases; try more --memory");
+    else
+        status = events ? verify_responses(&rig, events, counters->list.count) : verify_known_answers(&rig);
+    benchmarks_close(&rig.benchmarks);
+    return status;
+}
+
+static enum status admit(struct bp_session *session, const struct settings *settings, const char *events)
+{
+    if (bp_pmu_problem(session)) {
+        char why[CAPTURE_MAX_STRING];
+        measure_explain_no_pmu(session, why, sizeof why);
+        return fail(STATUS_FAILED, "there is no PMU to verify: %s", why);
+    }
+    if (settings->exact_only)
+        return fail(STATUS_FAILED, "there is no real PMU to verify; --target vpmu checks the emulated one");
+    enum bp_status added = events ? bp_add(session, events) : BP_OK;
+    return added == BP_OK ? STATUS_OK : measure_refuse(session, added);
+}
+
+enum status command_verify(struct cpu *cpu, const struct settings *settings)
+{
+    struct bp_session *session = measure_open(cpu, 0);
+    char *events = measure_asked_events(settings);
+    enum status status = admit(session, settings, events);
+    if (status == STATUS_OK)
+        status = run(cpu, session, events);
+    free(events);
+    measure_close(session);
+    return status;
+}

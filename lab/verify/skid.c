@@ -1,0 +1,64 @@
+#include "lab/verify/skid.h"
+
+#include <stdio.h>
+
+#include "pmu/fidelity.h"
+
+#define TRIALS         64U
+#define FIRST_DISTANCE 1024U /* past the code that starts the counter. Each trial goes one further */
+#define LONGEST_SKID   (SLED_LENGTH / 2)
+
+/* The instructions that retired after the one that overflowed. One that left the sled gets its whole length.
+ */
+static uint64_t skid_of(const struct probe *probe, uint64_t reading)
+{
+    uint64_t steps = (probe->pmi_ip - (uintptr_t)sled_steps) / SLED_STEP_BYTES;
+    uint64_t to_overflow = -reading & probe->session->counters.tallies[0].mask;
+    if (steps >= SLED_LENGTH)
+        return SLED_LENGTH;
+    return SLED_LEAD + steps - min_u64(to_overflow, SLED_LEAD + steps);
+}
+
+static void run_trials(struct probe *probe, struct verdicts *verdicts)
+{
+    uint64_t least = UINT64_MAX, most = 0, sum = 0, delivered = 0;
+    char note[64];
+
+    for (unsigned trial = 0; trial < TRIALS; trial++) {
+        probe->pmis = 0;
+        probe_arm(probe, FIRST_DISTANCE + trial);
+        bp_start(probe->session);
+        uint64_t reading = sled_run(probe->session->counters.tallies[0].pmc);
+        bp_stop(probe->session);
+        if (probe->pmis != 1)
+            continue;
+        uint64_t skid = skid_of(probe, reading);
+        least = min_u64(least, skid);
+        most = max_u64(most, skid);
+        sum += skid;
+        delivered++;
+    }
+    verdicts_judge(verdicts,
+                   &(struct finding){"PMI delivery", "sled", {TRIALS, TRIALS}, .measured = delivered});
+    if (!delivered) {
+        verdicts_skip(verdicts, "skid", "no PMI arrived");
+        return;
+    }
+    snprintf(note, sizeof note, "from %lu to %lu instructions", least, most);
+    verdicts_judge(verdicts, &(struct finding){"skid",
+                                               "sled",
+                                               {0, LONGEST_SKID},
+                                               sum / delivered,
+                                               .modelled = fidelity_is_emulated(),
+                                               .note = note});
+}
+
+void skid_check(const struct rig *rig, struct verdicts *verdicts)
+{
+    struct probe *probe = probe_open(rig, "instructions", 0, ANY_COUNTER);
+    if (!probe->can_interrupt)
+        verdicts_skip(verdicts, "PMI delivery", NO_LVTPC);
+    else if (verdicts_admit(verdicts, "PMI delivery", probe))
+        run_trials(probe, verdicts);
+    probe_close(probe);
+}

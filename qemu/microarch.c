@@ -99,16 +99,24 @@ void microarch_reset(struct vpmu *pmu)
     cache_init(&pmu->microarch->caches[STLB], STLB_ENTRIES);
 }
 
+/* With no L3, it is the L2 that Intel's last-level events describe. AMD's never look beyond it anyway. */
+static enum level outer_level(const struct vpmu *pmu, uint64_t line)
+{
+    const struct cache *caches = pmu->microarch->caches;
+    bool has_l3 = env_archcpu(pmu->env)->enable_l3_cache;
+
+    if (cache_touch(&caches[L2], line))
+        return has_l3 || pmu->core->amd ? LEVEL_L2 : LEVEL_LLC;
+    return has_l3 && cache_touch(&caches[LLC], line) ? LEVEL_LLC : LEVEL_MEMORY;
+}
+
 void helper_vpmu_access(CPUX86State *env, uint64_t address, uint32_t request)
 {
     struct vpmu *pmu = env->vpmu;
     const struct cache *caches = pmu->microarch->caches;
     uint64_t line = address >> LINE_SHIFT, page = address >> TARGET_PAGE_BITS;
     bool is_fetch = request == REQUEST_FETCH;
-    enum level level = cache_touch(&caches[is_fetch ? L1I : L1D], line) ? LEVEL_L1
-                       : cache_touch(&caches[L2], line)                 ? LEVEL_L2
-                       : cache_touch(&caches[LLC], line)                ? LEVEL_LLC
-                                                                        : LEVEL_MEMORY;
+    enum level level = cache_touch(&caches[is_fetch ? L1I : L1D], line) ? LEVEL_L1 : outer_level(pmu, line);
 
     if (!cache_touch(&caches[is_fetch ? ITLB : DTLB], page))
         counters_signal(pmu,

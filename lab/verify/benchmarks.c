@@ -14,7 +14,7 @@
 #define OUTGROW_LLC     4U /* likewise for memory */
 #define MAX_INNER_SHARE 0.75 /* beyond this, a chase says too little about its own level */
 
-#define FEW_PAGES              8U
+#define FEW_PAGES              32U
 #define TABLE_ENTRIES          512U
 #define ENTRY_PRESENT_WRITABLE UINT64_C(0x3)
 
@@ -104,7 +104,7 @@ bool benchmarks_open(struct benchmarks *benchmarks, const struct caches *caches,
         [BENCHMARK_ADDITIONS] = {"additions", .run = kernel_additions},
         [BENCHMARK_MULTIPLIES] = {"multiplies", .run = kernel_multiplies},
         [BENCHMARK_BRANCHES] = {"branches", .run = kernel_branches},
-        [BENCHMARK_PREDICTABLE] = {"predictable", kernel_coin_tosses, scratch, .mask = 0},
+        [BENCHMARK_PREDICTABLE] = {"predictable", kernel_coin_tosses, scratch, .mask = BIT64(0)},
         [BENCHMARK_RANDOM] = {"random", kernel_coin_tosses, scratch, .mask = BIT64(63)},
         [BENCHMARK_LOADS] = {"loads", kernel_loads, .memory = scratch},
         [BENCHMARK_STORES] = {"stores", kernel_stores, .memory = scratch},

@@ -72,7 +72,7 @@ function kernel_stores
     ret
 end kernel_stores
 
-/* The generator is that of lib/random.h, whose top bit is the best. */
+/* The generator is that of lib/random.h, whose top bit is the best, and whose lowest just alternates. */
 function kernel_coin_tosses
     mov (%rdi), %rax
     movabs $6364136223846793005, %rdx

@@ -71,7 +71,7 @@ bool verdicts_admit(struct verdicts *verdicts, const char *name, const struct pr
         verdicts_absent(verdicts, name, probe->problem);
         break;
     case PROBE_TAKEN:
-        verdicts_skip(verdicts, name, "firmware or a hypervisor owns the register that it needs");
+        verdicts_skip(verdicts, name, "the register that it needs is taken, or hidden by a hypervisor");
         break;
     case PROBE_REFUSED:
         add_failure(verdicts, name);

@@ -182,3 +182,24 @@ between() {
     done
     expect "2 2 2 1 1 1 0 0 0 1" skylake "$script write 0x40000f01 0x10001 count $query"
 }
+
+@test "a miswired event counts another, and a frozen counter nothing" {
+    local script="$FOUR run mixed 1000 0x38f 0xf $COUNT_FOUR"
+    expect "11004 4000 3000 5000" skylake "$script"
+    expect "11004 4000 3000 3000" skylake,vpmu-miswire=0xc4:0x82d0 "$script"
+    expect "11004 0 3000 5000" skylake,vpmu-freeze=1 "$script"
+    [[ $(guest skylake,vpmu-miswire=0xc4) == *"takes two event codes"* ]]
+    [[ $(guest skylake,vpmu-freeze=64) == *"takes a counter's number"* ]]
+}
+
+@test "swapped offcore filters count a cold miss as a hit" {
+    local script="write 0x1a6 0x3f803c0001 run mixed 1 0x186 0x4201b7 count 0xc1"
+    expect 0 sandybridge "$script"
+    (($(guest sandybridge,vpmu-swap-llc=on "$script") > 0))
+}
+
+@test "every Nth PMI can be dropped" {
+    local overflow="$OPEN_LVTPC write 0xc1 0xffffff00 run empty 1000 0x186 0x5200c0 write 0x390 1"
+    expect 0 ivybridge,vpmu-drop-pmi=1 "$overflow $overflow $overflow nmis"
+    expect 2 ivybridge,vpmu-drop-pmi=2 "$overflow $overflow $overflow nmis"
+}

@@ -104,3 +104,19 @@ setup_file() {
     ((0 < results[0] && results[0] < results[1]))
     expect "0x430076 0x4300c0 0x0" zen3,vpmu-firmware=on "read 0xc0010200 read 0xc0010202 read 0xc0010204"
 }
+
+@test "the prefetcher control keeps the bits that its core has" {
+    local meter=$BATS_TEST_TMPDIR/meter
+    expect "0x0 GP 0xf" "nehalem,vpmu-meter=$meter" "read 0x1a4 write 0x1a4 0xf write 0x1a4 0x20 read 0x1a4"
+    grep -x "msr_0x1a4 0xf" "$meter"
+    expect "GP 0x2f" sapphirerapids "write 0x1a4 0x2f write 0x1a4 0x10 read 0x1a4"
+    for model in core2 zen4 zhaoxin; do
+        expect "GP GP" "$model" "read 0x1a4 write 0x1a4 0"
+    done
+}
+
+@test "only Intel's cores count SMIs, from Nehalem on" {
+    [[ $(guest nehalem read 0x34) == 0x* ]]
+    expect GP core2 read 0x34
+    expect GP zen4 read 0x34
+}

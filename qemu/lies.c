@@ -65,7 +65,7 @@ struct source lies_source(const struct vpmu *pmu, unsigned index)
         return (struct source){0};
     if ((select & CODE_BITS) == lies->miswired)
         select = (select & ~CODE_BITS) | lies->wired_to;
-    for (unsigned i = 0; lies->swap_llc && i < pmu->core->offcore_registers; i++)
+    for (unsigned i = 0; lies->swap_llc && pmu->core->offcore && i < ARRAY_SIZE(filters); i++)
         filters[i] = swap_suppliers(pmu->core->offcore, filters[i]);
     return source_of(pmu->core, (int)index, select, filters);
 }

@@ -15,9 +15,9 @@ struct answer {
     const char *name;
     struct core_range cores;
     enum benchmark_id benchmark, control;
+    enum unit unit;
     double low, high;     /* in the benchmark, per unit */
     double control_limit; /* in the control, per operation */
-    enum unit unit;
     const char *spelling; /* if the name is not one */
 };
 

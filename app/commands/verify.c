@@ -8,12 +8,12 @@
 #include "app/machine.h"
 #include "app/measure.h"
 #include "arch/x86/hypervisor.h"
+#include "arch/x86/microcode.h"
 #include "lib/alloc.h"
 #include "pmu/fidelity.h"
 #include "pmu/show/show.h"
 
-#define LEAF_BRAND            0x80000002U
-#define MSR_IA32_BIOS_SIGN_ID 0x8BU
+#define LEAF_BRAND 0x80000002U
 
 __attribute__((format(printf, 2, 3))) static void show(const char *label, const char *format, ...)
 {
@@ -36,23 +36,10 @@ static void show_brand(void)
 
 /* Intel SDM vol. 3A, "Determining the Signature": CPUID loads the upper half. AMD's is simply in the lower.
  */
-static void show_microcode(const struct cpu_id *id)
-{
-    uint64_t revision;
-    if (!cpu_is_amd_like(id)) {
-        msr_try_write(MSR_IA32_BIOS_SIGN_ID, 0);
-        cpuid_read(1, 0);
-    }
-    if (msr_try_read(MSR_IA32_BIOS_SIGN_ID, &revision))
-        show("microcode:", "0x%x", (uint32_t)(cpu_is_amd_like(id) ? revision : revision >> 32));
-    else
-        show("microcode:", "unknown");
-}
-
 static void show_machine(const struct rig *rig, const struct caches *caches)
 {
     show_brand();
-    show_microcode(&rig->pmu.cpu);
+    show("microcode:", "0x%x", microcode_revision(cpu_is_amd_like(&rig->pmu.cpu)));
     show("hypervisor:", "%s%s", hypervisor_name() ? hypervisor_name() : "none",
          fidelity_is_emulated() ? ", so this checks an emulator and not a processor" : "");
     show("firmware:", "%s", machine.firmware.vendor);

@@ -160,5 +160,6 @@ build/obj/host/host/embedded.S.o: build/events.bin qemu/models.txt
 build/bareperf: $(call objects,host,host/main.c host/embedded.S) build/obj/host.a | build/sdk/cc
 	$(CC) $^ $(HOST_LIBS) -o $@
 
+include boot/boot.mk
 -include tests/tests.mk
 -include $(shell find build/obj -name '*.d' 2>/dev/null)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "app/commands/commands.h"
 #include "app/console.h"
 #include "app/job.h"
 #include "app/machine.h"
@@ -32,6 +33,8 @@ static _Noreturn enum status serve(struct cpu *cpu)
         if (from_host)
             console_link();
         enum status status = parse_line();
+        if (status == STATUS_OK && !settings.only_help && settings.command == COMMAND_BOOT)
+            status = fail(STATUS_BAD_INPUT, "boot needs the firmware, which is gone: run it from the UEFI shell");
         if (status == STATUS_OK && !settings.only_help && settings.command != COMMAND_SERVE)
             status = job_run(cpu, &settings);
         console_end(status);
@@ -73,7 +76,9 @@ int app_main(void)
     else
         status = parse_line();
 
-    if (status == STATUS_OK && !settings.only_help)
+    if (status == STATUS_OK && !settings.only_help && settings.command == COMMAND_BOOT)
+        status = command_boot(&settings);
+    else if (status == STATUS_OK && !settings.only_help)
         machine_take_over(settings.command == COMMAND_SERVE ? serve : run_one_job);
     if (machine.unattended)
         machine_finish(status);

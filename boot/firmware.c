@@ -11,12 +11,24 @@
 EFI_HANDLE uefi_image;
 EFI_SYSTEM_TABLE *uefi_system;
 
+void *uefi_protocol(EFI_HANDLE handle, EFI_GUID guid)
+{
+    void *interface;
+    return EFI_ERROR(uefi_system->BootServices->HandleProtocol(handle, &guid, &interface)) ? NULL : interface;
+}
+
+static const EFI_LOADED_IMAGE *loaded_image(void)
+{
+    return uefi_protocol(uefi_image, (EFI_GUID)LOADED_IMAGE_PROTOCOL);
+}
+
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 {
     uefi_image = image;
     uefi_system = system;
-    /* The boot manager armed it for five minutes. */
-    system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
+    /* The boot manager armed it for five minutes. A driver has no business with it. */
+    if (loaded_image()->ImageCodeType == EfiLoaderCode)
+        system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
     return app_main() == 0 ? EFI_SUCCESS : EFI_INVALID_PARAMETER;
 }
 
@@ -38,19 +50,7 @@ void firmware_stall(uint32_t microseconds)
     uefi_system->BootServices->Stall(microseconds);
 }
 
-static void *image_protocol(EFI_GUID guid)
-{
-    void *interface;
-    return EFI_ERROR(uefi_system->BootServices->HandleProtocol(uefi_image, &guid, &interface)) ? NULL
-                                                                                               : interface;
-}
-
-static const EFI_LOADED_IMAGE *loaded_image(void)
-{
-    return image_protocol((EFI_GUID)LOADED_IMAGE_PROTOCOL);
-}
-
-static bool narrow(char *out, size_t capacity, const CHAR16 *text, size_t limit)
+bool uefi_narrow(char *out, size_t capacity, const CHAR16 *text, size_t limit)
 {
     size_t length = 0;
     for (; length < limit && text[length] && length + 1 < capacity; length++)
@@ -68,21 +68,27 @@ bool firmware_command_line(char *line, size_t capacity)
     const CHAR16 *text = image->LoadOptions;
     size_t length = text ? image->LoadOptionsSize / sizeof(CHAR16) : 0;
 
-    if (image_protocol(shell)) {
+    if (uefi_protocol(uefi_image, shell)) {
         for (; length && *text == ' '; length--)
             text++;
         for (bool quoted = false; length && *text && (quoted || *text != ' '); length--)
             quoted ^= *text++ == '"';
     }
-    return narrow(line, capacity, text, length);
+    return uefi_narrow(line, capacity, text, length);
 }
 
-static const void *configuration_table(EFI_GUID guid)
+const void *uefi_table(EFI_GUID guid)
 {
     for (UINTN i = 0; i < uefi_system->NumberOfTableEntries; i++)
         if (memcmp(&uefi_system->ConfigurationTable[i].VendorGuid, &guid, sizeof guid) == 0)
             return uefi_system->ConfigurationTable[i].VendorTable;
     return NULL;
+}
+
+const void *firmware_acpi_rsdp(void)
+{
+    const void *rsdp = uefi_table((EFI_GUID)ACPI_20_TABLE_GUID);
+    return rsdp ? rsdp : uefi_table((EFI_GUID)ACPI_TABLE_GUID);
 }
 
 static int64_t unix_time(void)
@@ -104,17 +110,16 @@ void firmware_learn(struct firmware_facts *facts, unsigned low_page_count)
     EFI_PHYSICAL_ADDRESS low = LAST_REAL_MODE_BYTE;
     EFI_STATUS status =
         uefi_system->BootServices->AllocatePages(AllocateMaxAddress, EfiLoaderCode, low_page_count, &low);
-    const void *rsdp = configuration_table((EFI_GUID)ACPI_20_TABLE_GUID);
 
     *facts = (struct firmware_facts){
-        .acpi_rsdp = rsdp ? rsdp : configuration_table((EFI_GUID)ACPI_TABLE_GUID),
+        .acpi_rsdp = firmware_acpi_rsdp(),
         .unix_time = unix_time(),
         .low_pages = EFI_ERROR(status) || low < NULL_GUARD_BYTES ? 0 : low,
         .image_base = (uintptr_t)loaded_image()->ImageBase,
         .image_size = loaded_image()->ImageSize,
     };
-    narrow(facts->vendor, sizeof facts->vendor, uefi_system->FirmwareVendor,
-           uefi_system->FirmwareVendor ? SIZE_MAX : 0);
+    uefi_narrow(facts->vendor, sizeof facts->vendor, uefi_system->FirmwareVendor,
+                uefi_system->FirmwareVendor ? SIZE_MAX : 0);
 }
 
 void firmware_power_off(void)

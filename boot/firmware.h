@@ -18,6 +18,9 @@ void firmware_stall(uint32_t microseconds);
 /* The shell's arguments after the program's name, or a boot entry's options, as ASCII. False if too long. */
 bool firmware_command_line(char *line, size_t capacity);
 
+/* NULL until the firmware has published its tables. */
+const void *firmware_acpi_rsdp(void);
+
 struct firmware_facts {
     char vendor[64];
     const void *acpi_rsdp;

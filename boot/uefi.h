@@ -3,9 +3,28 @@
 #pragma once
 
 #include <efi.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 extern EFI_HANDLE uefi_image;
 extern EFI_SYSTEM_TABLE *uefi_system;
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system);
 EFI_STATUS _entry(EFI_HANDLE image, EFI_SYSTEM_TABLE *system);
+
+/* Both NULL if there is none. */
+void *uefi_protocol(EFI_HANDLE handle, EFI_GUID guid);
+const void *uefi_table(EFI_GUID guid);
+
+/* At most `limit` characters, as ASCII. False if they do not fit. */
+bool uefi_narrow(char *out, size_t capacity, const CHAR16 *text, size_t limit);
+
+static inline size_t uefi_node_size(const EFI_DEVICE_PATH *node)
+{
+    return node->Length[0] | (size_t)node->Length[1] << 8;
+}
+
+static inline const EFI_DEVICE_PATH *uefi_next_node(const EFI_DEVICE_PATH *node)
+{
+    return (const void *)((const char *)node + uefi_node_size(node));
+}

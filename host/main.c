@@ -13,11 +13,13 @@ int main(int argc, char **argv)
         [COMMAND_BENCH] = command_bench,   [COMMAND_SERVE] = command_on_target,
         [COMMAND_STAT] = command_stat,     [COMMAND_RECORD] = command_record,
         [COMMAND_REPORT] = command_report, [COMMAND_EXPORT] = command_export,
+        [COMMAND_BOOT] = command_boot,
     };
     struct settings settings;
     enum status status = settings_parse(&settings, argv + (argc > 0), SIDE_HOST);
     if (status == STATUS_OK && !settings.only_help)
-        status = commands[settings.command](&settings);
+        status =
+            runs_efi_program(&settings) ? command_boot(&settings) : commands[settings.command](&settings);
     if (fflush(stdout) != 0 || ferror(stdout))
         status = fail(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
     signals_obey();

@@ -47,3 +47,22 @@ static inline uint64_t bytes_number(struct bytes *bytes)
     bytes_take(bytes, UINT64_MAX);
     return 0;
 }
+
+static inline struct bytes bytes_over(const void *start, size_t size)
+{
+    return (struct bytes){start, size ? (const uint8_t *)start + size : start, false};
+}
+
+/* `size` bytes from `offset` on. */
+static inline struct bytes bytes_part(struct bytes bytes, uint64_t offset, uint64_t size)
+{
+    bytes_take(&bytes, offset);
+    const uint8_t *start = bytes_take(&bytes, size);
+    return bytes.overrun ? bytes : bytes_over(start, size);
+}
+
+static inline uint64_t bytes_field(struct bytes bytes, uint64_t offset, unsigned size)
+{
+    bytes_take(&bytes, offset);
+    return bytes_fixed(&bytes, size);
+}

@@ -16,10 +16,11 @@
 #define RECORD (1U << COMMAND_RECORD)
 #define BENCH  (1U << COMMAND_BENCH)
 #define SERVE  (1U << COMMAND_SERVE)
+#define BOOT   (1U << COMMAND_BOOT)
 #define REPORT (1U << COMMAND_REPORT)
 #define EXPORT (1U << COMMAND_EXPORT)
 #define RUNS   (STAT | RECORD)
-#define BOOTS  (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS)
+#define BOOTS  (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS | BOOT)
 #define STARTS (BOOTS | SERVE)
 
 #define FLAG(field)               OPTION_FLAG, offsetof(struct settings, field), 0, 0
@@ -40,6 +41,7 @@ const struct command_spec command_specs[] = {
                         BOTH, 1, UINT_MAX},
     [COMMAND_BENCH] = {"bench", "", "measure a snippet of machine code, as nanoBench does", BOTH, 0, 0},
     [COMMAND_SERVE] = {"serve", "", "keep a target running, for commands with --target served", BOTH, 0, 0},
+    [COMMAND_BOOT] = {"boot", "[LOADER.efi]", "profile a boot, from reset to ExitBootServices", BOTH, 0, 1},
     [COMMAND_REPORT] = {"report", "", "show the profile in a capture", HOST, 0, 0},
     [COMMAND_EXPORT] = {"export", "", "convert a capture for other tools", HOST, 0, 0},
 };
@@ -59,17 +61,29 @@ const struct option_spec option_specs[] = {
     {'x', "field-separator", "SEP", "print perf's columns, with SEP between", STAT, BOTH, TEXT(separator)},
     {'j', "json", NULL, "print JSON", INFO | STAT | BENCH, BOTH, FLAG(json)},
     {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", REPORT | EXPORT, HOST, TEXT(input)},
-    {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD, HOST, TEXT(output)},
+    {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD | BOOT, HOST, TEXT(output)},
     {'o', "output", "FILE", "write the result here", STAT | EXPORT, HOST, TEXT(output)},
     {'s', "sort", "KEYS", "one histogram, by any of image,symbol,address,line", REPORT, HOST, TEXT(sort)},
-    {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
-    {0, "symbols", "ELF", "name addresses from this file, as for a kernel's capture", REPORT | EXPORT, HOST, TEXT(symbols)},
+    {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT | BOOT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
+    {0, "symbols", "PATH", "name addresses from this file; for a boot, also from a build tree", REPORT | EXPORT, HOST, TEXT(symbols)},
     {0, "format", "FORMAT", "folded: one line a stack, for flame graphs", EXPORT, HOST, TEXT(format)},
     {0, "cflags", "FLAGS", "compiler flags, after -O2 -g and frame pointers", RUNS, HOST, TEXT(cflags)},
-    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS, BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
+    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS & ~BOOT, BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
     {0, "cpus", "LIST", "run --function on these CPUs at once, such as 0,2-3 or all", RUNS, BOTH, TEXT(cpus)},
     {0, "function", "NAME", "measure void NAME(int index, int count), after main() has set up", RUNS, BOTH, TEXT(function)},
     {0, "noise", NULL, "watch the idle machine for a second, and show the gaps", INFO, BOTH, FLAG(noise)},
+    {'e', "event", "EVENTS", "PMU events to sample beside wall time, and to count in spans", BOOT, BOTH, TEXTS(events)},
+    {'F', "freq", "HZ", "samples a second (default: 1000)", BOOT, BOTH, NUMBER(frequency, 50, 20000)},
+    {0, "limit", "SECONDS", "stop after sampling for this long (default: 60)", BOOT, BOTH, NUMBER(limit_seconds, 1, 86400)},
+    {0, "next-boot", NULL, "install bareperf-dxe.efi, from beside this file, for one boot", BOOT, TARGET, FLAG(next_boot)},
+    {0, "cancel", NULL, "undo --next-boot", BOOT, TARGET, FLAG(cancel)},
+    {0, "firmware", "FD", "the firmware (default: OVMF); a CODE file gets the VARS beside it", BOOT, HOST, TEXT(firmware)},
+    {0, "disk", "IMAGE", "a raw disk image to boot from; it is not written to", BOOT, HOST, TEXT(disk)},
+    {0, "kernel", "FILE", "profile this kernel from outside, with no UEFI", BOOT, HOST, TEXT(kernel)},
+    {0, "append", "TEXT", "the command line of the kernel or the loader", BOOT, HOST, TEXT(append)},
+    {0, "symbols", "PATH", "symbols: a file or a build tree; with --kernel, its ELF file", BOOT, HOST, TEXT(symbols)},
+    {0, "machine", "TYPE", "q35 (default) or pc, with any of QEMU's properties", BOOT, HOST, TEXT(machine)},
+    {0, "keep-running", NULL, "let the OS run on until it powers off, and log its output", BOOT, HOST, FLAG(keep_running)},
     {0, "cpuid", "FILE", "decode the output of `cpuid -r`, and start no target", INFO, HOST, TEXT(cpuid_file)},
     {0, "events", "DIR", "vendor event names from perf's tree or Intel's perfmon repository", LIST | ENCODE | VERIFY | BENCH | RUNS, HOST, TEXT(events_directory)},
     {0, "asm", "CODE", "the body, in Intel syntax, with ; between statements", BENCH, HOST | NANOBENCH, TEXT(bench.assembly[PART_BODY])},
@@ -124,6 +138,7 @@ const struct option_spec option_specs[] = {
     {0, "qemu-arg", "ARG", "one more argument for QEMU; may be repeated", STARTS, HOST, TEXTS(qemu_arguments)},
     {0, "link", NULL, NULL, STARTS, TARGET, FLAG(link)},
     {0, "exact-only", NULL, NULL, STARTS, TARGET, FLAG(exact_only)},
+    {0, "firmware-only", NULL, NULL, BOOT, TARGET, FLAG(firmware_only)},
 };
 /* clang-format on */
 

@@ -24,6 +24,13 @@ void profile_clear(struct profile *profile)
     for (size_t i = 0; i < profile->cores.count; i++)
         free(profile->cores.items[i].part.by_frame.items);
     free(profile->cores.items);
+    for (size_t i = 0; i < profile->marks.count; i++)
+        free(profile->marks.items[i].name);
+    for (size_t i = 0; i < profile->spans.count; i++)
+        free(profile->spans.items[i].label);
+    free(profile->moments.items);
+    free(profile->marks.items);
+    free(profile->spans.items);
     free(profile->facts.items);
     free(profile->images.items);
     free(profile->symbols.items);

@@ -14,12 +14,17 @@ struct fact {
 struct image {
     uint64_t base, size;
     char *name, *build_id;
+
+    /* Only in a boot's capture. `base` differs from `load_address` where another image had that too. */
+    uint64_t load_address, loaded_ns, unloaded_ns;
+    uint64_t code_start, fingerprint, timestamp;
 };
 
 /* A place, and the chain of calls that led there. Frame 0 stands for no caller. */
 struct frame {
     uint64_t address; /* 0 if its line of the capture was lost */
     uint32_t caller;  /* always an earlier frame */
+    bool inferred;    /* the caller was found by searching the stack */
 };
 
 struct cost {
@@ -51,12 +56,37 @@ struct region_row {
     VECTOR(struct bucket) buckets;
 };
 
+/* A sample of a boot's wall time, which stands for the `weight` nanoseconds that led up to it. */
+struct moment {
+    uint64_t time_ns, weight;
+    uint32_t frame;
+};
+
+struct mark {
+    uint64_t time_ns;
+    char *name;
+};
+
+/* One call; or with `calls`, the sum of all that went to `subject`, the short ones included. */
+struct span {
+    enum span_kind kind;
+    uint64_t calls, began_ns, duration_ns;
+    uint32_t caller, subject; /* frames, or 0 */
+    uint64_t amount;          /* microseconds asked for, or bytes */
+    char *label;
+    uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
+    unsigned count_count;
+};
+
 struct profile {
     VECTOR(struct fact) facts;
     VECTOR(struct image) images;
     VECTOR(struct symbol) symbols;
     VECTOR(struct frame) frames;
     VECTOR(struct region_row) regions;
+    VECTOR(struct moment) moments;
+    VECTOR(struct mark) marks;
+    VECTOR(struct span) spans;
     struct profile_event events[CAPTURE_MAX_EVENTS];
     unsigned event_count;
     VECTOR(struct core_event) cores;
@@ -86,4 +116,9 @@ static inline struct symbols profile_symbols(const struct profile *profile)
 static inline bool profile_is_whole(const struct profile *profile)
 {
     return profile->ended && !profile->lines_lost;
+}
+
+static inline bool profile_is_boot(const struct profile *profile)
+{
+    return profile->marks.count && profile->moments.count;
 }

@@ -38,9 +38,9 @@ static void print_help(enum command command, enum side side)
     printf("usage: bareperf %s [OPTION...] %s\n\n%c%s.\n", about->name, about->operands,
            toupper((unsigned char)about->summary[0]), about->summary + 1);
     if (strstr(about->operands, "PROGRAM"))
-        puts(side == SIDE_HOST
-                 ? "PROGRAM is one or more .c, .S, .o or .a files, or the built-in workload `demo`."
-                 : "PROGRAM is the built-in workload `demo`.");
+        puts(side == SIDE_HOST ? "PROGRAM is one or more .c, .S, .o or .a files, a .efi file, or the "
+                                 "built-in workload `demo`."
+                               : "PROGRAM is the built-in workload `demo`.");
     putchar('\n');
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
         if (!spec->help || !applies(spec, command, side))

@@ -20,6 +20,7 @@ enum command {
     COMMAND_RECORD,
     COMMAND_BENCH,
     COMMAND_SERVE,
+    COMMAND_BOOT,
     COMMAND_REPORT,
     COMMAND_EXPORT,
     COMMAND_COUNT,
@@ -80,6 +81,10 @@ struct settings {
     struct texts qemu_arguments;
     const char *cflags, *events_directory, *cpuid_file;
     const char *input, *output, *symbols, *sort, *format;
+
+    const char *firmware, *disk, *kernel, *append, *machine;
+    uint64_t limit_seconds;
+    bool keep_running, next_boot, cancel, firmware_only;
 
     bool link;       /* a host is listening */
     bool exact_only; /* the user did not ask for the virtual PMU, so gets none of its modelled events */

@@ -10,3 +10,6 @@ enum status command_verify(struct cpu *cpu, const struct settings *settings);
 enum status command_bench(struct cpu *cpu, const struct settings *settings);
 enum status command_stat(struct cpu *cpu, const struct settings *settings);
 enum status command_record(struct cpu *cpu, const struct settings *settings);
+
+/* Runs under boot services, and returns to the shell. */
+enum status command_boot(const struct settings *settings);

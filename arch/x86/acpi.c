@@ -79,5 +79,7 @@ void acpi_read(struct acpi *acpi, const void *rsdp)
             read_madt(acpi, body(table));
         else if (table && __builtin_memcmp(table, "HPET", 4) == 0)
             acpi->hpet = field(table, HPET_ADDRESS, 8);
+        else if (table && __builtin_memcmp(table, "FPDT", 4) == 0)
+            acpi->fpdt = table;
     }
 }

@@ -22,6 +22,7 @@ struct acpi {
     } isa[ISA_IRQS];
     bool has_8259;
     uintptr_t hpet; /* 0 if none */
+    const void *fpdt;
 };
 
 /* `rsdp` may be NULL, which leaves a machine with none of these. */

@@ -60,6 +60,17 @@ static void mask_if_ordinary(const struct apic *apic, uint32_t offset)
         apic->write(apic->base, offset, LVT_MASKED | VECTOR_SPURIOUS);
 }
 
+void apic_find(struct apic *apic)
+{
+    uint64_t base = msr_read(MSR_IA32_APIC_BASE);
+    if (base & APIC_BASE_X2APIC)
+        *apic = (struct apic){x2apic_read, x2apic_write, NULL, x2apic_read(NULL, APIC_ID)};
+    else
+        *apic = (struct apic){xapic_read, xapic_write, (void *)(base & APIC_BASE_ADDRESS), 0};
+    if (apic->base)
+        apic->id = xapic_read(apic->base, APIC_ID) >> 24;
+}
+
 void apic_open(struct apic *apic)
 {
     /*
@@ -73,12 +84,7 @@ void apic_open(struct apic *apic)
         msr_write(MSR_IA32_APIC_BASE, base);
     }
 
-    if (base & APIC_BASE_X2APIC)
-        *apic = (struct apic){x2apic_read, x2apic_write, NULL, x2apic_read(NULL, APIC_ID)};
-    else
-        *apic = (struct apic){xapic_read, xapic_write, (void *)(base & APIC_BASE_ADDRESS), 0};
-    if (apic->base)
-        apic->id = xapic_read(apic->base, APIC_ID) >> 24;
+    apic_find(apic);
 
     /* While this is clear, every LVT entry stays masked whatever is written to it. */
     apic->write(apic->base, APIC_SPURIOUS, SPURIOUS_ENABLE | VECTOR_SPURIOUS);

@@ -22,6 +22,9 @@ struct apic {
     uint32_t id;
 };
 
+/* This CPU's APIC as the firmware left it. */
+void apic_find(struct apic *apic);
+
 /* Enables this CPU's APIC, with its ordinary interrupt sources masked. */
 void apic_open(struct apic *apic);
 

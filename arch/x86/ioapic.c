@@ -73,6 +73,17 @@ bool ioapic_route(const struct acpi *acpi, unsigned isa_irq, uint8_t vector, uin
     return apic_id <= LAST_DESTINATION && set_entry(acpi, isa_irq, vector, apic_id);
 }
 
+bool ioapic_line_in_use(const struct acpi *acpi, unsigned isa_irq)
+{
+    bool in_use = acpi->has_8259 && !(port_read8(PIC_MASTER_MASK) >> isa_irq & 1);
+    for (unsigned i = 0; i < acpi->ioapic_count; i++) {
+        uintptr_t ioapic = acpi->ioapics[i].address;
+        uint32_t pin = acpi->isa[isa_irq].gsi - acpi->ioapics[i].first_gsi;
+        in_use |= pin < pin_count(ioapic) && !(read_register(ioapic, IOAPIC_ENTRY(pin)) & LVT_MASKED);
+    }
+    return in_use;
+}
+
 void ioapic_mask(const struct acpi *acpi, unsigned isa_irq)
 {
     set_entry(acpi, isa_irq, LVT_MASKED, 0);

@@ -12,4 +12,7 @@ bool ioapic_route_nmi(const struct acpi *acpi, unsigned isa_irq, uint32_t apic_i
 /* As an ordinary interrupt, which only a halted CPU lets in. */
 bool ioapic_route(const struct acpi *acpi, unsigned isa_irq, uint8_t vector, uint32_t apic_id);
 
+/* Whether the firmware listens to one of the first eight lines, through the 8259 or an I/O APIC. */
+bool ioapic_line_in_use(const struct acpi *acpi, unsigned isa_irq);
+
 void ioapic_mask(const struct acpi *acpi, unsigned isa_irq);

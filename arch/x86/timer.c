@@ -144,6 +144,13 @@ bool timer_open(struct timer *timer, const struct acpi *acpi, struct cpu *cpu)
     return false;
 }
 
+bool timer_borrow(struct timer *timer, struct acpi *acpi, struct cpu *cpu)
+{
+    if (acpi->hpet && mmio_read(acpi->hpet + HPET_CONFIG) & HPET_ENABLE)
+        acpi->hpet = 0;
+    return !ioapic_line_in_use(acpi, TIMER_ISA_IRQ) && timer_open(timer, acpi, cpu);
+}
+
 void timer_close(struct timer *timer)
 {
     const struct timer_device *device = timer->device;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/system/files.h"
 #include "lib/settings.h"
 
 #define DEFAULT_CAPTURE "bareperf.log"
@@ -12,3 +13,10 @@ enum status command_stat(const struct settings *settings);
 enum status command_record(const struct settings *settings);
 enum status command_report(const struct settings *settings);
 enum status command_export(const struct settings *settings);
+
+/* Also `stat` and `record` of a .efi program, which runs under the firmware as a loader does. */
+enum status command_boot(const struct settings *settings);
+bool runs_efi_program(const struct settings *settings);
+
+/* What a failed run has to show never takes the place of an earlier result. */
+enum status save_result(const char *path, struct mapping contents, enum status run, bool is_capture);

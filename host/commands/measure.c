@@ -21,8 +21,7 @@ static enum status build_and_run(struct job *job, struct built_program *program,
     return status == STATUS_OK ? target_run(job) : status;
 }
 
-/* What a failed run has to show never takes the place of an earlier result. */
-static enum status save_result(const char *path, struct mapping contents, enum status run, bool is_capture)
+enum status save_result(const char *path, struct mapping contents, enum status run, bool is_capture)
 {
     struct stat earlier;
     bool aside = run != STATUS_OK && stat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) && earlier.st_size;

@@ -1,20 +1,14 @@
 #include "host/symbols/symbolizer.h"
 
-#include <errno.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/program.h"
+#include "host/symbols/sources.h"
 #include "host/system/process.h"
-
-/* A file, and where the capture has it. */
-struct source {
-    const char *path;
-    struct elf elf;
-    const struct image *image; /* NULL if the capture's addresses are the file's own, as a kernel's are */
-};
+#include "lib/bits.h"
 
 struct answer {
     uint64_t address; /* in the capture */
@@ -22,26 +16,6 @@ struct answer {
 };
 
 typedef VECTOR(struct answer) answers;
-
-static enum status open_source(struct source *source, const struct profile *profile, const char *path)
-{
-    char build_id[BUILD_ID_TEXT_SIZE];
-    struct mapping file = map_path(path);
-    *source = (struct source){.path = path};
-    if (access(path, R_OK) != 0)
-        return fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-    if (!file.bytes || !elf_open(&source->elf, file.bytes, file.size))
-        return fail(STATUS_BAD_INPUT, "%s is not a whole 64-bit ELF file", path);
-
-    elf_build_id(&source->elf, build_id);
-    for (size_t i = 0; i < profile->images.count; i++)
-        if (*build_id && strcmp(profile->images.items[i].build_id, build_id) == 0)
-            source->image = &profile->images.items[i];
-    if (profile->images.count && !source->image)
-        return fail(STATUS_BAD_INPUT, "%s is of another build than the capture's %s", path,
-                    profile->images.items[0].name);
-    return STATUS_OK;
-}
 
 static int by_address(const void *left, const void *right)
 {
@@ -72,13 +46,14 @@ static bool ask(answers *list, const struct source *source)
     arguments command = {0};
     int questions = memory_file(NULL, 0), replies = memory_file(NULL, 0);
     for (size_t i = 0; i < list->count; i++)
-        dprintf(questions, "0x%lx\n", list->items[i].address - (source->image ? source->image->base : 0));
+        dprintf(questions, "0x%lx\n", list->items[i].address - source->bias);
     lseek(questions, 0, SEEK_SET);
 
     arguments_add(&command, "llvm-symbolizer");
     arguments_add(&command, "--output-style=JSON");
-    arguments_add(&command, "--obj=%s", source->path);
-    unsetenv("DEBUGINFOD_URLS"); /* or it might send build IDs to a server */
+    arguments_add(&command, "--obj=%s", source->object);
+    arguments_add(&command, "--relative-address"); /* to a PE file's base */
+    unsetenv("DEBUGINFOD_URLS");                   /* or it might send build IDs to a server */
     bool answered = process_run(&command, questions, replies, STDERR_FILENO);
     arguments_free(&command);
     close(questions);
@@ -88,6 +63,7 @@ static bool ask(answers *list, const struct source *source)
     for (size_t i = 0; answered && i < list->count; i++)
         list->items[i].place = json_loadf(stream, JSON_DISABLE_EOF_CHECK, NULL);
     fclose(stream);
+    answered &= !list->count || !json_object_get(list->items[0].place, "Error");
     if (!answered)
         complain("llvm-symbolizer could not read %s", source->path);
     return answered;
@@ -106,13 +82,33 @@ static const char *text_of(const json_t *call, const char *key)
     return text ? text : "";
 }
 
-enum status symbolize_functions(struct profile *profile, const char *elf_path)
+/* What a boot's capture says of an image's functions may be only guesses. */
+static void forget_functions(struct profile *profile, const struct image *image)
 {
-    struct source source;
-    if (open_source(&source, profile, elf_path) != STATUS_OK)
-        return STATUS_BAD_INPUT;
-    answers list = distinct_addresses(profile, &source);
-    bool answered = ask(&list, &source);
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->symbols.count; i++) {
+        if (profile->symbols.items[i].address - image->base < image->size)
+            free((char *)profile->symbols.items[i].name);
+        else
+            profile->symbols.items[kept++] = profile->symbols.items[i];
+    }
+    profile->symbols.count = kept;
+}
+
+static void add_from_map(struct profile *profile, const struct source *source)
+{
+    for (size_t i = 0; i < source->map.symbols.count; i++) {
+        const struct symbol *symbol = &source->map.symbols.items[i];
+        *vector_add(&profile->symbols) = (struct symbol){
+            source->bias + symbol->address, min_u64(symbol->size, source->image->size - symbol->address),
+            format_string("%s", symbol->name)};
+    }
+}
+
+static enum status add_from_object(struct profile *profile, const struct source *source)
+{
+    answers list = distinct_addresses(profile, source);
+    bool answered = ask(&list, source);
 
     /* Neighbouring addresses with one name become one symbol that spans them. */
     const size_t known = profile->symbols.count;
@@ -127,28 +123,47 @@ enum status symbolize_functions(struct profile *profile, const char *elf_path)
         } else if (last && strcmp(last->name, name) == 0) {
             last->size = answer->address + 1 - last->address;
         } else {
-            uint64_t start = strtoull(text_of(outermost, "StartAddress"), NULL, 16) +
-                             (source.image ? source.image->base : 0);
-            bool plausible =
-                start && start <= answer->address && (answer == list.items || start > answer[-1].address);
+            uint64_t start = strtoull(text_of(outermost, "StartAddress"), NULL, 16) + source->bias;
+            bool plausible = start != source->bias && start <= answer->address &&
+                             (answer == list.items || start > answer[-1].address);
             start = plausible ? start : answer->address;
             last = vector_add(&profile->symbols);
             *last = (struct symbol){start, answer->address + 1 - start, format_string("%s", name)};
         }
         free(name);
     }
-    symbols_sort(profile_symbols(profile));
     release(&list);
     return answered ? STATUS_OK : STATUS_FAILED;
 }
 
-static enum status add_lines(const struct profile *profile, const char *path, char **lines)
+enum status symbolize_functions(struct profile *profile, const char *path)
 {
-    struct source source;
-    if (open_source(&source, profile, path) != STATUS_OK)
-        return STATUS_BAD_INPUT;
-    answers list = distinct_addresses(profile, &source);
-    bool answered = ask(&list, &source);
+    sources found = {0};
+    enum status status = sources_find(&found, profile, path);
+    for (const struct source *source = found.items; status == STATUS_OK && source < found.items + found.count;
+         source++) {
+        if (profile_is_boot(profile) && source->image)
+            forget_functions(profile, source->image);
+        if (source->object)
+            status = add_from_object(profile, source);
+        else
+            add_from_map(profile, source);
+        symbols_sort(profile_symbols(profile));
+        if (source->verified || !source->image)
+            continue;
+        char *note = format_string("%s from %s, unverified: nothing shows that it is of the same build",
+                                   source->image->name, basename(source->path));
+        make_printable(note);
+        *vector_add(&profile->facts) = (struct fact){format_string("symbols"), note};
+    }
+    sources_free(&found);
+    return status;
+}
+
+static enum status add_lines_from(const struct profile *profile, const struct source *source, char **lines)
+{
+    answers list = distinct_addresses(profile, source);
+    bool answered = ask(&list, source);
 
     for (size_t i = 1; list.count && i < profile->frames.count; i++) {
         const struct answer *answer = bsearch(&(struct answer){.address = profile->frames.items[i].address},
@@ -156,7 +171,8 @@ static enum status add_lines(const struct profile *profile, const char *path, ch
         const json_t *innermost = answer ? json_array_get(json_object_get(answer->place, "Symbol"), 0) : NULL;
         if (!*text_of(innermost, "FileName"))
             continue;
-        lines[i] = format_string("%s:%lld", basename(text_of(innermost, "FileName")),
+        const char *name = basename(text_of(innermost, "FileName")), *backslash = strrchr(name, '\\');
+        lines[i] = format_string("%s:%lld", backslash ? backslash + 1 : name,
                                  json_integer_value(json_object_get(innermost, "Line")));
         make_printable(lines[i]);
     }
@@ -164,11 +180,22 @@ static enum status add_lines(const struct profile *profile, const char *path, ch
     return answered ? STATUS_OK : STATUS_FAILED;
 }
 
-enum status symbolize_lines(const struct profile *profile, const char *elf_path, char ***lines)
+static enum status add_lines(const struct profile *profile, const char *path, char **lines)
+{
+    sources found = {0};
+    enum status status = sources_find(&found, profile, path);
+    for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
+        if (found.items[i].object)
+            status = add_lines_from(profile, &found.items[i], lines);
+    sources_free(&found);
+    return status;
+}
+
+enum status symbolize_lines(const struct profile *profile, const char *path, char ***lines)
 {
     *lines = allocate(profile->frames.count, sizeof **lines);
-    if (elf_path)
-        return add_lines(profile, elf_path, *lines);
+    if (path)
+        return add_lines(profile, path, *lines);
 
     for (size_t i = 0; i < profile->images.count; i++) {
         char *kept = program_kept_path(profile->images.items[i].build_id);

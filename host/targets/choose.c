@@ -32,7 +32,7 @@ static enum status run_on(enum target target, struct job *job, bool chosen_by_na
 
     enum status status = qemu_command(&command, target, &settings, job);
     if (status == STATUS_OK)
-        status = settings.command == COMMAND_SERVE ? serve_run(&command)
+        status = job->boot ? job->boot(&command, job, target) : settings.command == COMMAND_SERVE ? serve_run(&command)
                                                    : link_run(&command, job, target == TARGET_KVM);
     arguments_free(&command);
     return status;
@@ -79,6 +79,9 @@ enum status target_run(struct job *job)
     const char *name = job->settings->target ? job->settings->target : getenv("BAREPERF_TARGET");
     if (!name || !*name || strcasecmp(name, "auto") == 0)
         return run_on_best(job);
+    if (remote_is_named(name) && job->boot)
+        return fail(STATUS_BAD_INPUT, "a running target has left its firmware: use kvm, vpmu or tcg, or "
+                                      "`bareperf.efi boot --next-boot` in that machine's UEFI shell");
     if (remote_is_named(name) && job->settings->command != COMMAND_SERVE)
         return remote_run(name, job);
     for (enum target target = 0; target < TARGET_COUNT; target++) {

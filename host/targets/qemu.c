@@ -8,9 +8,8 @@
 #include "host/events/models.h"
 #include "lib/bits.h"
 
-#define DEFAULT_MODEL        "skylake"
-#define DEFAULT_MEMORY_BYTES BIT64(30)
-#define DEFAULT_FIRMWARE     "/usr/share/ovmf/OVMF.fd"
+#define DEFAULT_MODEL    "skylake"
+#define DEFAULT_FIRMWARE "/usr/share/ovmf/OVMF.fd"
 
 /* A line of qemu/models.txt. */
 struct model {
@@ -106,6 +105,12 @@ static enum status add_job(arguments *command, const struct settings *settings, 
     return status;
 }
 
+const char *qemu_firmware(void)
+{
+    const char *firmware = getenv("BAREPERF_FIRMWARE");
+    return firmware && *firmware ? firmware : DEFAULT_FIRMWARE;
+}
+
 enum status qemu_command(arguments *command, enum target target, const struct settings *settings,
                          const struct job *job)
 {
@@ -116,9 +121,8 @@ enum status qemu_command(arguments *command, enum target target, const struct se
         [TARGET_VPMU] = "-accel tcg -icount shift=5,sleep=off -rtc base=2024-01-01T00:00:00,clock=vm",
         [TARGET_TCG] = "-accel tcg",
     };
-    const char *firmware = getenv("BAREPERF_FIRMWARE");
-    firmware = firmware && *firmware ? firmware : DEFAULT_FIRMWARE;
-    if (access(firmware, R_OK) != 0)
+    const char *firmware = qemu_firmware();
+    if (!job->boot && access(firmware, R_OK) != 0)
         return fail(STATUS_FAILED, "there is no UEFI firmware at %s: install ovmf, or set BAREPERF_FIRMWARE",
                     firmware);
 
@@ -132,10 +136,12 @@ enum status qemu_command(arguments *command, enum target target, const struct se
                        "-device isa-debug-exit,iobase=0xf4,iosize=4 -m");
     arguments_add(command, "%luM",
                   (settings->memory_bytes ? settings->memory_bytes : DEFAULT_MEMORY_BYTES) >> 20);
-    arguments_add(command, "-bios");
-    arguments_add(command, "%s", firmware);
-    arguments_add(command, "-kernel");
-    *vector_add(command) = path_beside_command("bareperf.efi");
+    if (!job->boot) {
+        arguments_add(command, "-bios");
+        arguments_add(command, "%s", firmware);
+        arguments_add(command, "-kernel");
+        *vector_add(command) = path_beside_command("bareperf.efi");
+    }
     for (unsigned i = 0; i < settings->qemu_arguments.count; i++)
         arguments_add(command, "%s", settings->qemu_arguments.items[i]);
 

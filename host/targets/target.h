@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/program.h"
+#include "host/system/process.h"
 #include "lib/settings.h"
 
 enum target {
@@ -31,6 +32,9 @@ struct job {
     struct job_files attached;           /* any others */
     FILE *svg;                           /* takes a plot, if the target sends one */
     FILE *results;                       /* takes what the target prints, but for its messages */
+
+    /* If set, it adds the firmware and what to boot, and runs QEMU, in place of link_run(). */
+    enum status (*boot)(arguments *command, struct job *job, enum target target);
 
     /* Filled in by the run. */
     int log;          /* all that came over the serial line */

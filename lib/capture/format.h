@@ -24,7 +24,29 @@ enum record_type {
     RECORD_OUTPUT = 9,
     RECORD_INPUT = 10,
     RECORD_END = 11,
+    RECORD_MARKED_FRAMES = 16,
+    RECORD_TIMED_SAMPLES = 17,
+    RECORD_MARK = 18,
+    RECORD_SPAN = 19,
     RECORD_CORE_EVENT = 32,
+};
+
+#define WALL_TIME_EVENT 0U /* in a boot's capture */
+#define HALTED_ADDRESS  1U /* of the frame for time that is known only to have been spent halted */
+#define SPAN_MAX_COUNTS 4U
+
+enum span_kind {
+    SPAN_LOAD_IMAGE,
+    SPAN_START_IMAGE,
+    SPAN_CONNECT_CONTROLLER,
+    SPAN_SUPPORTED,
+    SPAN_START,
+    SPAN_STALL,
+    SPAN_FILE_READ,
+    SPAN_BLOCK_READ,
+    SPAN_REGION,
+    SPAN_FPDT,
+    SPAN_KINDS,
 };
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */

@@ -9,6 +9,7 @@
 #define MAX_CORE_EVENTS   32768U /* 64 on each of 512 CPUs */
 #define MAX_FRAMES_A_LINE 128U
 #define MAX_IMAGES        4096U
+#define MAX_MARKS         4096U
 
 static void read_into(struct bytes *record, char *text, size_t capacity)
 {
@@ -72,17 +73,28 @@ static bool have_frame(struct profile *profile, uint64_t frame)
     return true;
 }
 
-static bool read_frames(struct profile *profile, struct bytes *record)
+static bool read_frames_with(struct profile *profile, struct bytes *record, unsigned flag_bits)
 {
     uint64_t address = 0;
     for (uint64_t frame = bytes_number(record); bytes_left(record); frame++) {
-        uint64_t back = bytes_number(record);
+        uint64_t link = bytes_number(record), back = link >> flag_bits;
         address += unzigzag(bytes_number(record));
         if (back >= frame || !have_frame(profile, frame))
             return false;
-        profile->frames.items[frame] = (struct frame){address, back ? (uint32_t)(frame - back) : 0};
+        profile->frames.items[frame] =
+            (struct frame){address, back ? (uint32_t)(frame - back) : 0, link & low_bits(flag_bits)};
     }
     return true;
+}
+
+static bool read_frames(struct profile *profile, struct bytes *record)
+{
+    return read_frames_with(profile, record, 0);
+}
+
+static bool read_marked_frames(struct profile *profile, struct bytes *record)
+{
+    return read_frames_with(profile, record, 1);
 }
 
 static bool add_sample(struct profile *profile, struct profile_event *event, uint64_t frame, uint64_t weight)
@@ -115,6 +127,58 @@ static bool read_samples(struct profile *profile, struct bytes *record)
             return false;
     }
     return event;
+}
+
+static bool read_timed_samples(struct profile *profile, struct bytes *record)
+{
+    struct profile_event *event = read_event_number(profile, record);
+    bytes_number(record); /* the CPU */
+    uint64_t unit_ns = bytes_number(record);
+    uint64_t time_ns = bytes_number(record) * unit_ns;
+
+    while (event && bytes_left(record)) {
+        uint64_t frame = bytes_number(record);
+        uint64_t weight = bytes_number(record) * unit_ns;
+        if (!add_sample(profile, event, frame, weight))
+            return false;
+        time_ns += weight;
+        *vector_add(&profile->moments) = (struct moment){time_ns, weight, (uint32_t)frame};
+    }
+    return event;
+}
+
+/* Kept in order of time, which is not the order in which a boot's parts arrive. */
+static bool read_mark(struct profile *profile, struct bytes *record)
+{
+    if (profile->marks.count == MAX_MARKS)
+        return false;
+    uint64_t time_ns = bytes_number(record);
+    struct mark *mark = vector_add(&profile->marks);
+    for (; mark > profile->marks.items && mark[-1].time_ns > time_ns; mark--)
+        *mark = mark[-1];
+    *mark = (struct mark){time_ns, read_string(record)};
+    return true;
+}
+
+static bool read_span(struct profile *profile, struct bytes *record)
+{
+    uint64_t kind = bytes_number(record);
+    if (kind >= SPAN_KINDS)
+        return true;
+    struct span span = {.kind = (enum span_kind)kind, .calls = bytes_number(record)};
+    span.began_ns = bytes_number(record);
+    span.duration_ns = bytes_number(record);
+    uint64_t caller = bytes_number(record), subject = bytes_number(record);
+    if ((caller && !have_frame(profile, caller)) || (subject && !have_frame(profile, subject)))
+        return false;
+    span.caller = (uint32_t)caller;
+    span.subject = (uint32_t)subject;
+    span.amount = bytes_number(record);
+    span.label = read_string(record);
+    while (bytes_left(record) && span.count_count < SPAN_MAX_COUNTS)
+        span.counts[span.count_count++] = bytes_number(record);
+    *vector_add(&profile->spans) = span;
+    return true;
 }
 
 static bool read_region(struct profile *profile, struct bytes *record)
@@ -152,6 +216,11 @@ static bool read_image(struct profile *profile, struct bytes *record)
     image->size = bytes_number(record);
     image->name = read_string(record);
     image->build_id = read_string(record);
+    uint64_t *fields[] = {&image->load_address, &image->loaded_ns,   &image->unloaded_ns,
+                          &image->code_start,   &image->fingerprint, &image->timestamp};
+    for (size_t i = 0; i < LENGTH(fields) && bytes_left(record); i++)
+        *fields[i] = bytes_number(record);
+    image->unloaded_ns--; /* 0 on the wire is for never */
     return true;
 }
 
@@ -161,6 +230,14 @@ static bool read_symbol(struct profile *profile, struct bytes *record)
     symbol->address = bytes_number(record);
     symbol->size = bytes_number(record);
     symbol->name = read_string(record);
+
+    /* One with no name is a guess at a function of a closed binary. */
+    const struct image *image = *symbol->name ? NULL : profile_image(profile, symbol->address);
+    if (!*symbol->name) {
+        free((char *)symbol->name);
+        symbol->name = image ? format_string("%s+0x%lx", image->name, symbol->address - image->base)
+                             : format_string("0x%lx", symbol->address);
+    }
     return true;
 }
 
@@ -195,11 +272,20 @@ static void pass_to_listener(const struct capture_listener *listener, uint64_t t
 bool capture_apply_records(struct capture_reader *reader, struct bytes records)
 {
     static bool (*const readers[])(struct profile *, struct bytes *) = {
-        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,
-        [RECORD_IMAGE] = read_image,   [RECORD_SYMBOL] = read_symbol,
-        [RECORD_FRAMES] = read_frames, [RECORD_SAMPLES] = read_samples,
-        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket,
-        [RECORD_END] = read_end,       [RECORD_CORE_EVENT] = read_core_event,
+        [RECORD_FACT] = read_fact,
+        [RECORD_EVENT] = read_event,
+        [RECORD_IMAGE] = read_image,
+        [RECORD_SYMBOL] = read_symbol,
+        [RECORD_FRAMES] = read_frames,
+        [RECORD_SAMPLES] = read_samples,
+        [RECORD_REGION] = read_region,
+        [RECORD_BUCKET] = read_bucket,
+        [RECORD_END] = read_end,
+        [RECORD_MARKED_FRAMES] = read_marked_frames,
+        [RECORD_TIMED_SAMPLES] = read_timed_samples,
+        [RECORD_MARK] = read_mark,
+        [RECORD_SPAN] = read_span,
+        [RECORD_CORE_EVENT] = read_core_event,
     };
     while (bytes_left(&records)) {
         uint64_t type = bytes_fixed(&records, 1);

@@ -26,13 +26,18 @@ static void begin_line(struct capture_writer *writer)
     writer->header_size = writer->size;
 }
 
+void capture_skip_to(struct capture_writer *writer, uint32_t line)
+{
+    writer->line = line;
+    begin_line(writer);
+}
+
 void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint16_t run)
 {
     writer->sink = sink;
     writer->context = context;
     writer->run = run;
-    writer->line = 0;
-    begin_line(writer);
+    capture_skip_to(writer, 0);
 }
 
 void capture_flush(struct capture_writer *writer)

@@ -47,6 +47,8 @@ void print_place(FILE *out, const struct symbol *symbol, uint64_t address)
 {
     if (symbol)
         fputs(symbol->name, out);
+    else if (address == HALTED_ADDRESS)
+        fputs("[halted]", out);
     else if (address)
         fprintf(out, "0x%lx", address);
     else

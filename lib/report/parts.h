@@ -28,3 +28,10 @@ void print_histogram(FILE *out, const struct profile *profile, const struct prof
                      const struct report_options *options);
 void print_stacks(FILE *out, const struct profile *profile, const struct profile_event *event, size_t rows);
 void print_regions(FILE *out, const struct profile *profile);
+void print_boot(FILE *out, const struct profile *profile, size_t rows);
+
+/* What stands between a function and its caller. */
+static inline const char *link_text(bool inferred)
+{
+    return inferred ? " <? " : " < ";
+}

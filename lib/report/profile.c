@@ -51,6 +51,8 @@ static void print_sampling(FILE *out, const struct profile *profile, const struc
     }
     fprintf(out, "   The samples weigh %s%s; the last period was %s%s.\n", grouped(event->total.weight).chars,
             unit, grouped(record->last_period).chars, unit);
+    if (profile_is_boot(profile))
+        return;
     fprintf(out, "   Own cost: %s%s ns a sample in the handler, %.3f%% of the run.\n",
             grouped(record->cost_ns / record->taken).chars,
             profile_fact(profile, FACT_EMULATOR) ? " emulated" : "",
@@ -75,9 +77,15 @@ static void print_histograms(FILE *out, const struct profile *profile, const str
     }
     size_t rows = options->rows ? options->rows : SUMMARY_ROWS;
     size_t function_rows = options->rows ? options->rows : options->all_functions ? 0 : 2 * SUMMARY_ROWS;
-    print_histogram(out, profile, event,
-                    &(struct report_options){.keys = SORT_SYMBOL, .rows = function_rows});
-    print_histogram(out, profile, event, &(struct report_options){.keys = SORT_ADDRESS, .rows = rows});
+    if (profile_is_boot(profile)) {
+        print_histogram(out, profile, event, &(struct report_options){.keys = SORT_IMAGE, .rows = rows});
+        print_histogram(out, profile, event,
+                        &(struct report_options){.keys = SORT_IMAGE | SORT_SYMBOL, .rows = function_rows});
+    } else {
+        print_histogram(out, profile, event,
+                        &(struct report_options){.keys = SORT_SYMBOL, .rows = function_rows});
+        print_histogram(out, profile, event, &(struct report_options){.keys = SORT_ADDRESS, .rows = rows});
+    }
     if (has_stacks(profile))
         print_stacks(out, profile, event, rows);
 }
@@ -100,7 +108,9 @@ void report_profile(FILE *out, const struct profile *profile, const struct repor
 {
     print_facts(out, profile);
     print_damage(out, profile);
-    if (profile->event_count)
+    if (profile_is_boot(profile) && !options->keys)
+        print_boot(out, profile, options->rows ? options->rows : SUMMARY_ROWS);
+    if (profile->event_count > profile_is_boot(profile))
         report_counts(out, profile);
     print_regions(out, profile);
     for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;

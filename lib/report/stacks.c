@@ -9,6 +9,7 @@ struct chain {
     uint64_t address; /* the function's, or the frame's if it has no name */
     uint32_t caller;
     struct cost cost;
+    bool inferred; /* its caller was, in some sample */
 };
 
 struct chains {
@@ -51,8 +52,9 @@ static struct chains gather(const struct profile *profile, const struct profile_
         const struct frame *frame = &profile->frames.items[i];
         const struct symbol *symbol = symbols_find(profile_symbols(profile), frame->address);
         struct chain wanted = {
-            symbol, symbol ? symbol->address : frame->address, chain_of[frame->caller], {0, 0}};
+            symbol, symbol ? symbol->address : frame->address, chain_of[frame->caller], {0, 0}, false};
         chain_of[i] = find_chain(&chains, table, table_size, wanted);
+        chains.all.items[chain_of[i]].inferred |= frame->inferred;
         chains.all.items[chain_of[i]].cost.weight += event->by_frame.items[i].weight;
         chains.all.items[chain_of[i]].cost.samples += event->by_frame.items[i].samples;
     }
@@ -89,7 +91,7 @@ static void print_callers(FILE *out, const struct chains *chains)
         for (repeats = 1;
              i + repeats < chains->path.count && chains->path.items[i + repeats]->address == chain->address;)
             repeats++;
-        fputs(i ? " < " : "", out);
+        fputs(i ? link_text(chains->path.items[i - 1]->inferred) : "", out);
         print_place(out, chain->symbol, chain->address);
         if (repeats > 1)
             fprintf(out, " x%zu", repeats);

@@ -1,0 +1,49 @@
+/* `boot` in the UEFI shell, where the boot to profile can only be the next one. */
+#include "app/commands/commands.h"
+#include "app/machine.h"
+#include "boot/next_boot.h"
+#include "lib/words.h"
+
+#define HEAP_BYTES 0x8000U
+
+static enum status cancel(void)
+{
+    int removed = next_boot_cancel();
+    if (removed < 0)
+        return fail(STATUS_FAILED, "the firmware refused to remove the entry");
+    puts(removed ? "The next boot will not be profiled." : "No boot was set to be profiled.");
+    return STATUS_OK;
+}
+
+static enum status install(const struct settings *settings)
+{
+    static char job[1024];
+    FILE *out = fmemopen(job, sizeof job - 1, "w");
+    settings_forward(settings, out);
+    if (settings->operands[0])
+        words_quote(out, settings->operands[0]);
+    if (fclose(out) != 0)
+        return fail(STATUS_BAD_INPUT, "the options are too long for a Driver#### entry");
+
+    remark("an extra driver changes the TPM's measurements, so a disk key that is sealed to them will not\n"
+           "unlock on that boot. Have the recovery key at hand, or undo this with `boot --cancel`");
+    enum status status = next_boot_install(job);
+    if (status == STATUS_OK)
+        puts("The next boot, and only that, will be profiled. Its capture goes to the first serial port.");
+    return status;
+}
+
+enum status command_boot(const struct settings *settings)
+{
+    if (settings->next_boot == settings->cancel)
+        return fail(STATUS_BAD_INPUT, "this boot is under way: give either --next-boot or --cancel");
+    if (settings->cancel)
+        return cancel();
+
+    /* The machine stays the firmware's, so the heap that stdio needs is borrowed, and lost with the exit. */
+    char heap[HEAP_BYTES];
+    machine.memory = (struct arena){(uintptr_t)heap, (uintptr_t)heap + sizeof heap};
+    enum status status = install(settings);
+    machine.memory = (struct arena){0};
+    return status;
+}

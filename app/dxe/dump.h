@@ -1,0 +1,7 @@
+#pragma once
+
+#include "lib/boot/recording.h"
+#include "lib/settings.h"
+
+/* Unwinds the journal, and sends the capture and its report. Sampling is over, and no firmware is called. */
+void dump_boot(struct recording *recording, const struct settings *settings);

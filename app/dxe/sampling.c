@@ -1,0 +1,210 @@
+/* This file is built with no vector registers. */
+#include "app/dxe/sampling.h"
+
+#include <stdlib.h>
+
+#include "app/machine.h"
+#include "app/measure.h"
+#include "arch/x86/access.h"
+#include "arch/x86/borrow.h"
+#include "arch/x86/io.h"
+#include "arch/x86/tsc.h"
+#include "lib/random.h"
+#include "lib/scale.h"
+
+#define MSR_SMI_COUNT  0x34U
+#define PC_IOAPIC      0xFEC00000U
+#define PC_HPET        0xFED00000U
+#define PC_TIMER_PIN   2U
+#define RING_BYTES     BIT64(17) /* samples only pass through it */
+#define PROOF_PERIODS  20U
+#define MAX_HALVINGS   10U
+#define DEFAULT_EVENTS "instructions,branches"
+
+struct sampling sampling;
+
+static struct cpu *cpu;
+static struct timer timer;
+static volatile enum {
+    PROBING,
+    WAITING,
+    SAMPLING
+} state;
+static volatile uint64_t overflows;
+static uint64_t random_state = 1, last_tick;
+static bool echo_due; /* two sources were served at once, and one may still send its own NMI */
+
+static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
+{
+    if (state == SAMPLING && tsc < sampling.deadline)
+        sampling.lost += !journal_add(&sampling.journal, tsc, event, weight, at);
+}
+
+/* Slower as the journal fills. That skews nothing, as a sample weighs the time since the one before. */
+static void arm_timer(void)
+{
+    uint64_t period = sampling.period_ns << min_u64(sampling.journal.halvings, MAX_HALVINGS);
+    timer_arm(&timer, period / 2 + random_below(&random_state, period));
+}
+
+/* Reference cycles run at the TSC's rate unless halted, so what the TSC has gained on them was halted time.
+ */
+static void add_clock_overflow(uint64_t now, uint64_t awake, struct registers at)
+{
+    if (now - last_tick > awake + awake / 4)
+        add(now - awake, WALL_TIME_EVENT, 0, (struct registers){HALTED_ADDRESS, 0, 0});
+    add(now, WALL_TIME_EVENT, 0, at);
+    last_tick = now;
+}
+
+/* The library serves the overflows, and we take over the samples that it puts in its ring. */
+static enum bp_nmi serve_counters(uint64_t now, struct registers at)
+{
+    struct bp_session *session = sampling.session;
+    uint64_t awake = session->stream_count ? session->streams[session->stream_count - 1].armed : 0;
+    enum bp_nmi verdict = bp_nmi(session, at.ip, at.sp, at.fp);
+    for (struct sample *sample = session->ring.first; sample < session->ring.head;
+         sample = sample_next(sample)) {
+        overflows++;
+        if (sample_event(sample) == sampling.event_count)
+            add_clock_overflow(now, awake, at);
+        else
+            add(now, sample_event(sample) + 1, sample_weight(sample), at);
+    }
+    session->ring.head = session->ring.first;
+    return verdict;
+}
+
+/* Context: NMI. They merge, so every source is asked every time. */
+static bool on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    const uint64_t now = tsc_read();
+    const struct registers at = {ip, sp, fp};
+    const bool overflowed = sampling.session && serve_counters(now, at) != BP_NMI_FOREIGN;
+    cpu->shared_nmis++;
+    if (state == PROBING)
+        return true;
+
+    const bool ticked = state == SAMPLING && timer_expired(&timer);
+    const bool ours = ticked || overflowed || echo_due;
+    echo_due = ticked && overflowed;
+    if (ticked) {
+        add(now, WALL_TIME_EVENT, 0, at);
+        arm_timer();
+    }
+    sampling.foreign_nmis += !ours;
+    sampling.cost_ticks += tsc_read() - now;
+    return ours;
+}
+
+/* Before ACPI's tables are published, all there is to go by is where PCs have these things. */
+static bool open_timer(void)
+{
+    struct acpi *acpi = &machine.acpi;
+    acpi_read(acpi, firmware_acpi_rsdp());
+    if (!firmware_acpi_rsdp()) {
+        acpi->has_8259 = true;
+        acpi->hpet = PC_HPET;
+        acpi->ioapics[acpi->ioapic_count++].address = PC_IOAPIC;
+        acpi->isa[0].gsi = PC_TIMER_PIN;
+    }
+    return timer_borrow(&timer, acpi, cpu);
+}
+
+static enum status prove_overflows(void)
+{
+    uint64_t deadline = tsc_after(PROOF_PERIODS * sampling.period_ns / 1000);
+    bp_start(sampling.session);
+    while (!overflows && !tsc_passed(deadline))
+        spin_pause();
+    bp_stop(sampling.session);
+    return overflows ? STATUS_OK : fail(STATUS_FAILED, "no timer is free, and the PMU's NMIs do not arrive");
+}
+
+static enum status open_session(const struct settings *settings, const char *asked, bool as_clock)
+{
+    const struct bp_sampling how = {.period = settings->period,
+                                    .frequency = (uint32_t)(NS_PER_SECOND / sampling.period_ns),
+                                    .seed = settings->seed,
+                                    .ring_bytes = RING_BYTES};
+    char *events = as_clock
+                       ? format_string("%s%sref-cycles/period=%lu/", asked ? asked : "", asked ? "," : "",
+                                       scale(sampling.period_ns, tsc_hz(), NS_PER_SECOND))
+                       : format_string("%s", asked ? asked : DEFAULT_EVENTS);
+    struct bp_session *session = measure_open(cpu, 2 * RING_BYTES);
+    enum bp_status status =
+        settings->command == COMMAND_STAT ? bp_add(session, events) : bp_sample(session, events, &how);
+    free(events);
+    if (status == BP_OK && bit_count(session_sampled_counters(session)) < session->stream_count)
+        return fail(STATUS_BAD_INPUT, "wall time is always sampled here, so leave the clock out of -e");
+    if (status == BP_OK && session->counters.schedule.count > 1)
+        return fail(STATUS_BAD_INPUT, "under boot services the events must all fit the counters at once");
+    if (status == BP_OK)
+        status = session_prepare(session, NULL, NULL);
+    if (status != BP_OK && as_clock)
+        remark("no timer is free, so the PMU has to be the clock");
+    if (status != BP_OK)
+        return measure_refuse(session, status);
+
+    sampling.event_count = session->counters.list.count - as_clock;
+    sampling.session = session;
+    if (as_clock)
+        return prove_overflows();
+    return measure_check_events(session, settings);
+}
+
+static bool read_smis(uint64_t *count)
+{
+    return cpuid_read(0, 0).ebx == 0x756E6547 /* "Genu" */ && msr_try_read(MSR_SMI_COUNT, count);
+}
+
+enum status sampling_open(const struct settings *settings)
+{
+    const bool samples = settings->command != COMMAND_STAT;
+    cpu = allocate(1, sizeof *cpu);
+    apic_find(&cpu->apic);
+    sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
+    gates_borrow(on_nmi);
+
+    const bool as_clock = samples && !open_timer();
+    char *asked = measure_asked_events(settings);
+    enum status status = asked || as_clock || !samples ? open_session(settings, asked, as_clock) : STATUS_OK;
+    free(asked);
+    sampling.clock_name = !samples ? NULL : as_clock ? "PMU's reference cycles" : timer_name(&timer);
+    if (status != STATUS_OK)
+        sampling_close();
+    else
+        state = WAITING;
+    return status;
+}
+
+void sampling_start(uint64_t limit_ns)
+{
+    sampling.counts_smis = read_smis(&sampling.smis);
+    sampling.began = last_tick = tsc_read();
+    sampling.deadline = sampling.began + scale(limit_ns, tsc_hz(), NS_PER_SECOND);
+    state = SAMPLING;
+    if (timer.device)
+        timer_arm(&timer, sampling.period_ns);
+    if (sampling.session)
+        bp_start(sampling.session);
+}
+
+void sampling_close(void)
+{
+    uint64_t smis = 0;
+    state = PROBING;
+    if (sampling.session)
+        bp_destroy(sampling.session);
+    sampling.ended = tsc_read();
+    timer_close(&timer);
+    sampling.smis = sampling.counts_smis && read_smis(&smis) ? smis - sampling.smis : 0;
+    gates_return();
+}
+
+void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS])
+{
+    struct bp_count count;
+    for (unsigned i = 0; i < min_u64(sampling.event_count, SPAN_MAX_COUNTS); i++)
+        counts[i] = bp_read(sampling.session, i, &count) ? count.value : 0;
+}

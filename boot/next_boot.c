@@ -1,0 +1,177 @@
+/* UEFI 2.10, "Boot Manager": load options, Driver#### and DriverOrder. */
+#include "boot/next_boot.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "boot/uefi.h"
+#include "lib/bits.h"
+
+#define DESCRIPTION   L"bareperf, for one boot"
+#define DRIVER_FILE   "bareperf-dxe.efi"
+#define MAX_DRIVERS   256U
+#define OPTION_ACTIVE 1U
+#define VARIABLE_FLAGS                                                                                       \
+    (EFI_VARIABLE_NON_VOLATILE | EFI_VARIABLE_BOOTSERVICE_ACCESS | EFI_VARIABLE_RUNTIME_ACCESS)
+
+struct __attribute__((packed)) load_option {
+    uint32_t attributes;
+    uint16_t path_size;
+    CHAR16 description[LENGTH(DESCRIPTION)];
+    uint8_t rest[2048]; /* the device path, and then the command line */
+};
+
+struct order {
+    uint16_t numbers[MAX_DRIVERS + 1];
+    size_t count;
+};
+
+struct variable_name {
+    CHAR16 text[sizeof "Driver####"];
+};
+
+static EFI_GUID global = EFI_GLOBAL_VARIABLE;
+
+/* Returns the size written, with the terminator. */
+static size_t widen(void *out, const char *text)
+{
+    size_t count = strlen(text) + 1;
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)out + 2 * i, &(CHAR16){(uint8_t)text[i]}, 2);
+    return 2 * count;
+}
+
+static struct variable_name name_of(uint16_t number)
+{
+    struct variable_name name;
+    char text[LENGTH(name.text)];
+    snprintf(text, sizeof text, "Driver%04X", number);
+    widen(name.text, text);
+    return name;
+}
+
+static EFI_STATUS get(const CHAR16 *name, void *data, UINTN *size)
+{
+    return uefi_system->RuntimeServices->GetVariable((CHAR16 *)name, &global, NULL, size, data);
+}
+
+/* No bytes delete it. */
+static bool set(const CHAR16 *name, void *data, UINTN size)
+{
+    return !EFI_ERROR(
+        uefi_system->RuntimeServices->SetVariable((CHAR16 *)name, &global, VARIABLE_FLAGS, size, data));
+}
+
+static bool read_order(struct order *order)
+{
+    UINTN size = MAX_DRIVERS * sizeof *order->numbers;
+    EFI_STATUS status = get(L"DriverOrder", order->numbers, &size);
+    order->count = EFI_ERROR(status) ? 0 : size / sizeof *order->numbers;
+    return !EFI_ERROR(status) || status == EFI_NOT_FOUND;
+}
+
+static bool write_order(struct order *order)
+{
+    return set(L"DriverOrder", order->numbers, order->count * sizeof *order->numbers);
+}
+
+static bool is_ours(uint16_t number)
+{
+    struct load_option option = {0};
+    return !EFI_ERROR(get(name_of(number).text, &option, &(UINTN){sizeof option})) &&
+           memcmp(option.description, DESCRIPTION, sizeof DESCRIPTION) == 0;
+}
+
+int next_boot_cancel(void)
+{
+    struct order order, others = {0};
+    if (!read_order(&order))
+        return 0; /* then we cannot have added to it */
+    for (size_t i = 0; i < order.count; i++) {
+        if (!is_ours(order.numbers[i]))
+            others.numbers[others.count++] = order.numbers[i];
+        else if (!set(name_of(order.numbers[i]).text, NULL, 0))
+            return -1;
+    }
+    return others.count == order.count || write_order(&others) ? (int)(order.count - others.count) : -1;
+}
+
+/* The whole path, as a short one would make the firmware connect every device first. 0 if there is none. */
+static size_t path_of_driver(uint8_t *path, size_t capacity)
+{
+    const EFI_LOADED_IMAGE *self = uefi_protocol(uefi_image, (EFI_GUID)LOADED_IMAGE_PROTOCOL);
+    const EFI_DEVICE_PATH *device = uefi_protocol(self->DeviceHandle, (EFI_GUID)DEVICE_PATH_PROTOCOL);
+    char file[256] = "";
+    size_t size = 0;
+    if (!device || !self->FilePath)
+        return 0;
+    for (const EFI_DEVICE_PATH *node = self->FilePath; !IsDevicePathEndType(node);
+         node = uefi_next_node(node)) {
+        size_t length = strlen(file);
+        if (node->Type != MEDIA_DEVICE_PATH || node->SubType != MEDIA_FILEPATH_DP ||
+            !uefi_narrow(file + length, sizeof file - sizeof DRIVER_FILE - length, (const void *)(node + 1),
+                         (uefi_node_size(node) - sizeof *node) / 2))
+            return 0;
+    }
+    char *last_slash = strrchr(file, '\\');
+    memcpy(last_slash ? last_slash + 1 : file, DRIVER_FILE, sizeof DRIVER_FILE);
+    for (const EFI_DEVICE_PATH *node = device; !IsDevicePathEndType(node); node = uefi_next_node(node))
+        size += uefi_node_size(node);
+    if (size + 2 * sizeof *device + 2 * sizeof file > capacity)
+        return 0;
+
+    memcpy(path, device, size);
+    size_t node_size = sizeof *device + widen(path + size + sizeof *device, file);
+    EFI_DEVICE_PATH header = {
+        MEDIA_DEVICE_PATH, MEDIA_FILEPATH_DP, {(uint8_t)node_size, (uint8_t)(node_size >> 8)}};
+    EFI_DEVICE_PATH end = {END_DEVICE_PATH_TYPE, END_ENTIRE_DEVICE_PATH_SUBTYPE, {sizeof end, 0}};
+    memcpy(path + size, &header, sizeof header);
+    memcpy(path + size + node_size, &end, sizeof end);
+    return size + node_size + sizeof end;
+}
+
+static enum status try_loading(void *path)
+{
+    EFI_HANDLE driver = NULL;
+    EFI_STATUS status = uefi_system->BootServices->LoadImage(FALSE, uefi_image, path, NULL, 0, &driver);
+    if (driver)
+        uefi_system->BootServices->UnloadImage(driver);
+    if (status == EFI_NOT_FOUND)
+        return fail(STATUS_FAILED, "there is no " DRIVER_FILE " beside bareperf.efi");
+    if (status == EFI_SECURITY_VIOLATION || status == EFI_ACCESS_DENIED)
+        return fail(STATUS_FAILED, "Secure Boot refuses " DRIVER_FILE ": sign it, or enroll its hash");
+    if (EFI_ERROR(status))
+        return fail(STATUS_FAILED, "the firmware cannot load " DRIVER_FILE ": status %#lx", status);
+    return STATUS_OK;
+}
+
+enum status next_boot_install(const char *job)
+{
+    struct load_option option = {OPTION_ACTIVE, 0, DESCRIPTION, {0}};
+    struct order order;
+    size_t size = path_of_driver(option.rest, sizeof option.rest);
+    if (!size)
+        return fail(STATUS_FAILED,
+                    "bareperf.efi was not started from a file, so it cannot find " DRIVER_FILE);
+    if (size + 2 * (strlen(job) + 1) > sizeof option.rest)
+        return fail(STATUS_BAD_INPUT, "the options are too long for a Driver#### entry");
+    if (try_loading(option.rest) != STATUS_OK)
+        return STATUS_FAILED;
+    if (next_boot_cancel() < 0 || !read_order(&order))
+        return fail(STATUS_FAILED, "the firmware does not let us change DriverOrder");
+    option.path_size = (uint16_t)size;
+    size += offsetof(struct load_option, rest) + widen(option.rest + size, job);
+
+    uint16_t number = 0;
+    while (number < UINT16_MAX && get(name_of(number).text, NULL, &(UINTN){0}) != EFI_NOT_FOUND)
+        number++;
+    /* First, so that the other drivers are profiled too. */
+    memmove(order.numbers + 1, order.numbers, order.count++ * sizeof *order.numbers);
+    order.numbers[0] = number;
+    if (number == UINT16_MAX || !set(name_of(number).text, &option, size))
+        return fail(STATUS_FAILED, "the firmware refused to store Driver%04X", number);
+    if (write_order(&order))
+        return STATUS_OK;
+    set(name_of(number).text, NULL, 0);
+    return fail(STATUS_FAILED, "the firmware refused to store DriverOrder");
+}

@@ -1,0 +1,10 @@
+/* A Driver#### entry that loads bareperf-dxe.efi on the next boot only. */
+#pragma once
+
+#include "lib/message.h"
+
+/* `job` becomes the driver's command line. Any earlier entry of ours is replaced. */
+enum status next_boot_install(const char *job);
+
+/* Removes our entries, and returns how many there were; -1 if the firmware refused. */
+int next_boot_cancel(void);

@@ -1,0 +1,224 @@
+/* Spans and marks, and the ways in which a profile ends. */
+#include "boot/timeline.h"
+
+#include <string.h>
+
+#include "arch/x86/access.h"
+#include "arch/x86/tsc.h"
+#include "boot/notify.h"
+#include "include/bareperf_protocol.h"
+#include "lib/scale.h"
+
+#define MAX_VISITS    8192U
+#define MAX_MARKS     64U
+#define WATCHDOG_CODE 0x10000U /* the first that is not the firmware's */
+
+const struct timeline_owner *timeline_owner;
+
+/* An event handler may interrupt any of this, but ends before we go on. So atomic counts are lock enough. */
+static struct visit *visits;
+static size_t visit_count, dropped;
+static struct {
+    uint64_t tsc;
+    char name[LABEL_BYTES];
+} marks[MAX_MARKS];
+static size_t mark_count;
+
+uint64_t nanoseconds_of(uint64_t ticks)
+{
+    return scale(ticks, NS_PER_SECOND, tsc_hz());
+}
+
+static struct visit *take_visit(enum span_kind kind, uintptr_t caller, uintptr_t subject)
+{
+    if (visit_count >= MAX_VISITS - 8) { /* room for the handlers that may come in between */
+        dropped++;
+        return NULL;
+    }
+    struct visit *visit = &visits[__atomic_fetch_add(&visit_count, 1, __ATOMIC_RELAXED)];
+    visit->span = (struct span){.kind = kind, .label = visit->label};
+    visit->caller = caller;
+    visit->subject = subject;
+    visit->ticks = 0;
+    visit->is_total = false;
+    visit->label[0] = '\0';
+    return visit;
+}
+
+struct visit *timeline_open(enum span_kind kind, uintptr_t caller, uintptr_t subject)
+{
+    struct visit *visit = timeline_owner ? take_visit(kind, caller, subject) : NULL;
+    if (!visit)
+        return NULL;
+    visit->span.count_count = timeline_owner->count_count;
+    if (visit->span.count_count)
+        timeline_owner->read_counts(visit->span.counts);
+    visit->began = tsc_read();
+    return visit;
+}
+
+bool timeline_shut(struct visit *visit, uint64_t shortest_ticks)
+{
+    if (!visit || !timeline_owner)
+        return false;
+    visit->ticks = max_u64(tsc_read() - visit->began, 1);
+    size_t if_last = (size_t)(visit - visits) + 1;
+    if (visit->ticks < shortest_ticks &&
+        __atomic_compare_exchange_n(&visit_count, &if_last, if_last - 1, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+        return false;
+    uint64_t counts[SPAN_MAX_COUNTS] = {0};
+    if (visit->span.count_count)
+        timeline_owner->read_counts(counts);
+    for (unsigned i = 0; i < visit->span.count_count; i++)
+        visit->span.counts[i] = counts[i] - min_u64(visit->span.counts[i], counts[i]);
+    return true;
+}
+
+struct visit *timeline_total(enum span_kind kind, uintptr_t subject)
+{
+    struct visit *total = take_visit(kind, 0, subject);
+    if (total) {
+        total->began = tsc_read();
+        total->ticks = 1;
+        total->is_total = true;
+    }
+    return total;
+}
+
+void timeline_mark(const char *name)
+{
+    size_t index = __atomic_fetch_add(&mark_count, 1, __ATOMIC_RELAXED);
+    if (index < MAX_MARKS) {
+        marks[index].tsc = tsc_read();
+        strlcpy(marks[index].name, name, sizeof marks[index].name);
+    }
+}
+
+static uint32_t frame_at(struct recording *recording, uint64_t address, uint64_t time_ns)
+{
+    struct boot_frame frame = {recording_image(recording, address, time_ns), address, 0, false};
+    return address ? recording_frame(recording, frame) : 0;
+}
+
+void timeline_close(void)
+{
+    for (struct visit *visit = visits; visit < visits + visit_count; visit++)
+        if (!visit->ticks)
+            timeline_shut(visit, 0);
+    timeline_owner = NULL;
+}
+
+void timeline_add_frames(struct recording *recording)
+{
+    for (struct visit *visit = visits; visit < visits + visit_count; visit++) {
+        struct span *span = &visit->span;
+        span->began_ns = nanoseconds_of(visit->began);
+        span->duration_ns = nanoseconds_of(visit->ticks);
+        if (visit->is_total && !span->calls)
+            continue;
+        if (visit->caller)
+            images_discover(visit->caller, span->began_ns);
+        span->caller = frame_at(recording, visit->caller ? visit->caller - 1 : 0, span->began_ns);
+        span->subject = frame_at(recording, visit->subject, span->began_ns);
+    }
+}
+
+void timeline_send(struct capture_writer *writer)
+{
+    for (size_t i = 0; i < min_u64(mark_count, MAX_MARKS); i++)
+        send_mark(writer, marks[i].name, nanoseconds_of(marks[i].tsc));
+    for (const struct visit *visit = visits; visit < visits + visit_count; visit++)
+        if (!visit->is_total || visit->span.calls)
+            send_span(writer, &visit->span);
+    if (dropped || mark_count > MAX_MARKS)
+        capture_fact(writer, "timeline", "it filled up, and lacks the latest spans or marks");
+}
+
+static void end(const char *why)
+{
+    EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    if (timeline_owner) {
+        timeline_mark(why);
+        hooks_remove();
+        timeline_owner->finish();
+    }
+    uefi_system->BootServices->RestoreTPL(before);
+}
+
+/* The watchdog's timer would catch up with the time that the dump takes. At the exit it is off already. */
+void timeline_end_early(const char *why)
+{
+    UINTN watchdog_seconds = hooks_watchdog_seconds;
+    if (!timeline_owner)
+        return;
+    notify_no_more();
+    resident_survey_memory();
+    uefi_system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
+    end(why);
+    uefi_system->BootServices->SetWatchdogTimer(watchdog_seconds, WATCHDOG_CODE, 0, NULL);
+}
+
+static void on_exit_boot_services(void)
+{
+    end("ExitBootServices");
+}
+
+static void on_limit(void)
+{
+    timeline_end_early("time limit");
+}
+
+static void on_end_of_dxe(void)
+{
+    timeline_mark("EndOfDxe");
+}
+
+static void on_ready_to_boot(void)
+{
+    if (timeline_owner && timeline_owner->until_ready_to_boot)
+        timeline_end_early("ReadyToBoot");
+    else
+        timeline_mark("ReadyToBoot");
+}
+
+static EFIAPI void *begin_region(const char *name)
+{
+    struct visit *visit = timeline_open(SPAN_REGION, (uintptr_t)__builtin_return_address(0), 0);
+    if (visit)
+        strlcpy(visit->label, name, sizeof visit->label);
+    return visit;
+}
+
+static EFIAPI void end_region(void *region)
+{
+    timeline_shut(region, 0);
+}
+
+static EFIAPI void add_mark(const char *name)
+{
+    timeline_mark(name);
+}
+
+bool timeline_is_free(void)
+{
+    void *other;
+    return EFI_ERROR(
+        uefi_system->BootServices->LocateProtocol(&(EFI_GUID)BAREPERF_PROTOCOL_GUID, NULL, &other));
+}
+
+void timeline_begin(const struct timeline_owner *owner)
+{
+    static struct bareperf_protocol protocol = {begin_region, end_region, add_mark};
+    visits = allocate(MAX_VISITS, sizeof *visits);
+    timeline_owner = owner;
+    uefi_system->BootServices->InstallProtocolInterface(&uefi_image, &(EFI_GUID)BAREPERF_PROTOCOL_GUID,
+                                                        EFI_NATIVE_INTERFACE, &protocol);
+    hooks_install();
+    notify_of_group((EFI_GUID){0x02CE967A, 0xDD7E, 0x4FFC, {0x9E, 0xE7, 0x81, 0x0C, 0xF0, 0x47, 0x08, 0x80}},
+                    on_end_of_dxe);
+    notify_of_group((EFI_GUID){0x7CE88FB3, 0x4BD7, 0x4679, {0x87, 0xA8, 0xA8, 0xD8, 0xDE, 0xE5, 0x0D, 0x2B}},
+                    on_ready_to_boot);
+    notify_of_exit(on_exit_boot_services);
+    notify_after(owner->limit_ns, on_limit);
+}

@@ -1,0 +1,36 @@
+/* What timeline.c and hooks.c share. */
+#pragma once
+
+#include "boot/resident.h"
+#include "boot/uefi.h"
+
+#define LABEL_BYTES 48U
+
+/* A span while the boot runs: its times are TSC readings, and its places addresses. */
+struct visit {
+    struct span span;
+    uint64_t began, ticks; /* no ticks while it is open */
+    uintptr_t caller, subject;
+    bool is_total;
+    char label[LABEL_BYTES];
+};
+
+extern const struct timeline_owner *timeline_owner; /* NULL once it has ended */
+
+/* NULL if there is no room. */
+struct visit *timeline_open(enum span_kind kind, uintptr_t caller, uintptr_t subject);
+
+/* Returns whether it was long enough to keep. If not, `visit` is no longer the caller's. */
+bool timeline_shut(struct visit *visit, uint64_t shortest_ticks);
+
+/* A sum, to which the caller adds. NULL if there is no room. */
+struct visit *timeline_total(enum span_kind kind, uintptr_t subject);
+
+/* Ends it while boot services go on. */
+void timeline_end_early(const char *why);
+
+void hooks_install(void);
+void hooks_remove(void);
+
+/* The last time that the watchdog was set to. */
+extern UINTN hooks_watchdog_seconds;

@@ -1,0 +1,118 @@
+#include "host/boot/guest.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/bits.h"
+#include "lib/boot/discover.h"
+#include "lib/boot/volume.h"
+
+#define FLASH_END      BIT64(32)
+#define IN_PLACE_STEP  4U /* a module that runs where it lies in its volume is aligned no better */
+#define LARGEST_MODULE BIT64(22)
+#define COMPARED_BYTES 16U
+
+/* RAM above the PCI hole is not at its file offset, but firmware does not run there. */
+struct bytes guest_memory(const void *context, uint64_t address)
+{
+    const struct guest *guest = context;
+    bool in_flash = address >= FLASH_END - guest->flash.size;
+    struct bytes all = in_flash ? bytes_over(guest->flash.bytes, guest->flash.size)
+                                : bytes_over(guest->ram.bytes, guest->ram.size);
+    bytes_take(&all, in_flash ? address - (FLASH_END - guest->flash.size) : address);
+    return all;
+}
+
+/* The firmware has unpacked its volumes into RAM by the time that their modules run. */
+static bool find_module(const struct guest *guest, const struct pe *image, struct module *module)
+{
+    if (volume_find_module(bytes_over(guest->flash.bytes, guest->flash.size), image, module))
+        return true;
+    for (off_t start, end = 0; (start = lseek(guest->ram_file, end, SEEK_DATA)) >= 0;) {
+        end = lseek(guest->ram_file, start, SEEK_HOLE);
+        struct bytes written = bytes_part(guest_memory(guest, 0), (uint64_t)start, (uint64_t)(end - start));
+        if (volume_find_module(written, image, module))
+            return true;
+    }
+    return false;
+}
+
+static bool is_still_there(const struct guest *guest, const struct boot_image *image, uint64_t address)
+{
+    struct bytes then = image_code_at(image, address), now = guest_memory(guest, address);
+    size_t size = min_u64(min_u64(bytes_left(&then), bytes_left(&now)), COMPARED_BYTES);
+    return !size || memcmp(then.next, now.next, size) == 0;
+}
+
+static void note_phase(struct guest *guest, unsigned type, uint64_t time_ns)
+{
+    enum phase phase = type == MODULE_SEC_CORE                          ? PHASE_SEC
+                       : type == MODULE_PEI_CORE || type == MODULE_PEIM ? PHASE_PEI
+                                                                        : PHASE_DXE;
+    if (phase != PHASE_SEC && !guest->phase_began_ns[phase])
+        guest->phase_began_ns[phase] = time_ns;
+}
+
+void guest_find_image(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns)
+{
+    struct boot_image *image = recording_image(recording, address, time_ns);
+    struct discovery found;
+    if (image && is_still_there(guest, image, address))
+        return;
+    if (image)
+        image->unloaded_ns = time_ns;
+    if (!discover_pe(&(struct memory){guest_memory, guest}, address, IN_PLACE_STEP, LARGEST_MODULE, &found))
+        return;
+
+    const size_t size = bytes_left(&found.bytes);
+    void *copy = *vector_add(&guest->copies) = memcpy(allocate(size, 1), found.bytes.next, size);
+    struct pe pe;
+    struct module module;
+    pe_open(&pe, copy, size, PE_LOADED);
+    struct pe_identity identity = pe_identify(&pe);
+    bool in_volume = find_module(guest, &pe, &module);
+    if (in_volume)
+        note_phase(guest, module.type, time_ns);
+    char *name = in_volume || *identity.name ? format_string("%s", in_volume ? module.name : identity.name)
+                                             : format_string("image@%lx", found.address);
+    image = recording_add_image(recording, found.address - pe.stripped, size + pe.stripped, name, time_ns);
+    image_set_pe(image, copy, size);
+}
+
+enum status guest_add_kernel(struct recording *recording, const char *elf_path)
+{
+    struct mapping file = map_path(elf_path);
+    struct elf elf;
+    if (!file.bytes || !elf_open(&elf, file.bytes, file.size))
+        return fail(STATUS_BAD_INPUT, "%s is not a whole 64-bit ELF file", elf_path);
+
+    struct symbols symbols = symbols_from_elf(&elf, 0);
+    for (const struct elf_section *section = elf.sections; section < elf.sections + elf.header->section_count;
+         section++) {
+        const void *code = elf_range(&elf, section->offset, section->size, 1);
+        if (!(section->flags & SECTION_EXECUTABLE) || !section->size || !code)
+            continue;
+        struct boot_image *image = recording_add_image(recording, section->address, section->size,
+                                                       format_string("%s", basename(elf_path)), 0);
+        image->code = bytes_over(code, section->size);
+        for (const struct symbol *symbol = symbols.items; symbol < symbols.items + symbols.count; symbol++) {
+            uint64_t start = symbol->address - section->address;
+            if (start >= section->size)
+                continue;
+            if (start && !image->functions.count)
+                *vector_add(&image->functions) = (struct function){0};
+            *vector_add(&image->functions) =
+                (struct function){.start = (uint32_t)start, .name = format_string("%s", symbol->name)};
+        }
+    }
+    free(symbols.items);
+    return STATUS_OK;
+}
+
+void guest_free(struct guest *guest)
+{
+    for (size_t i = 0; i < guest->copies.count; i++)
+        free(guest->copies.items[i]);
+    free(guest->copies.items);
+}

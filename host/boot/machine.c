@@ -1,0 +1,141 @@
+#include "host/boot/machine.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/targets/qemu.h"
+#include "lib/bits.h"
+#include "lib/pe.h"
+
+#define LEAST_MEMORY_BYTES BIT64(28) /* the driver takes half of it */
+#define FLASH_BLOCK_BYTES  4096U
+
+const char *machine_firmware(const struct settings *settings)
+{
+    return settings->kernel ? NULL : settings->firmware ? settings->firmware : qemu_firmware();
+}
+
+static enum status check_file(const char *path)
+{
+    struct stat status;
+    if (path && (access(path, R_OK) != 0 || stat(path, &status) != 0))
+        return fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    return path && S_ISDIR(status.st_mode) ? fail(STATUS_BAD_INPUT, "%s is a folder, not a file", path)
+                                           : STATUS_OK;
+}
+
+static enum status check_loader(const char *path)
+{
+    struct mapping file = map_path(path);
+    struct pe pe;
+    const char *problem = pe_open(&pe, file.bytes, file.size, PE_FILE);
+    if (!problem && (pe.machine != PE_MACHINE_X64 || pe.subsystem != PE_APPLICATION))
+        problem = "it is not an x64 UEFI application";
+    return problem ? fail(STATUS_BAD_INPUT, "cannot start %s: %s", path, problem) : STATUS_OK;
+}
+
+enum status machine_check(const struct settings *settings)
+{
+    const char *loader = settings->operands[0], *firmware = machine_firmware(settings);
+    const char *files[] = {loader, firmware, settings->disk, settings->kernel};
+    for (size_t i = 0; i < LENGTH(files); i++)
+        if (check_file(files[i]) != STATUS_OK)
+            return STATUS_BAD_INPUT;
+    if (settings->kernel && (loader || settings->firmware || settings->events.count))
+        return fail(STATUS_BAD_INPUT,
+                    "--kernel samples wall time with no UEFI, so it takes no loader, --firmware or -e");
+    if (settings->append && !settings->kernel && !loader)
+        return fail(STATUS_BAD_INPUT, "--append needs a loader or --kernel");
+    if (settings->repeat || settings->passes || settings->cflags || settings->ring_bytes ||
+        settings->cpu != NO_CPU)
+        return fail(STATUS_BAD_INPUT, "a .efi program runs once, as it is, on the first CPU: it takes no "
+                                      "--repeat, --passes, --cflags, --ring or --cpu");
+    if (firmware && settings->memory_bytes && settings->memory_bytes < LEAST_MEMORY_BYTES)
+        return fail(STATUS_BAD_INPUT, "the firmware and the driver need a --memory of 256M or more");
+    size_t flash_size = firmware ? map_path(firmware).size : FLASH_BLOCK_BYTES;
+    if (!flash_size || flash_size % FLASH_BLOCK_BYTES)
+        return fail(STATUS_BAD_INPUT, "%s is no flash image: its size is not a multiple of 4 KiB", firmware);
+    return loader ? check_loader(loader) : STATUS_OK;
+}
+
+static void add(arguments *command, const char *option, const char *value)
+{
+    arguments_add(command, "%s", option);
+    arguments_add(command, "%s", value);
+}
+
+/* By descriptor, as QEMU would read a comma or a colon in the name as syntax. */
+static void add_with_file(arguments *command, const char *option, const char *before, const char *path)
+{
+    arguments_add(command, "%s", option);
+    arguments_add(command, "%s=/proc/self/fd/%d", before, open(path, O_RDONLY));
+}
+
+/* Distributions ship OVMF_CODE*.fd with a matching OVMF_VARS*.fd. NULL if there is no such pair. */
+static char *variables_beside(const char *firmware)
+{
+    char *path = format_string("%s", firmware);
+    char *code = strstr(basename(path), "CODE");
+    for (size_t i = 0; code && i < 4; i++)
+        code[i] = "VARS"[i];
+    if (code && access(path, R_OK) == 0)
+        return path;
+    free(path);
+    return NULL;
+}
+
+static void add_firmware(arguments *command, const char *firmware)
+{
+    char *variables = variables_beside(firmware), *rom = path_beside_command("bareperf-dxe.rom");
+    if (variables) {
+        add_with_file(command, "-drive", "if=pflash,format=raw,readonly=on,file", firmware);
+        add_with_file(command, "-drive", "if=pflash,format=raw,snapshot=on,file", variables);
+    } else {
+        add(command, "-bios", firmware);
+    }
+    /* In a high slot, so that the other devices keep their places. */
+    add_with_file(command, "-device", "pci-testdev,addr=0x1d,romfile", rom);
+    free(variables);
+    free(rom);
+}
+
+static void add_command_line(arguments *command, const struct settings *settings)
+{
+    char *line = format_string("%s", settings->append ? settings->append : "");
+    for (char **word = settings->operands; *word && *++word;) {
+        char *longer = format_string("%s%s%s", line, *line ? " " : "", *word);
+        free(line);
+        line = longer;
+    }
+    add(command, "-append", line);
+    free(line);
+}
+
+void machine_add_arguments(arguments *command, const struct settings *settings, int gdb_socket, int ram_file,
+                           uint64_t ram_bytes)
+{
+    const char *program = settings->kernel ? settings->kernel : settings->operands[0];
+    if (settings->machine)
+        add(command, "-M", settings->machine);
+    if (machine_firmware(settings))
+        add_firmware(command, machine_firmware(settings));
+    if (settings->disk)
+        add_with_file(command, "-drive", "if=virtio,format=raw,snapshot=on,file", settings->disk);
+    if (program) {
+        add(command, "-kernel", program);
+        add_command_line(command, settings);
+    }
+
+    add(command, "-M", "memory-backend=ram");
+    arguments_add(command, "-object");
+    arguments_add(command, "memory-backend-file,id=ram,share=on,size=%lu,mem-path=/proc/self/fd/%d",
+                  ram_bytes, ram_file);
+    arguments_add(command, "-chardev");
+    arguments_add(command, "socket,id=gdb,fd=%d", gdb_socket);
+    add(command, "-gdb", "chardev:gdb");
+    arguments_add(command, "-S");
+}

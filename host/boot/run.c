@@ -1,0 +1,185 @@
+#include "host/boot/run.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/boot/machine.h"
+#include "host/boot/outside.h"
+#include "host/targets/link.h"
+#include "host/targets/qemu.h"
+#include "lib/bits.h"
+#include "lib/scale.h"
+
+#define POLL_US 2000U
+#define EXIT_MS 2000U
+
+struct run {
+    struct job *job;
+    struct outside outside;
+    struct capture_reader reader;
+    pid_t qemu; /* 0 once it has been waited for */
+    int errors;
+    off_t log_read;
+    uint64_t deadline_ms;
+};
+
+/* The firmware's own text stays in the log, but a program's is what the user ran it for. */
+static void on_text(void *context, const char *line)
+{
+    const struct run *run = context;
+    bool is_message = strncmp(line, MESSAGE_PREFIX, strlen(MESSAGE_PREFIX)) == 0;
+    char *printable = format_string("%s", line);
+    make_printable(printable);
+    if (is_message || (run->job->settings->command != COMMAND_BOOT && *line))
+        fprintf(is_message ? stderr : stdout, "%s\n", printable);
+    free(printable);
+}
+
+/* Reads what has come, and returns whether there is any point in going on. */
+static bool attend(struct run *run)
+{
+    char bytes[1 << 16];
+    if (run->qemu && waitpid(run->qemu, NULL, WNOHANG) == run->qemu)
+        run->qemu = 0;
+    for (ssize_t size; (size = pread(run->job->log, bytes, sizeof bytes, run->log_read)) > 0;
+         run->log_read += size)
+        capture_read(&run->reader, bytes, (size_t)size);
+    return run->qemu && !signals_caught() && link_now_ms() < run->deadline_ms;
+}
+
+static bool start(struct run *run, arguments *command)
+{
+    const struct settings *settings = run->job->settings;
+    struct guest *guest = &run->outside.guest;
+    const uint64_t ram_bytes =
+        align_down(settings->memory_bytes ? settings->memory_bytes : DEFAULT_MEMORY_BYTES, BIT64(20));
+    int stub[2];
+    guest->ram_file = memory_file(NULL, 0);
+    if (ftruncate(guest->ram_file, (off_t)ram_bytes) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, stub) != 0) {
+        complain("cannot set up the guest's memory and gdb socket: %s", strerror(errno));
+        return false;
+    }
+    fcntl(stub[0], F_SETFD, FD_CLOEXEC);
+    run->outside.gdb.socket = stub[0];
+    guest->ram = map_file(guest->ram_file); /* never written by us, so it shows what QEMU writes */
+    guest->flash = settings->kernel ? (struct mapping){0} : map_path(machine_firmware(settings));
+    machine_add_arguments(command, settings, stub[1], guest->ram_file, ram_bytes);
+
+    int no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    run->errors = memory_file(NULL, 0);
+    run->job->log = memory_file(NULL, 0);
+    run->qemu = process_start(command, no_input, run->job->log, run->errors);
+    close(no_input);
+    close(stub[1]);
+    return run->qemu > 0;
+}
+
+/* Until the driver's first line; with no driver, until the limit. Returns whether it came to that. */
+static bool sample_from_outside(struct run *run)
+{
+    const struct settings *settings = run->job->settings;
+    struct outside *outside = &run->outside;
+    const uint64_t limit_ns =
+        (settings->limit_seconds ? settings->limit_seconds : DEFAULT_BOOT_SECONDS) * NS_PER_SECOND;
+    if (!outside_begin(outside))
+        return settings->kernel;
+    while (attend(run) && (settings->kernel || !run->reader.runs) && outside_sample(outside))
+        if (settings->kernel && outside->now_ns >= limit_ns)
+            return true;
+    if (!settings->kernel && run->qemu)
+        outside_end(outside);
+    return false;
+}
+
+static void end_qemu(struct run *run)
+{
+    if (run->qemu)
+        gdb_quit(&run->outside.gdb); /* it may have files to write */
+    for (run->deadline_ms = link_now_ms() + EXIT_MS; attend(run);)
+        usleep(POLL_US);
+    if (run->qemu) {
+        kill(run->qemu, SIGKILL);
+        TEMP_FAILURE_RETRY(waitpid(run->qemu, NULL, 0));
+    }
+}
+
+static enum status conclude(const struct run *run, bool timed_out)
+{
+    const struct profile *profile = &run->reader.profile;
+    const bool is_kernel = run->job->settings->kernel;
+    if (timed_out)
+        return fail(STATUS_FAILED, "timed out%s; --timeout allows more",
+                    is_kernel || run->reader.runs ? "" : " before the firmware had loaded our option ROM");
+    if (signals_caught())
+        return STATUS_FAILED;
+    if (is_kernel ? run->outside.recording.samples.count : profile_is_whole(profile))
+        return is_kernel ? STATUS_OK : (enum status)profile->status;
+
+    struct mapping errors = map_file(run->errors);
+    if (errors.bytes)
+        remark("%.*s", (int)min_u64(errors.size, 800), (const char *)errors.bytes);
+    if (profile->lines_lost)
+        return fail(STATUS_FAILED, "%lu lines from the driver were damaged", profile->lines_lost);
+    return fail(STATUS_FAILED, run->reader.runs ? "the machine reset or stopped before ExitBootServices"
+                               : is_kernel ? "the machine did not start, or has no HPET to time samples by"
+                                           : "the machine stopped before it had loaded our option ROM");
+}
+
+/* A driver that began and never finished leaves a run with no end, which must not gain one from us. */
+static void add_outside_part(struct run *run, enum target target)
+{
+    if (!run->outside.recording.samples.count || run->reader.profile.status != STATUS_OK)
+        return;
+    if (run->outside.is_kernel || !run->reader.profile.ended) {
+        profile_clear(&run->reader.profile);
+        run->reader.run++;
+        run->reader.next_line = 0;
+    }
+    outside_send(&run->outside, &run->reader, run->job->log, target != TARGET_KVM);
+    run->job->has_results = true;
+}
+
+static enum status follow(struct run *run, enum target target)
+{
+    const struct settings *settings = run->job->settings;
+    run->deadline_ms = link_now_ms() + link_timeout_ms(settings);
+    bool done = settings->command == COMMAND_BOOT ? sample_from_outside(run) : !gdb_resume(&run->outside.gdb);
+    while (attend(run) && (settings->keep_running || !(done || run->reader.profile.ended)))
+        usleep(POLL_US);
+    bool timed_out = link_now_ms() >= run->deadline_ms;
+    end_qemu(run);
+
+    enum status status = conclude(run, timed_out);
+    run->job->started = run->reader.runs || run->outside.now_ns;
+    run->job->has_results = run->reader.profile.event_count;
+    add_outside_part(run, target);
+    return status;
+}
+
+enum status boot_run(arguments *command, struct job *job, enum target target)
+{
+    const struct settings *settings = job->settings;
+    struct run *run = allocate(1, sizeof *run);
+    run->job = job;
+    run->reader.listener = (struct capture_listener){.text = on_text, .context = run};
+    run->outside.is_kernel = settings->kernel;
+    run->outside.recording.period_ns =
+        NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
+
+    enum status status = settings->kernel && settings->symbols
+                             ? guest_add_kernel(&run->outside.recording, settings->symbols)
+                             : STATUS_OK;
+    if (status == STATUS_OK)
+        status = start(run, command) ? follow(run, target) : STATUS_FAILED;
+    recording_free(&run->outside.recording);
+    guest_free(&run->outside.guest);
+    profile_clear(&run->reader.profile);
+    free(run);
+    return status;
+}

@@ -1,0 +1,197 @@
+/* A boot's timeline: its phases, its services and its longest waits. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/bits.h"
+#include "lib/report/parts.h"
+
+#define NS_PER_MS   1e6
+#define MAX_STRAYS  2U /* samples elsewhere, as in a timer's handler, that do not end a stretch */
+#define MAX_CALLERS 4U
+
+static const char *const kind_names[SPAN_KINDS] = {
+    [SPAN_LOAD_IMAGE] = "LoadImage",
+    [SPAN_START_IMAGE] = "StartImage",
+    [SPAN_CONNECT_CONTROLLER] = "ConnectController",
+    [SPAN_SUPPORTED] = "Supported",
+    [SPAN_START] = "Start",
+    [SPAN_STALL] = "Stall",
+    [SPAN_FILE_READ] = "file read",
+    [SPAN_BLOCK_READ] = "block read",
+    [SPAN_REGION] = "region",
+    [SPAN_FPDT] = "FPDT",
+};
+
+static double ms(uint64_t ns)
+{
+    return (double)ns / NS_PER_MS;
+}
+
+static uint64_t sampled_between(const struct profile *profile, uint64_t from, uint64_t to)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < profile->moments.count; i++) {
+        const struct moment *moment = &profile->moments.items[i];
+        uint64_t first = max_u64(moment->time_ns - moment->weight, from), last = min_u64(moment->time_ns, to);
+        sum += last > first ? last - first : 0;
+    }
+    return sum;
+}
+
+static void print_phase(FILE *out, const struct profile *profile, const char *name, uint64_t from,
+                        uint64_t to, uint64_t end)
+{
+    uint64_t unsampled = to - from - min_u64(sampled_between(profile, from, to), to - from);
+    fprintf(out, "%7.2f%% ", percent(to - from, end));
+    print_bar(out, to - from, end);
+    fprintf(out, " %10.1f %10.1f %10.1f  %s\n", ms(from), ms(to - from), ms(unsampled), name);
+}
+
+static void print_phases(FILE *out, const struct profile *profile)
+{
+    const struct profile_event *wall = &profile->events[WALL_TIME_EVENT];
+    const struct mark *marks = profile->marks.items, *last = &marks[profile->marks.count - 1];
+    uint64_t named = 0;
+    for (size_t i = 0; i < wall->by_frame.count; i++)
+        if (wall->by_frame.items[i].samples && profile_image(profile, profile->frames.items[i].address))
+            named += wall->by_frame.items[i].samples;
+
+    fprintf(out, "\n Boot: %.1f ms from reset to %s; %.2f%% of it sampled\n", ms(last->time_ns), last->name,
+            percent(sampled_between(profile, 0, last->time_ns), last->time_ns));
+    fprintf(out, "   %s samples, %.2f%% of them in a known image\n", grouped(wall->total.samples).chars,
+            percent(named, wall->total.samples));
+    fprintf(out, "\n%8s %35s %10s %10s  from\n", "share", "at ms", "ms", "unsampled");
+    if (marks->time_ns)
+        print_phase(out, profile, "reset", 0, marks->time_ns, last->time_ns);
+    for (const struct mark *mark = marks; mark < last; mark++)
+        print_phase(out, profile, mark->name, mark->time_ns, mark[1].time_ns, last->time_ns);
+}
+
+static const struct image *image_of(const struct profile *profile, uint32_t frame)
+{
+    return frame ? profile_image(profile, profile->frames.items[frame].address) : NULL;
+}
+
+static void print_frame(FILE *out, const struct profile *profile, uint32_t frame)
+{
+    const uint64_t address = profile->frames.items[frame].address;
+    const struct symbol *symbol = symbols_find(profile_symbols(profile), address);
+    const struct image *image = image_of(profile, frame);
+    if (image && (!symbol || strncmp(symbol->name, image->name, strlen(image->name)) != 0))
+        fprintf(out, "%s!", image->name);
+    print_place(out, symbol, address);
+}
+
+static int by_duration(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    if (a->duration_ns != b->duration_ns)
+        return a->duration_ns > b->duration_ns ? -1 : 1;
+    return (a->began_ns > b->began_ns) - (a->began_ns < b->began_ns);
+}
+
+typedef VECTOR(struct span) spans;
+
+static void keep_longest(spans *list, size_t rows)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, by_duration);
+    list->count = min_u64(list->count, rows);
+}
+
+static void print_service(FILE *out, const struct profile *profile, const struct span *span)
+{
+    const struct image *provider = image_of(profile, span->subject);
+    fputs(kind_names[span->kind], out);
+    if (*span->label)
+        fprintf(out, " %s", span->label);
+    else if (provider &&
+             (span->kind == SPAN_SUPPORTED || span->kind == SPAN_START || span->kind >= SPAN_FILE_READ))
+        fprintf(out, " of %s", provider->name);
+    if (span->amount)
+        fprintf(out, " (%s %s)", grouped(span->amount).chars, span->kind == SPAN_STALL ? "us" : "bytes");
+}
+
+static void print_spans(FILE *out, const struct profile *profile, bool totals, size_t rows)
+{
+    spans list = {0};
+    for (size_t i = 0; i < profile->spans.count; i++)
+        if ((profile->spans.items[i].calls != 0) == totals)
+            *vector_add(&list) = profile->spans.items[i];
+    keep_longest(&list, rows);
+    if (list.count)
+        fprintf(out, "\n%10s %10s  %s\n", "ms", totals ? "calls" : "at ms",
+                totals ? "boot service, over the calls that returned" : "longest calls, and who made them");
+
+    for (const struct span *span = list.items; span < list.items + list.count; span++) {
+        fprintf(out, "%10.1f %10.*f  ", ms(span->duration_ns), !totals,
+                totals ? (double)span->calls : ms(span->began_ns));
+        print_service(out, profile, span);
+        if (span->caller) {
+            fputs(" < ", out);
+            print_frame(out, profile, span->caller);
+        }
+        for (unsigned i = 0; i < span->count_count; i++)
+            fprintf(out, "%s%s %s", i ? ", " : "  # ", grouped(span->counts[i]).chars,
+                    profile->events[i + 1].record.name);
+        fputc('\n', out);
+    }
+    free(list.items);
+}
+
+/* The samples from `first` on that stay in one image, with the stack that most of them have as its `caller`.
+ */
+static size_t take_stretch(const struct profile *profile, size_t first, struct span *stretch)
+{
+    const struct moment *moments = profile->moments.items;
+    const struct image *image = image_of(profile, moments[first].frame);
+    size_t last = first;
+    for (size_t i = first + 1; i < profile->moments.count && i - last <= MAX_STRAYS + 1 &&
+                               moments[i].time_ns >= moments[last].time_ns;
+         i++)
+        if (image_of(profile, moments[i].frame) == image)
+            last = i;
+    stretch->began_ns = moments[first].time_ns - moments[first].weight;
+    stretch->duration_ns = moments[last].time_ns - stretch->began_ns;
+
+    /* Boyer and Moore's majority vote, on the callers, as the address itself wanders. */
+    for (size_t i = first, lead = 0; i <= last; i++) {
+        stretch->caller = lead ? stretch->caller : moments[i].frame;
+        bool same =
+            profile->frames.items[moments[i].frame].caller == profile->frames.items[stretch->caller].caller;
+        lead = same ? lead + 1 : lead - 1;
+    }
+    return last + 1;
+}
+
+/* These show the waits that call no service, and those from before the driver. */
+static void print_stretches(FILE *out, const struct profile *profile, size_t rows)
+{
+    spans list = {0};
+    for (size_t i = 0; i < profile->moments.count;)
+        i = take_stretch(profile, i, vector_add(&list));
+    keep_longest(&list, rows);
+
+    fprintf(out, "\n%10s %10s  longest stays in one image, and the usual stack\n", "ms", "at ms");
+    for (const struct span *stretch = list.items; stretch < list.items + list.count; stretch++) {
+        fprintf(out, "%10.1f %10.1f  ", ms(stretch->duration_ns), ms(stretch->began_ns));
+        uint32_t frame = stretch->caller;
+        print_frame(out, profile, frame);
+        for (unsigned depth = 0; depth < MAX_CALLERS && profile->frames.items[frame].caller; depth++) {
+            fputs(link_text(profile->frames.items[frame].inferred), out);
+            frame = profile->frames.items[frame].caller;
+            print_frame(out, profile, frame);
+        }
+        fputc('\n', out);
+    }
+    free(list.items);
+}
+
+void print_boot(FILE *out, const struct profile *profile, size_t rows)
+{
+    print_phases(out, profile);
+    print_stretches(out, profile, rows);
+    print_spans(out, profile, false, rows);
+    print_spans(out, profile, true, rows);
+    fputs("\n   A caller after \"<?\" is inferred from the stack's contents.\n", out);
+}

@@ -36,10 +36,7 @@ download_linux() {
         chmod +x ../busybox
 }
 
-# linux_prepare DIR: fetch the kernel if need be, and make DIR/initramfs.
-linux_prepare() (
-    local root=$1/root
-    need gcc libc6-dev linux-perf
+linux_fetch() (
     lock linux-guest
     if [[ ! -x $LINUX_PACKAGES/busybox ]]; then
         rm -rf "$LINUX_PACKAGES"
@@ -47,6 +44,13 @@ linux_prepare() (
         (cd "$LINUX_PACKAGES/download" && step "fetching Debian's kernel" download_linux) || exit
         rm -rf "$LINUX_PACKAGES/download"
     fi
+)
+
+# linux_prepare DIR: fetch the kernel if need be, and make DIR/initramfs.
+linux_prepare() (
+    local root=$1/root
+    need gcc libc6-dev linux-perf
+    linux_fetch || exit
     mkdir -p "$root"/{bin,dev,proc,sys,tmp}
     cp "$LINUX_PACKAGES/busybox" /usr/bin/perf "$root/bin"
     ldd /usr/bin/perf | grep -o '/[^ ]*' | xargs cp -L --parents -t "$root"

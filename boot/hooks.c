@@ -127,7 +127,7 @@ static uint64_t call_timed(const struct hook *hook, const uint64_t *arguments, c
     uint64_t began = tsc_read();
     uint64_t status = call(hook, arguments);
     uint64_t ticks = tsc_read() - began;
-    if (!timeline_owner)
+    if (!timeline_running)
         return status;
 
     visit = timeline_shut(visit, shortest_ticks) ? visit : NULL;
@@ -152,7 +152,7 @@ static uint64_t start_or_unload(const struct hook *hook, const uint64_t *argumen
         timeline_owner->loader_starts();
     uint64_t status = hook->kind == SPAN_START_IMAGE ? call_timed(hook, arguments, image ? image->name : NULL)
                                                      : call(hook, arguments);
-    if (timeline_owner)
+    if (timeline_running)
         images_check_unloaded(handle, image);
     if (is_loader) {
         meter_close();
@@ -182,7 +182,8 @@ static uint64_t dispatch(const struct hook *hook, const uint64_t *arguments)
 static EFIAPI uint64_t on_call(uint32_t number, const uint64_t *arguments)
 {
     meter_open();
-    uint64_t status = timeline_owner ? dispatch(&hooks[number], arguments) : call(&hooks[number], arguments);
+    uint64_t status =
+        timeline_running ? dispatch(&hooks[number], arguments) : call(&hooks[number], arguments);
     meter_close();
     return status;
 }

@@ -14,6 +14,7 @@
 #define WATCHDOG_CODE 0x10000U /* the first that is not the firmware's */
 
 const struct timeline_owner *timeline_owner;
+bool timeline_running;
 
 /* An event handler may interrupt any of this, but ends before we go on. So atomic counts are lock enough. */
 static struct visit *visits;
@@ -47,7 +48,7 @@ static struct visit *take_visit(enum span_kind kind, uintptr_t caller, uintptr_t
 
 struct visit *timeline_open(enum span_kind kind, uintptr_t caller, uintptr_t subject)
 {
-    struct visit *visit = timeline_owner ? take_visit(kind, caller, subject) : NULL;
+    struct visit *visit = timeline_running ? take_visit(kind, caller, subject) : NULL;
     if (!visit)
         return NULL;
     visit->span.count_count = timeline_owner->count_count;
@@ -59,7 +60,7 @@ struct visit *timeline_open(enum span_kind kind, uintptr_t caller, uintptr_t sub
 
 bool timeline_shut(struct visit *visit, uint64_t shortest_ticks)
 {
-    if (!visit || !timeline_owner)
+    if (!visit || !timeline_running)
         return false;
     visit->ticks = max_u64(tsc_read() - visit->began, 1);
     size_t if_last = (size_t)(visit - visits) + 1;
@@ -106,7 +107,7 @@ void timeline_close(void)
     for (struct visit *visit = visits; visit < visits + visit_count; visit++)
         if (!visit->ticks)
             timeline_shut(visit, 0);
-    timeline_owner = NULL;
+    timeline_running = false;
 }
 
 void timeline_add_frames(struct recording *recording)
@@ -138,7 +139,7 @@ void timeline_send(struct capture_writer *writer)
 static void end(const char *why)
 {
     EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
-    if (timeline_owner) {
+    if (timeline_running) {
         timeline_mark(why);
         hooks_remove();
         timeline_owner->finish();
@@ -150,7 +151,7 @@ static void end(const char *why)
 void timeline_end_early(const char *why)
 {
     UINTN watchdog_seconds = hooks_watchdog_seconds;
-    if (!timeline_owner)
+    if (!timeline_running)
         return;
     notify_no_more();
     resident_survey_memory();
@@ -176,7 +177,7 @@ static void on_end_of_dxe(void)
 
 static void on_ready_to_boot(void)
 {
-    if (timeline_owner && timeline_owner->until_ready_to_boot)
+    if (timeline_owner->until_ready_to_boot)
         timeline_end_early("ReadyToBoot");
     else
         timeline_mark("ReadyToBoot");
@@ -212,6 +213,7 @@ void timeline_begin(const struct timeline_owner *owner)
     static struct bareperf_protocol protocol = {begin_region, end_region, add_mark};
     visits = allocate(MAX_VISITS, sizeof *visits);
     timeline_owner = owner;
+    timeline_running = true;
     uefi_system->BootServices->InstallProtocolInterface(&uefi_image, &(EFI_GUID)BAREPERF_PROTOCOL_GUID,
                                                         EFI_NATIVE_INTERFACE, &protocol);
     hooks_install();

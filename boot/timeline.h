@@ -15,7 +15,8 @@ struct visit {
     char label[LABEL_BYTES];
 };
 
-extern const struct timeline_owner *timeline_owner; /* NULL once it has ended */
+extern const struct timeline_owner *timeline_owner;
+extern bool timeline_running;
 
 /* NULL if there is no room. */
 struct visit *timeline_open(enum span_kind kind, uintptr_t caller, uintptr_t subject);

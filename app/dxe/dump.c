@@ -46,7 +46,7 @@ __attribute__((format(printf, 2, 3))) static void fact(const char *key, const ch
 
 static void send_facts(const struct settings *settings)
 {
-    if (settings->operands[0])
+    if (settings->command != COMMAND_BOOT)
         fact(FACT_COMMAND, "%s", settings->operands[0]);
     if (fidelity_is_emulated())
         fact(FACT_EMULATOR, "QEMU, so times are not a real machine's");
@@ -55,6 +55,8 @@ static void send_facts(const struct settings *settings)
     if (sampling.clock_name && sampling.journal.count)
         fact("driver", "NMIs from the %s; %lu ns a sample in the handler", sampling.clock_name,
              nanoseconds_of(sampling.cost_ticks) / sampling.journal.count);
+    if (sampling.event_count && settings->command == COMMAND_BOOT)
+        fact("events", "counted and sampled from the driver's start on");
     if (sampling.journal.halvings)
         fact("rate", "halved %u times as memory filled; %lu samples lost", sampling.journal.halvings,
              sampling.lost);

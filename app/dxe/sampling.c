@@ -17,6 +17,7 @@
 #define PC_HPET        0xFED00000U
 #define PC_TIMER_PIN   2U
 #define RING_BYTES     BIT64(17) /* samples only pass through it */
+#define ECHO_NS        50000U
 #define PROOF_PERIODS  20U
 #define MAX_HALVINGS   10U
 #define DEFAULT_EVENTS "instructions,branches"
@@ -31,8 +32,7 @@ static volatile enum {
     SAMPLING
 } state;
 static volatile uint64_t overflows;
-static uint64_t random_state = 1, last_tick;
-static bool echo_due; /* two sources were served at once, and one may still send its own NMI */
+static uint64_t random_state = 1, last_tick, echo_ticks;
 
 static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
 {
@@ -75,25 +75,42 @@ static enum bp_nmi serve_counters(uint64_t now, struct registers at)
     return verdict;
 }
 
-/* Context: NMI. They merge, so every source is asked every time. */
-static bool on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
-{
-    const uint64_t now = tsc_read();
-    const struct registers at = {ip, sp, fp};
-    const bool overflowed = sampling.session && serve_counters(now, at) != BP_NMI_FOREIGN;
-    cpu->shared_nmis++;
-    if (state == PROBING)
-        return true;
+struct nmi {
+    uint64_t tsc;
+    struct registers at;
+    bool served;
+};
 
-    const bool ticked = state == SAMPLING && timer_expired(&timer);
-    const bool ours = ticked || overflowed || echo_due;
-    echo_due = ticked && overflowed;
-    if (ticked) {
-        add(now, WALL_TIME_EVENT, 0, at);
+/* NMIs merge, so every source is asked every time. */
+static void serve_all(struct bp_session *session, void *argument)
+{
+    struct nmi *nmi = argument;
+    nmi->served = session && serve_counters(nmi->tsc, nmi->at) != BP_NMI_FOREIGN;
+    if (state == SAMPLING && timer_expired(&timer)) {
+        nmi->served = true;
+        add(nmi->tsc, WALL_TIME_EVENT, 0, nmi->at);
         arm_timer();
     }
+}
+
+/* Context: NMI. The counters are paused meanwhile, so that they count the firmware and not us. */
+static bool on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    static struct nmi last;
+    struct nmi nmi = {tsc_read(), {ip, sp, fp}, false};
+    if (sampling.session)
+        session_pause(sampling.session, &nmi, serve_all);
+    else
+        serve_all(NULL, &nmi);
+
+    /* Of two sources, one may be served in the other's NMI, and its own then follows at once. */
+    bool is_echo = sampling.session && last.served && (ip == last.at.ip || nmi.tsc - last.tsc < echo_ticks);
+    bool ours = nmi.served || is_echo || state == PROBING;
+    cpu->shared_nmis++;
     sampling.foreign_nmis += !ours;
-    sampling.cost_ticks += tsc_read() - now;
+    last = nmi;
+    last.tsc = tsc_read();
+    sampling.cost_ticks += last.tsc - nmi.tsc;
     return ours;
 }
 
@@ -164,6 +181,7 @@ enum status sampling_open(const struct settings *settings)
     cpu = allocate(1, sizeof *cpu);
     apic_find(&cpu->apic);
     sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
+    echo_ticks = scale(ECHO_NS, tsc_hz(), NS_PER_SECOND);
     gates_borrow(on_nmi);
 
     const bool as_clock = samples && !open_timer();

@@ -22,7 +22,9 @@ thunk_entry:
     mov %r9, 32(%rsp)
     mov %eax, %ecx
     lea 8(%rsp), %rdx
-    sub $40, %rsp
+    .rept 5 /* cleared, or a search of the stack would find old return addresses here */
+    push $0
+    .endr
     call *thunk_handler(%rip)
     add $40, %rsp
     ret

@@ -16,16 +16,19 @@ struct walk {
     unsigned word_size;
 };
 
-/* Of FF /2, from the opcode on: Intel SDM vol. 2A, "ModR/M and SIB Bytes". */
-static size_t indirect_call_length(const uint8_t *call, size_t room)
+/* Of a ModR/M byte and what it calls for: Intel SDM vol. 2A, "ModR/M and SIB Bytes". */
+static size_t operand_length(struct bytes code)
 {
-    unsigned mod = call[1] >> 6, base = call[1] & 7;
-    if (call[0] != 0xFF || (call[1] & 0x38) != 0x10)
-        return 0;
-    bool has_sib = mod != 3 && base == 4;
-    if (has_sib && room > 2)
-        base = call[2] & 7;
-    return 2U + has_sib + (mod == 1 ? 1 : mod == 2 || (mod == 0 && base == 5) ? 4 : 0);
+    uint64_t modrm = bytes_fixed(&code, 1), mod = modrm >> 6;
+    bool has_sib = mod != 3 && (modrm & 7) == 4;
+    uint64_t base = (has_sib ? bytes_fixed(&code, 1) : modrm) & 7;
+    return 1U + has_sib + (mod == 1 ? 1 : mod == 2 || (mod == 0 && base == 5) ? 4 : 0);
+}
+
+static bool is_indirect_call(const uint8_t *code, size_t length)
+{
+    return code[0] == 0xFF && (code[1] & 0x38) == 0x10 &&
+           operand_length(bytes_over(code + 1, length - 1)) == length - 1;
 }
 
 static uint64_t displaced(uint64_t next_instruction, const uint8_t *operand)
@@ -51,7 +54,7 @@ static uint64_t call_target(const struct walk *walk, uint64_t address)
     if (end[-5] == 0xE8 && image_of(walk, displaced(address, end - 4)))
         return displaced(address, end - 4);
     for (size_t length = 2; length <= LONGEST_CALL; length++)
-        if (indirect_call_length(end - length, length) == length)
+        if (is_indirect_call(end - length, length))
             return INDIRECT;
     return 0;
 }
@@ -71,14 +74,17 @@ static bool jumps_to(const struct walk *walk, uint64_t from, uint64_t to)
     return false;
 }
 
+/* Distances below the return address. Each is 0 if the prologue has not done that. */
 struct prologue {
-    uint64_t depth;       /* from RSP to the return address */
-    uint64_t frame_depth; /* from RBP to it, if that is a frame pointer; else 0 */
+    uint64_t sp;
+    uint64_t saved_fp; /* where the caller's RBP is */
+    uint64_t fp;       /* where RBP points, as a frame pointer */
 };
 
 /* Follows the few kinds of instruction that compilers put in a prologue, as far as they have run. */
 static struct prologue read_prologue(struct bytes code, unsigned word_size)
 {
+    static const uint8_t harmless[] = {0x01, 0x31, 0x33, 0x39, 0x63, 0x85, 0x88, 0x89, 0x8B, 0x8D};
     struct prologue prologue = {0};
     while (bytes_left(&code)) {
         uint64_t opcode = bytes_fixed(&code, 1), rex = 0;
@@ -86,23 +92,24 @@ static struct prologue read_prologue(struct bytes code, unsigned word_size)
             rex = opcode;
             opcode = bytes_fixed(&code, 1);
         }
+        const uint64_t both = opcode << 8 | bytes_field(code, 0, 1);
+        const bool low_registers = !(rex & 5);
         if ((opcode & 0xF8) == 0x50) { /* push */
-            prologue.depth += word_size;
-            continue;
-        }
-        if ((opcode & 0xF8) == 0xB8) { /* mov of a constant */
+            prologue.sp += word_size;
+            prologue.saved_fp = opcode == 0x55 && low_registers ? prologue.sp : prologue.saved_fp;
+        } else if ((opcode & 0xF8) == 0xB8) { /* mov of a constant */
             bytes_take(&code, rex & 8 ? 8 : 4);
-            continue;
+        } else if ((both == 0x83EC || both == 0x81EC) && low_registers) { /* sub from RSP */
+            bytes_take(&code, 1);
+            prologue.sp += bytes_fixed(&code, both == 0x83EC ? 1 : 4);
+        } else if (both == 0xF30F) { /* endbr */
+            bytes_take(&code, 3);
+        } else if (memchr(harmless, (int)opcode, sizeof harmless)) { /* mov, lea and plain arithmetic */
+            prologue.fp = (both == 0x89E5 || both == 0x8BEC) && low_registers ? prologue.sp : prologue.fp;
+            bytes_take(&code, operand_length(code));
+        } else {
+            break;
         }
-        uint64_t both = opcode << 8 | bytes_fixed(&code, 1);
-        if (both == 0x83EC || both == 0x81EC) /* sub from RSP */
-            prologue.depth += bytes_fixed(&code, both == 0x83EC ? 1 : 4);
-        else if ((both == 0x89E5 || both == 0x8BEC) && !(rex & 5)) /* mov of RSP to RBP */
-            prologue.frame_depth = prologue.depth;
-        else if (both == 0xF30F) /* endbr */
-            bytes_take(&code, 2);
-        else if ((opcode != 0x89 && opcode != 0x8B && opcode != 0x31) || (both & 0xC0) != 0xC0)
-            break; /* not a mov or xor between registers */
     }
     return prologue;
 }
@@ -147,19 +154,21 @@ static bool step(const struct walk *walk, struct boot_frame *frame, struct regis
     }
 
     const struct function *function = image ? image_function(image, frame->address) : NULL;
-    const uint64_t start = function ? image->address + function->start : 0, fp = at->fp;
+    const uint64_t start = function ? image->address + function->start : 0;
     struct prologue prologue = {0};
     if (function && bytes_field(image_code_at(image, at->ip), 0, 1) != 0xC3) /* not at its ret */
         prologue = read_prologue(
             bytes_part(image_code_at(image, start), 0, min_u64(at->ip - start, LONGEST_PROLOGUE)),
             walk->word_size);
-    if (prologue.frame_depth && return_from(walk, fp + prologue.frame_depth, at)) {
-        at->fp = snapshot_word(walk->snapshot, fp + prologue.frame_depth - walk->word_size, walk->word_size);
-        return true;
+    if (!prologue.fp || !return_from(walk, at->fp + prologue.fp, at)) {
+        frame->inferred = true;
+        if (!(prologue.sp && return_from(walk, at->sp + prologue.sp, at)) &&
+            !search(walk, function, start, at))
+            return false;
     }
-    frame->inferred = (prologue.depth && return_from(walk, at->sp + prologue.depth, at)) ||
-                      search(walk, function, start, at);
-    return frame->inferred;
+    if (prologue.saved_fp)
+        at->fp = snapshot_word(walk->snapshot, at->sp - walk->word_size - prologue.saved_fp, walk->word_size);
+    return true;
 }
 
 static bool is_profiler(const struct boot_frame *frame)

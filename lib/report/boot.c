@@ -139,9 +139,10 @@ static void print_spans(FILE *out, const struct profile *profile, bool totals, s
     free(list.items);
 }
 
-/* The samples from `first` on that stay in one image, with the stack that most of them have as its `caller`.
+/* The samples from `first` on that stay in one image, with the stack that weighs most as its `caller`.
  */
-static size_t take_stretch(const struct profile *profile, size_t first, struct span *stretch)
+static size_t take_stretch(const struct profile *profile, size_t first, struct span *stretch,
+                           uint64_t *by_caller)
 {
     const struct moment *moments = profile->moments.items;
     const struct image *image = image_of(profile, moments[first].frame);
@@ -154,13 +155,15 @@ static size_t take_stretch(const struct profile *profile, size_t first, struct s
     stretch->began_ns = moments[first].time_ns - moments[first].weight;
     stretch->duration_ns = moments[last].time_ns - stretch->began_ns;
 
-    /* Boyer and Moore's majority vote, on the callers, as the address itself wanders. */
-    for (size_t i = first, lead = 0; i <= last; i++) {
-        stretch->caller = lead ? stretch->caller : moments[i].frame;
-        bool same =
-            profile->frames.items[moments[i].frame].caller == profile->frames.items[stretch->caller].caller;
-        lead = same ? lead + 1 : lead - 1;
+    /* Summed by caller, as the address itself wanders. */
+    uint64_t most = 0;
+    for (size_t i = first; i <= last; i++) {
+        uint64_t sum = by_caller[profile->frames.items[moments[i].frame].caller] += moments[i].weight;
+        stretch->caller = sum >= most ? moments[i].frame : stretch->caller;
+        most = max_u64(most, sum);
     }
+    for (size_t i = first; i <= last; i++)
+        by_caller[profile->frames.items[moments[i].frame].caller] = 0;
     return last + 1;
 }
 
@@ -168,11 +171,13 @@ static size_t take_stretch(const struct profile *profile, size_t first, struct s
 static void print_stretches(FILE *out, const struct profile *profile, size_t rows)
 {
     spans list = {0};
+    uint64_t *by_caller = allocate(profile->frames.count, sizeof *by_caller);
     for (size_t i = 0; i < profile->moments.count;)
-        i = take_stretch(profile, i, vector_add(&list));
+        i = take_stretch(profile, i, vector_add(&list), by_caller);
+    free(by_caller);
     keep_longest(&list, rows);
 
-    fprintf(out, "\n%10s %10s  longest stays in one image, and the usual stack\n", "ms", "at ms");
+    fprintf(out, "\n%10s %10s  longest stays in one image, and the heaviest stack\n", "ms", "at ms");
     for (const struct span *stretch = list.items; stretch < list.items + list.count; stretch++) {
         fprintf(out, "%10.1f %10.1f  ", ms(stretch->duration_ns), ms(stretch->began_ns));
         uint32_t frame = stretch->caller;
@@ -189,7 +194,8 @@ static void print_stretches(FILE *out, const struct profile *profile, size_t row
 
 void print_boot(FILE *out, const struct profile *profile, size_t rows)
 {
-    print_phases(out, profile);
+    if (!profile_fact(profile, FACT_COMMAND)) /* of one program, and not of the boot around it */
+        print_phases(out, profile);
     print_stretches(out, profile, rows);
     print_spans(out, profile, false, rows);
     print_spans(out, profile, true, rows);

@@ -1,0 +1,85 @@
+# What the tests of `bareperf boot` share.
+# shellcheck disable=SC2154 # helpers.bash sets $ROOT, and bats $output
+
+# efi NAME SUBSYSTEM [CFLAG...]: builds tests/uefi/NAME.c into NAME.efi, NAME.pdb and NAME.map.
+efi() {
+    clang --target=x86_64-unknown-windows -O2 -g -gcodeview -ffreestanding -mno-red-zone -funwind-tables \
+        -I"$ROOT" -isystem /usr/include/efi -isystem /usr/include/efi/x86_64 "${@:3}" -c "$ROOT/tests/uefi/$1.c" -o "$1.obj"
+    lld-link "/subsystem:$2" /entry:efi_main /debug /map "$1.obj" "/out:$1.efi"
+}
+
+# driver_rom NAME SLOT: builds a driver, and prints the options that plug its ROM in.
+driver_rom() {
+    efi "$1" efi_boot_service_driver
+    "$ROOT/scripts/option-rom.sh" "$1.efi" "$1.rom"
+    echo "--qemu-arg=-device --qemu-arg=pci-testdev,addr=$2,romfile=$1.rom"
+}
+
+# fetch_loaders: sets $LOADERS and $LINUX_PACKAGES, which hold Debian's boot loaders and kernel.
+fetch_loaders() {
+    pushd "$ROOT" >/dev/null || return
+    # shellcheck source=bench/linux_guest.sh
+    XDG_CACHE_HOME=${REAL_CACHE:-${XDG_CACHE_HOME-}} source bench/linux_guest.sh
+    popd >/dev/null || return
+    linux_is_available || skip "needs Debian's amd64 archive"
+    LOADERS=$CACHE/boot-loaders
+    (linux_fetch && lock boot-loaders && [[ -d $LOADERS ]] ||
+        download_loaders "$(mktemp -d "$CACHE/boot-loaders.XXXXXX")")
+}
+
+download_loaders() {
+    local apt=(-oDir::State::Lists="$1/lists" -oDir::Cache="$1/cache" -oAPT::Sandbox::User="$(id -un)") package
+    cd "$1" && mkdir -p lists/partial cache || return
+    apt-get "${apt[@]}" -qq update || echo "some sources failed; trying the others"
+    apt-get "${apt[@]}" -qq download systemd-boot-efi shim-unsigned grub-efi-amd64-signed &&
+        for package in *.deb; do dpkg-deb -x "$package" tree; done && mv tree "$LOADERS"
+    rm -rf "$1"
+    [[ -d $LOADERS ]]
+}
+
+# linux_disk systemd-boot|shim: makes that.img, which boots Debian's kernel into an init that powers off.
+linux_disk() {
+    local esp=$1.esp arguments="${LINUX_ARGUMENTS[*]}"
+    mkdir -p "$esp"/{EFI/BOOT,EFI/debian,loader/entries} root
+    cp "$LINUX_PACKAGES/vmlinuz" "$esp"
+    cp "$LINUX_PACKAGES/busybox" root
+    printf '#!/busybox sh\necho init was reached\n/busybox reboot -f\n' >root/init
+    chmod +x root/init
+    (cd root && find . | ./busybox cpio -o -H newc 2>/dev/null) >"$esp/initrd"
+    if [[ $1 == shim ]]; then
+        cp "$LOADERS/usr/lib/shim/shimx64.efi" "$esp/EFI/BOOT/BOOTX64.EFI"
+        cp "$LOADERS/usr/lib/grub/x86_64-efi-signed/grubx64.efi.signed" "$esp/EFI/BOOT/grubx64.efi"
+        # The commands that Secure Boot would choose, with which the kernel's own stub leaves boot services.
+        printf 'linuxefi /vmlinuz %s\ninitrdefi /initrd\nboot\n' "$arguments" >"$esp/EFI/debian/grub.cfg"
+    else
+        cp "$LOADERS/usr/lib/systemd/boot/efi/systemd-bootx64.efi" "$esp/EFI/BOOT/BOOTX64.EFI"
+        printf 'linux /vmlinuz\ninitrd /initrd\noptions %s\n' "$arguments" >"$esp/loader/entries/linux.conf"
+    fi
+    fat_image "$1.img" "$esp"/*
+}
+
+# fat_image IMAGE FILE...
+fat_image() {
+    truncate -s 48M "$1"
+    mformat -i "$1" -F ::
+    mcopy -s -i "$1" "${@:2}" ::
+}
+
+# These two read the report in $output, and give a percentage.
+covered() {
+    sed -n 's/.*; \([0-9.]*\)% of it sampled$/\1/p' <<<"$output"
+}
+
+named() {
+    sed -n 's/.* samples, \([0-9.]*\)% of them in a known image$/\1/p' <<<"$output"
+}
+
+# row PATTERN: the milliseconds of the report's first row that matches.
+row() {
+    awk -v pattern="$1" '$0 ~ pattern { print $1; found = 1; exit } END { exit !found }' <<<"$output"
+}
+
+# ms_in PATTERN [EXPORT_OPTION...]: the milliseconds in the stacks that match.
+ms_in() {
+    folded "${@:2}" | awk -v pattern="$1" '{ ns = $NF; sub(/ [0-9]+$/, "") } $0 ~ pattern { all += ns } END { print all / 1e6 }'
+}

@@ -1,0 +1,193 @@
+#!/usr/bin/env bats
+# `bareperf boot` on stock firmware, with Debian's boot loaders and with faults that were planted.
+
+load helpers
+load boot
+
+@test "stock OVMF is covered from reset, with names, and shows its wait for the TPM in PEI" {
+    run -0 --separate-stderr bareperf boot --cpu-flags "$METERED"
+    holds "$(covered) >= 95 && $(named) >= 98"
+    says "from reset to ReadyToBoot"
+    near "$(row 'Tcg2ConfigPei[+].* <[?] PeiCore')" 1500 150
+    holds "$(awk '$NF == "PEI" { print $(NF - 2) }' <<<"$output") > 1500"
+    says "Start of Ps2KeyboardDxe < DxeCore"
+    holds "($(meter nmi_instructions) + $(meter window_instructions)) / $(meter nmis) <= 5000"
+
+    run -0 --separate-stderr bareperf report -n 10
+    says "Tcg2ConfigPei+0x"
+    [[ -z $(ls tmp) ]]
+}
+
+@test "planted faults go to the right image and caller" {
+    read -ra rom < <(driver_rom slow_driver 0x1e)
+    efi faults efi_application
+    run -0 --separate-stderr bareperf boot "${rom[@]}" --symbols . faults.efi
+
+    near "$(row 'Start of slow_driver < DxeCore')" 2000 100
+    near "$(ms_in 'DxeCore[^;]*;slow_start' --symbols .)" 2000 100
+    near "$(row 'Stall [(]700,000 us[)] < faults.efi!stalls')" 700 35
+    near "$(ms_in 'efi_main;stalls;' --symbols .)" 700 35
+    near "$(ms_in 'efi_main;spins_at_high_level$' --symbols .)" 300 15
+    near "$(ms_in 'efi_main;halts$' --symbols .)" 500 25
+    near "$(row 'region busy waits < faults.efi!efi_main')" 1000 50
+    says "  about to halt"
+    says "from reset to loader returned"
+}
+
+@test "with no timer the PMU is the clock, halted time is accounted for, and the start is shown as unsampled" {
+    efi faults efi_application
+    run -0 --separate-stderr bareperf boot --machine q35,hpet=off,pit=off -e instructions faults.efi
+    says "NMIs from the PMU's reference cycles"
+    near "$(ms_in '^.halted.$')" 500 25
+    near "$(ms_in 'spins_at_high_level$' --symbols faults.pdb)" 300 15
+    holds "$(awk '$NF == "reset" { print $(NF - 1) / $(NF - 2) }' <<<"$output") == 1"
+    says "Profile of instructions"
+    [[ $output =~ Stall\ \(700,000\ us\).*#\ [0-9,]{10}\ instructions ]]
+}
+
+@test "foreign NMIs reach a firmware with a TSS and a read-only IDT, which gets its gate back" {
+    read -ra rom < <(driver_rom foreign_nmi 0x10)
+    efi faults efi_application
+    run -0 --separate-stderr bareperf boot "${rom[@]}" --keep-running -e instructions,branches faults.efi
+    says "3 passed on to the firmware"
+    grep -aq 'firmware saw 3 NMIs, and has its gate back' bareperf.log
+}
+
+@test "a PDB gives functions, lines and whole stacks at any load address" {
+    efi calls efi_application
+    for memory in 512M 1G; do
+        run -0 --separate-stderr bareperf record --memory $memory calls.efi
+        holds "$(ms_in 'efi_main;outer;direct;leaf_of_direct$' --symbols calls.pdb) >= 285"
+        holds "$(ms_in 'efi_main;outer;by_pointer;leaf_of_pointer$' --symbols calls.pdb) >= 190"
+    done
+    run -0 --separate-stderr bareperf report --symbols calls.pdb
+    says "leaf_of_direct < direct < outer < efi_main < DxeCore"
+    run -0 --separate-stderr bareperf report --symbols calls.pdb --sort line -n 1
+    says "planted.h:$(grep -n 'volatile int i' "$ROOT/tests/uefi/planted.h" | cut -d: -f1)"
+
+    for file in calls.pdb calls.map calls.efi; do
+        head -c 700 $file >cut.${file#*.}
+        run -2 --separate-stderr bareperf report --symbols cut.${file#*.}
+        says "cannot use cut.${file#*.}: "
+    done
+    efi calls efi_application -O1
+    run -2 --separate-stderr bareperf report --symbols calls.pdb
+    says "calls.pdb is of another build than the capture's calls.efi"
+}
+
+@test "a release build with only a map is named, unverified, and its callers are inferred" {
+    efi calls efi_application -fno-unwind-tables -fno-asynchronous-unwind-tables
+    lld-link /subsystem:efi_application /entry:efi_main /map /timestamp:0 calls.obj /out:calls.efi
+    run -1 grep -q pdata calls.map
+    sed -i 's/$/\r/' calls.map
+    run -0 --separate-stderr bareperf record calls.efi
+    says "calls.efi+0x"
+
+    run -0 --separate-stderr bareperf report --symbols calls.map
+    says "calls.efi from calls.map, unverified"
+    says "leaf_of_direct <? direct <? outer"
+    right=$(ms_in '(;direct;leaf_of_direct|;by_pointer;leaf_of_pointer)$' --symbols calls.map)
+    holds "$right >= 0.9 * $(ms_in 'leaf_of_[a-z]*$' --symbols calls.map) && $right > 400"
+}
+
+@test "an ELF file in a build tree names an image that was converted from it" {
+    mkdir -p Build/X64
+    build() {
+        gcc "$1" -g -fpic -ffreestanding -fshort-wchar -mno-red-zone -DGNU_EFI_USE_MS_ABI -Wno-attributes -I"$ROOT" \
+            -fno-optimize-sibling-calls -isystem /usr/include/efi{,/x86_64} -c "$ROOT/tests/uefi/calls.c"
+        ld -shared -Bsymbolic -T /usr/lib/elf_x86_64_efi.lds /usr/lib/crt0-efi-x86_64.o calls.o /usr/lib/libgnuefi.a \
+            -o Build/X64/calls.debug 2>/dev/null
+    }
+    build -O2
+    objcopy -j .text -j .data -j .dynamic -j .dynsym -j .rela -j .reloc -S -O efi-app-x86_64 Build/X64/calls.debug calls.efi
+    run -0 --separate-stderr bareperf record calls.efi
+    right=$(ms_in 'outer;(direct;leaf_of_direct|by_pointer;leaf_of_pointer)$' --symbols Build)
+    holds "$right >= 0.9 * $(ms_in 'leaf_of_[a-z]*$' --symbols Build) && $right > 400"
+
+    build -O1
+    run -2 --separate-stderr bareperf report --symbols Build
+    says "is of another build"
+}
+
+@test "stat counts a .efi program, whose output reaches the user" {
+    efi faults efi_application
+    run -0 --separate-stderr bareperf stat -x, -e instructions faults.efi
+    [[ $output == *"wasting time"* ]]
+    near "$(column instructions 1)" "$((1000000000 / 32))" 3000000
+}
+
+@test "through systemd-boot into Linux, on pc with a 32-bit PEI" {
+    fetch_loaders
+    linux_disk systemd-boot
+    before=$(cksum systemd-boot.img)
+    run -0 --separate-stderr bareperf boot --target tcg --machine pc --firmware /usr/share/OVMF/OVMF_CODE_4M.fd \
+        --disk systemd-boot.img --keep-running
+    holds "$(named) >= 95"
+    says "StartImage vmlinuz < BOOTX64.EFI!image_start"
+    says "Tcg2ConfigPei"
+    grep -aq 'init was reached' bareperf.log
+    [[ $(cksum systemd-boot.img) == "$before" ]]
+}
+
+@test "through shim and GRUB into Linux, none of which the firmware loads but shim" {
+    fetch_loaders
+    linux_disk shim
+    run -0 --separate-stderr bareperf boot --target tcg --disk shim.img --keep-running
+    holds "$(named) >= 95"
+    holds "$(ms_in 'efi_main;init_grub;.*sha256_block_data_order$') > 0"
+    holds "$(ms_in 'normal.mod.*;grubx64.efi[+]') > 0 && $(ms_in 'Linux[+]') > 0"
+    grep -aq 'init was reached' bareperf.log
+}
+
+@test "--next-boot profiles one boot, keeps the other drivers, and can be cancelled" {
+    shell() {
+        printf '%s\n' fs0: "$@" 'bcfg driver dump' 'reset -s' >startup.nsh
+        mcopy -o -i disk.img startup.nsh ::
+        # Any key but Escape skips the shell's countdown.
+        while sleep 0.3 && printf ' '; do :; done | timeout 100 qemu-system-x86_64 -M q35 -m 512 -nodefaults \
+            -display none -net none -serial stdio -drive file=disk.img,format=raw,if=virtio \
+            -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE.fd \
+            -drive if=pflash,format=raw,file=vars.fd | tee bareperf.log
+    }
+    cp /usr/share/OVMF/OVMF_VARS.fd vars.fd
+    efi calls efi_application
+    fat_image disk.img calls.efi "$ROOT/build/bareperf.efi"
+    mcopy -i disk.img "$ROOT/build/bareperf-dxe.efi" ::elsewhere.efi
+
+    run -0 --separate-stderr shell 'bcfg driver add 0 calls.efi "not ours"' 'bareperf.efi boot --next-boot' \
+        'mv elsewhere.efi bareperf-dxe.efi' 'bareperf.efi boot --next-boot' 'bareperf.efi boot --cancel' \
+        'bareperf.efi boot --next-boot -F 500 Shell.efi --limit 1'
+    says "there is no bareperf-dxe.efi beside bareperf.efi"
+    says "changes the TPM's measurements"
+    says "The next boot will not be profiled"
+    [[ $(grep -c 'Desc.*bareperf, for one boot' <<<"$output") == 1 ]]
+
+    run -0 --separate-stderr shell 'stall 1500000'
+    says "from reset to time limit"
+    says "not ours"
+    [[ $output != *"for one boot"* ]]
+    run -0 --separate-stderr bareperf report
+    says "the last period was 2,000,000 ns"
+}
+
+@test "--kernel profiles an unmodified kernel from outside" {
+    run -0 --separate-stderr bareperf boot --kernel "$ROOT/build/kernel.elf" --symbols "$ROOT/build/kernel.elf"
+    holds "$(ms_in 'network_task;checksum_packets$') > $(ms_in 'network_task;copy_packets$')"
+    run -0 --separate-stderr bareperf report --symbols "$ROOT/build/kernel.elf" --sort line
+    says "kernel.c:"
+}
+
+@test "bad input is refused before anything starts" {
+    efi slow_driver efi_boot_service_driver
+    head -c 900 slow_driver.efi >cut.efi
+    run -2 --separate-stderr bareperf boot cut.efi
+    says "cannot start cut.efi: it ends inside a section"
+    run -2 --separate-stderr bareperf record slow_driver.efi
+    says "not an x64 UEFI application"
+    run -2 --separate-stderr bareperf boot --disk missing.img
+    says "cannot read missing.img"
+    run -2 --separate-stderr bareperf boot --firmware cut.efi
+    says "is no flash image"
+    run -2 --separate-stderr bareperf boot --disk cut.efi -o cut.efi
+    [[ $(stat -c %s cut.efi) == 900 ]]
+}

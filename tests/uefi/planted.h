@@ -1,0 +1,19 @@
+/* For the UEFI programs that the boot tests profile. They are built by clang and lld-link, apart from
+ * bareperf. */
+#pragma once
+
+#include <efi.h>
+
+#undef __attribute__ /* which GNU-EFI defines away for this target */
+
+#define APART __attribute__((noinline, disable_tail_calls))
+
+EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system);
+
+/* Under -icount the TSC counts nanoseconds. */
+static inline __attribute__((always_inline)) void spin_for(UINT64 milliseconds)
+{
+    for (UINT64 end = __builtin_ia32_rdtsc() + milliseconds * 1000000; __builtin_ia32_rdtsc() < end;)
+        for (volatile int i = 0; i < 100; i++)
+            ;
+}

@@ -48,17 +48,19 @@ bench: tools build/qemu-vpmu
 FILES = $(shell find . -path ./build -prune -o -path ./.git -prune -o -type f -printf '%P\n')
 TIDY_RUNTIME := $(filter %.c,$(filter-out $(HOST),$(LIBRARY) $(RUNTIME) $(MODULE)))
 TIDY_KERNEL := $(wildcard examples/kernel/*.c)
-TIDY_HOST := $(filter-out $(TIDY_RUNTIME) $(TIDY_KERNEL) qemu/%,$(filter %.c,$(FILES)))
+TIDY_UEFI := $(wildcard tests/uefi/*.c)
+TIDY_HOST := $(filter-out $(TIDY_UEFI) $(TIDY_RUNTIME) $(TIDY_KERNEL) qemu/%,$(filter %.c,$(FILES)))
 CLANG_NEWLIB := --target=x86_64-linux-gnu -nostdlibinc -isystem build/sdk/include -isystem build/sdk/newlib/include
 
 $(TIDY_RUNTIME:%=tidy/%): TIDY_FLAGS = $(COMMON) $(CLANG_NEWLIB) $(GNU_EFI)
 $(TIDY_KERNEL:%=tidy/%): TIDY_FLAGS = --target=x86_64-linux-gnu -ffreestanding -Iinclude
+$(TIDY_UEFI:%=tidy/%): TIDY_FLAGS = --target=x86_64-unknown-windows -ffreestanding -I. $(GNU_EFI)
 $(TIDY_HOST:%=tidy/%): TIDY_FLAGS = $(COMMON) -Iinclude
 
 tidy/%: FORCE | build/packages-lint build/sdk/newlib build/sdk/include
 	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output" | grep -v 'warnings generated'; exit 1; }
 
-lint: $(addprefix tidy/,$(TIDY_RUNTIME) $(TIDY_KERNEL) $(TIDY_HOST)) build/qemu-vpmu
+lint: $(addprefix tidy/,$(TIDY_RUNTIME) $(TIDY_KERNEL) $(TIDY_UEFI) $(TIDY_HOST)) build/qemu-vpmu
 	clang-format --dry-run --Werror $(filter %.c %.h,$(FILES))
 	shellcheck -x .ci/run $(filter %.sh %.bash %.bats,$(FILES))
 	qemu/lint.sh

@@ -51,6 +51,9 @@ static void arm_timer(void)
  */
 static void add_clock_overflow(uint64_t now, uint64_t awake, struct registers at)
 {
+    static uint64_t cost_before;
+    awake += sampling.cost_ticks - cost_before; /* the counter was paused for that */
+    cost_before = sampling.cost_ticks;
     if (now - last_tick > awake + awake / 4)
         add(now - awake, WALL_TIME_EVENT, 0, (struct registers){HALTED_ADDRESS, 0, 0});
     add(now, WALL_TIME_EVENT, 0, at);

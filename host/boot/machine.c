@@ -11,8 +11,9 @@
 #include "lib/bits.h"
 #include "lib/pe.h"
 
-#define LEAST_MEMORY_BYTES BIT64(28) /* the driver takes half of it */
-#define FLASH_BLOCK_BYTES  4096U
+#define LEAST_MEMORY_BYTES  BIT64(28) /* the driver takes half of it */
+#define LINUX_SETUP_SECTORS 0x1F1U
+#define FLASH_BLOCK_BYTES   4096U
 
 const char *machine_firmware(const struct settings *settings)
 {
@@ -103,6 +104,17 @@ static void add_firmware(arguments *command, const char *firmware)
     free(rom);
 }
 
+/* QEMU takes any file for a Linux kernel, and refuses one that is shorter than its header would then say. */
+static char *padded_loader(const char *path)
+{
+    struct mapping loader = map_path(path);
+    uint64_t sectors = bytes_field(bytes_over(loader.bytes, loader.size), LINUX_SETUP_SECTORS, 1);
+    uint64_t least = 512 * ((sectors ? sectors : 4) + 2);
+    int file = loader.size < least ? memory_file(loader.bytes, loader.size) : -1;
+    return file >= 0 && ftruncate(file, (off_t)least) == 0 ? format_string("/proc/self/fd/%d", file)
+                                                           : format_string("%s", path);
+}
+
 static void add_command_line(arguments *command, const struct settings *settings)
 {
     char *line = format_string("%s", settings->append ? settings->append : "");
@@ -126,7 +138,8 @@ void machine_add_arguments(arguments *command, const struct settings *settings, 
     if (settings->disk)
         add_with_file(command, "-drive", "if=virtio,format=raw,snapshot=on,file", settings->disk);
     if (program) {
-        add(command, "-kernel", program);
+        arguments_add(command, "-kernel");
+        *vector_add(command) = settings->kernel ? format_string("%s", program) : padded_loader(program);
         add_command_line(command, settings);
     }
 

@@ -5,10 +5,11 @@
 
 #include "lib/bits.h"
 
-#define OPCODE_CALL 0xE8U
-#define OPCODE_LEA  0x8DU
-#define CALL_BYTES  5U
-#define LEA_BYTES   6U /* from the opcode on */
+#define OPCODE_CALL  0xE8U
+#define OPCODE_LEA   0x8DU
+#define CALL_BYTES   5U
+#define MOVABS_BYTES 10U
+#define LEA_BYTES    6U /* from the opcode on */
 
 bool image_set_pe(struct boot_image *image, const void *bytes, size_t size)
 {
@@ -76,6 +77,11 @@ static void add_references(struct boot_image *image)
     for (size_t at = 0, target; next_reference(image->code, OPCODE_LEA, LEA_BYTES, &at, &target);)
         if (image->word_size == 8 && (code[at] & 0xC7) == 0x05) /* relative to RIP */
             add(image, target)->pointed_at = true;
+
+    /* GRUB's code model calls through a register, which it loads with the whole address. */
+    for (size_t at = 0; at + MOVABS_BYTES <= min_u64(bytes_left(&image->code), BIT64(18)); at++)
+        if ((code[at] & 0xFE) == 0x48 && (code[at + 1] & 0xF8) == 0xB8)
+            add_if_code(image, bytes_field(image->code, at + 2, 8) - image->address);
 
     /* Tables of pointers, as in a protocol. A kernel's megabytes of payload are not worth the time. */
     for (size_t at = 0; at + 8 <= min_u64(image->pe.size, BIT64(20)); at += image->word_size) {

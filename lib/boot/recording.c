@@ -19,8 +19,10 @@ struct boot_image *recording_add_image(struct recording *recording, uint64_t add
         if (image_overlaps(old, address, size))
             old->unloaded_ns = min_u64(old->unloaded_ns, time_ns);
     }
-    if (!recording->page_has_image)
+    if (!recording->images.count) {
         recording->page_has_image = allocate(BIT64(RECORDING_PAGE_BITS) / 8, 1);
+        recording->rules = allocate(KNOWN_RULES, sizeof *recording->rules);
+    }
     for (uint64_t page = address >> PAGE_SHIFT; page <= (address + size - 1) >> PAGE_SHIFT; page++)
         recording->page_has_image[page_bit(page << PAGE_SHIFT) / 8] |= (uint8_t)BIT64(page % 8);
 
@@ -94,4 +96,5 @@ void recording_free(struct recording *recording)
     free(recording->samples.items);
     free(recording->frame_table);
     free(recording->page_has_image);
+    free(recording->rules);
 }

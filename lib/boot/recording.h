@@ -1,7 +1,7 @@
 /* A boot's images, stacks and samples on their way into a capture. The driver and the host each make one. */
 #pragma once
 
-#include "lib/boot/image.h"
+#include "lib/boot/epilogue.h"
 #include "lib/capture/write.h"
 #include "lib/profile.h"
 
@@ -23,6 +23,14 @@ struct boot_sample {
     uint32_t frame, event;
 };
 
+#define KNOWN_RULES 4093U
+
+struct known_rule {
+    const struct boot_image *image;
+    uint64_t address;
+    struct return_rule rule;
+};
+
 /* Starts out zeroed. Times are since reset. */
 struct recording {
     VECTOR(struct boot_image *) images;
@@ -34,6 +42,7 @@ struct recording {
     size_t frame_table_size;
     uint8_t *page_has_image; /* a bit each, modulo their number: most words of a stack point at none */
     struct boot_image *recent[256];
+    struct known_rule *rules; /* KNOWN_RULES of them */
 };
 
 /* Takes `name`, from malloc. Images that it overlaps count as unloaded from then on. */

@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "lib/bits.h"
+#include "lib/boot/instruction.h"
 
-#define MAX_DEPTH        48U
-#define LONGEST_CALL     7U
-#define MAX_TAIL_CALLER  256U /* how much of a function is searched for a jump to another */
-#define INDIRECT         1U   /* stands for the target of a call through a register or memory */
-#define LONGEST_PROLOGUE 64U
+#define MAX_DEPTH       48U
+#define LONGEST_CALL    7U
+#define MAX_TAIL_CALLER 256U /* how much of a function is searched for a jump to another */
+#define INDIRECT        1U   /* stands for the target of a call through a register or memory */
 
 struct walk {
     struct recording *recording;
@@ -16,19 +16,11 @@ struct walk {
     unsigned word_size;
 };
 
-/* Of a ModR/M byte and what it calls for: Intel SDM vol. 2A, "ModR/M and SIB Bytes". */
-static size_t operand_length(struct bytes code)
+static bool is_indirect_call(struct bytes code)
 {
-    uint64_t modrm = bytes_fixed(&code, 1), mod = modrm >> 6;
-    bool has_sib = mod != 3 && (modrm & 7) == 4;
-    uint64_t base = (has_sib ? bytes_fixed(&code, 1) : modrm) & 7;
-    return 1U + has_sib + (mod == 1 ? 1 : mod == 2 || (mod == 0 && base == 5) ? 4 : 0);
-}
-
-static bool is_indirect_call(const uint8_t *code, size_t length)
-{
-    return code[0] == 0xFF && (code[1] & 0x38) == 0x10 &&
-           operand_length(bytes_over(code + 1, length - 1)) == length - 1;
+    struct instruction call;
+    return *code.next == 0xFF && instruction_take(&code, 8, &call) && (call.modrm & 0x38) == 0x10 &&
+           !bytes_left(&code);
 }
 
 static uint64_t displaced(uint64_t next_instruction, const uint8_t *operand)
@@ -54,7 +46,7 @@ static uint64_t call_target(const struct walk *walk, uint64_t address)
     if (end[-5] == 0xE8 && image_of(walk, displaced(address, end - 4)))
         return displaced(address, end - 4);
     for (size_t length = 2; length <= LONGEST_CALL; length++)
-        if (is_indirect_call(end - length, length))
+        if (is_indirect_call(bytes_over(end - length, length)))
             return INDIRECT;
     return 0;
 }
@@ -72,46 +64,6 @@ static bool jumps_to(const struct walk *walk, uint64_t from, uint64_t to)
             (code.next[i] == 0xE9 && i + 5 <= size && displaced(from + i + 5, code.next + i + 1) == to))
             return true;
     return false;
-}
-
-/* Distances below the return address. Each is 0 if the prologue has not done that. */
-struct prologue {
-    uint64_t sp;
-    uint64_t saved_fp; /* where the caller's RBP is */
-    uint64_t fp;       /* where RBP points, as a frame pointer */
-};
-
-/* Follows the few kinds of instruction that compilers put in a prologue, as far as they have run. */
-static struct prologue read_prologue(struct bytes code, unsigned word_size)
-{
-    static const uint8_t harmless[] = {0x01, 0x31, 0x33, 0x39, 0x63, 0x85, 0x88, 0x89, 0x8B, 0x8D};
-    struct prologue prologue = {0};
-    while (bytes_left(&code)) {
-        uint64_t opcode = bytes_fixed(&code, 1), rex = 0;
-        if (word_size == 8 && (opcode & 0xF0) == 0x40) {
-            rex = opcode;
-            opcode = bytes_fixed(&code, 1);
-        }
-        const uint64_t both = opcode << 8 | bytes_field(code, 0, 1);
-        const bool low_registers = !(rex & 5);
-        if ((opcode & 0xF8) == 0x50) { /* push */
-            prologue.sp += word_size;
-            prologue.saved_fp = opcode == 0x55 && low_registers ? prologue.sp : prologue.saved_fp;
-        } else if ((opcode & 0xF8) == 0xB8) { /* mov of a constant */
-            bytes_take(&code, rex & 8 ? 8 : 4);
-        } else if ((both == 0x83EC || both == 0x81EC) && low_registers) { /* sub from RSP */
-            bytes_take(&code, 1);
-            prologue.sp += bytes_fixed(&code, both == 0x83EC ? 1 : 4);
-        } else if (both == 0xF30F) { /* endbr */
-            bytes_take(&code, 3);
-        } else if (memchr(harmless, (int)opcode, sizeof harmless)) { /* mov, lea and plain arithmetic */
-            prologue.fp = (both == 0x89E5 || both == 0x8BEC) && low_registers ? prologue.sp : prologue.fp;
-            bytes_take(&code, operand_length(code));
-        } else {
-            break;
-        }
-    }
-    return prologue;
 }
 
 static bool return_from(const struct walk *walk, uint64_t slot, struct registers *at)
@@ -142,6 +94,33 @@ static bool search(const struct walk *walk, const struct function *function, uin
     return first && return_from(walk, first, at);
 }
 
+/* The same few addresses come up in sample after sample. */
+static struct return_rule rule_for(const struct walk *walk, const struct boot_image *image, uint64_t address)
+{
+    struct known_rule *known = &walk->recording->rules[address % KNOWN_RULES];
+    if (known->image != image || known->address != address)
+        *known = (struct known_rule){image, address, epilogue_find(image, address)};
+    return known->rule;
+}
+
+static bool return_by_rule(const struct walk *walk, struct return_rule rule, struct registers *at)
+{
+    const uint64_t base = rule.from_fp ? at->fp : at->sp;
+    if (!rule.found || !return_from(walk, base + (uint64_t)rule.return_offset, at))
+        return false;
+    if (rule.restores_fp)
+        at->fp = snapshot_word(walk->snapshot, base + (uint64_t)rule.fp_offset, walk->word_size);
+    return true;
+}
+
+/* For a function that never returns: does it begin by pushing RBP and pointing it there? */
+static bool makes_frame(struct bytes code, unsigned word_size)
+{
+    struct instruction first, second;
+    return instruction_take(&code, word_size, &first) && first.opcode == 0x55 && !first.rex &&
+           instruction_take(&code, word_size, &second) && second.opcode == 0x89 && second.modrm == 0xE5;
+}
+
 /* Turns `at` into its caller's registers. `frame` is where it is now, and learns how that was found. */
 static bool step(const struct walk *walk, struct boot_frame *frame, struct registers *at)
 {
@@ -153,22 +132,18 @@ static bool step(const struct walk *walk, struct boot_frame *frame, struct regis
         return true;
     }
 
-    const struct function *function = image ? image_function(image, frame->address) : NULL;
-    const uint64_t start = function ? image->address + function->start : 0;
-    struct prologue prologue = {0};
-    if (function && bytes_field(image_code_at(image, at->ip), 0, 1) != 0xC3) /* not at its ret */
-        prologue = read_prologue(
-            bytes_part(image_code_at(image, start), 0, min_u64(at->ip - start, LONGEST_PROLOGUE)),
-            walk->word_size);
-    if (!prologue.fp || !return_from(walk, at->fp + prologue.fp, at)) {
-        frame->inferred = true;
-        if (!(prologue.sp && return_from(walk, at->sp + prologue.sp, at)) &&
-            !search(walk, function, start, at))
-            return false;
+    const uint64_t fp = at->fp;
+    bool found = image && return_by_rule(walk, rule_for(walk, image, at->ip), at);
+    if (!found) {
+        const struct function *function = image ? image_function(image, frame->address) : NULL;
+        const uint64_t start = function ? image->address + function->start : 0;
+        found = (function && makes_frame(image_code_at(image, start), walk->word_size) &&
+                 return_by_rule(walk, (struct return_rule){true, true, true, walk->word_size, 0}, at)) ||
+                search(walk, function, start, at);
     }
-    if (prologue.saved_fp)
-        at->fp = snapshot_word(walk->snapshot, at->sp - walk->word_size - prologue.saved_fp, walk->word_size);
-    return true;
+    /* A frame pointer points just below the return address. */
+    frame->inferred = fp + UINT64_C(2) * walk->word_size != at->sp;
+    return found;
 }
 
 static bool is_profiler(const struct boot_frame *frame)

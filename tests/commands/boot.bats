@@ -21,7 +21,7 @@ load boot
 @test "planted faults go to the right image and caller" {
     read -ra rom < <(driver_rom slow_driver 0x1e)
     efi faults efi_application
-    run -0 --separate-stderr bareperf boot "${rom[@]}" --symbols . faults.efi
+    run -0 --separate-stderr bareperf boot "${rom[@]}" --symbols . -e instructions,branches faults.efi
 
     near "$(row 'Start of slow_driver < DxeCore')" 2000 100
     near "$(ms_in 'DxeCore[^;]*;slow_start' --symbols .)" 2000 100
@@ -48,7 +48,7 @@ load boot
 @test "foreign NMIs reach a firmware with a TSS and a read-only IDT, which gets its gate back" {
     read -ra rom < <(driver_rom foreign_nmi 0x10)
     efi faults efi_application
-    run -0 --separate-stderr bareperf boot "${rom[@]}" --keep-running -e instructions,branches faults.efi
+    run -0 --separate-stderr bareperf boot "${rom[@]}" --keep-running faults.efi
     says "3 passed on to the firmware"
     grep -aq 'firmware saw 3 NMIs, and has its gate back' bareperf.log
 }
@@ -94,7 +94,7 @@ load boot
     mkdir -p Build/X64
     build() {
         gcc "$1" -g -fpic -ffreestanding -fshort-wchar -mno-red-zone -DGNU_EFI_USE_MS_ABI -Wno-attributes -I"$ROOT" \
-            -fno-optimize-sibling-calls -isystem /usr/include/efi{,/x86_64} -c "$ROOT/tests/uefi/calls.c"
+            -fno-optimize-sibling-calls -I/usr/include/efi{,/x86_64} -c "$ROOT/tests/uefi/calls.c"
         ld -shared -Bsymbolic -T /usr/lib/elf_x86_64_efi.lds /usr/lib/crt0-efi-x86_64.o calls.o /usr/lib/libgnuefi.a \
             -o Build/X64/calls.debug 2>/dev/null
     }

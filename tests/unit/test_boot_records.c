@@ -1,0 +1,144 @@
+/* From the driver's journal, a recording and the firmware's FPDT to a capture, and back. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/boot/fpdt.h"
+#include "lib/boot/journal.h"
+#include "lib/capture/read.h"
+#include "tests/unit/support/images.h"
+
+#define MS UINT64_C(1000000)
+
+static struct capture_reader reader;
+static struct capture_writer writer;
+static const struct profile *const profile = &reader.profile;
+
+static void to_reader(void *context, const char *bytes, size_t size)
+{
+    capture_read(context, bytes, size);
+}
+
+static void finish(void)
+{
+    capture_end(&writer, 0);
+    capture_read_finish(&reader);
+    assert_true(profile_is_whole(profile));
+}
+
+static void images_at_one_address_stay_apart(void **state)
+{
+    static const char *const names[] = {"first", "second", "third"};
+    static const struct profile nothing;
+    struct recording recording = {.began_ns = 100 * MS, .period_ns = MS};
+    (void)state;
+    for (uint64_t i = 0; i < 3; i++)
+        recording_add_image(&recording, 0x10000 + 0x800 * (i % 2), 0x1000, format_string("%s", names[i]),
+                            (100 + 10 * i) * MS);
+    for (uint64_t time = 101 * MS; time < 130 * MS; time += 10 * MS) {
+        struct boot_frame frame = {recording_image(&recording, 0x10900, time), 0x10900, 0, false};
+        *vector_add(&recording.samples) =
+            (struct boot_sample){time, 0, recording_frame(&recording, frame), WALL_TIME_EVENT};
+    }
+    capture_begin(&writer, to_reader, &reader, 1);
+    recording_send(&recording, &writer, &nothing);
+    finish();
+
+    assert_int_equal(profile->moments.count, 3);
+    for (size_t i = 0; i < 3; i++) {
+        const struct moment *moment = &profile->moments.items[i];
+        const struct image *image = profile_image(profile, profile->frames.items[moment->frame].address);
+        assert_string_equal(image->name, names[i]);
+        assert_int_equal(image->unloaded_ns, i < 2 ? (110 + 10 * i) * MS : STILL_LOADED);
+        assert_int_equal(moment->time_ns, (101 + 10 * i) * MS);
+        assert_int_equal(moment->weight, i ? 10 * MS : MS);
+    }
+    recording_free(&recording);
+}
+
+static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(void **state)
+{
+    static uint64_t stack[1024], memory[(JOURNAL_STACK_BYTES + 0x10000) / 8];
+    struct journal journal;
+    uint64_t added = 0, replayed = 0;
+    (void)state;
+    journal_open(&journal, memory, sizeof memory, (uintptr_t)stack, (uintptr_t)(stack + LENGTH(stack)));
+    stack[1023] = 77;
+    do
+        stack[1000 - added % 3] = added;
+    while (
+        journal_add(&journal, added, 0, 0, (struct registers){1, (uintptr_t)&stack[1000 - added % 3], 0}) &&
+        ++added);
+    assert_in_range(added, 1000, 2000); /* each holds only the word that changed */
+    assert_in_range(journal.halvings, 3, 4);
+
+    struct bytes copy;
+    for (const struct journal_entry *entry = NULL; (entry = journal_replay(&journal, entry, &copy));
+         replayed++) {
+        assert_int_equal(bytes_field(copy, 0, 8), replayed);
+        assert_int_equal(bytes_field(copy, bytes_left(&copy) - 8, 8), 77);
+    }
+    assert_int_equal(replayed, added);
+
+    journal_open(&journal, memory, sizeof memory, (uintptr_t)stack, (uintptr_t)(stack + LENGTH(stack)));
+    assert_true(journal_add(&journal, 0, 0, 0, (struct registers){1, 0x1000, 0}));
+    assert_non_null(journal_replay(&journal, NULL, &copy));
+    assert_int_equal(bytes_left(&copy), 0);
+}
+
+static uint8_t tables[512];
+
+static struct bytes in_tables(const void *context, uint64_t address)
+{
+    (void)context;
+    return bytes_part(bytes_over(tables, sizeof tables), address, sizeof tables - address);
+}
+
+static size_t put_event(size_t at, unsigned id, uint64_t time_ns, const char *name)
+{
+    put(tables, at, 0x01281011, 4);
+    put(tables, at + 4, id, 2);
+    put(tables, at + 10, time_ns, 8);
+    memcpy(tables + at + 34, name, strlen(name) + 1);
+    return at + 0x28;
+}
+
+static void the_fpdt_gives_marks_and_nested_spans(void **state)
+{
+    enum {
+        FBPT = 64
+    };
+    (void)state;
+    put(tables, 4, 52, 4);
+    put(tables, 36, 0x01100000, 4);
+    put(tables, 44, FBPT, 8);
+    PUT_BYTES(tables, FBPT, "FBPT");
+    put(tables, FBPT + 8, 0x02300002, 4);
+    put(tables, FBPT + 16, 3 * MS, 8);
+    size_t end = put_event(FBPT + 56, 0x50, 4 * MS, "PEI");
+    end = put_event(end, 1, 5 * MS, "Tpm");
+    end = put_event(end, 0x51, 6 * MS, "stray");
+    end = put_event(end, 2, 7 * MS, "Tpm");
+    end = put_event(end, 0x51, 9 * MS, "PEI");
+    put(tables, FBPT + 4, end - FBPT, 4);
+
+    capture_begin(&writer, to_reader, &reader, 2);
+    fpdt_send(&(struct memory){in_tables, NULL}, 0, &writer);
+    finish();
+    assert_int_equal(profile->marks.count, 1);
+    assert_int_equal(profile->marks.items[0].time_ns, 3 * MS);
+    assert_int_equal(profile->spans.count, 2);
+    assert_string_equal(profile->spans.items[0].label, "Tpm");
+    assert_int_equal(profile->spans.items[0].duration_ns, 2 * MS);
+    assert_string_equal(profile->spans.items[1].label, "PEI");
+    assert_int_equal(profile->spans.items[1].duration_ns, 5 * MS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(images_at_one_address_stay_apart),
+        cmocka_unit_test(the_journal_gives_back_each_stack_and_slows_down_before_it_fills),
+        cmocka_unit_test(the_fpdt_gives_marks_and_nested_spans),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

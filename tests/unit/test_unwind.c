@@ -1,0 +1,130 @@
+/* Each way of finding a caller, on code and stacks that are made by hand. */
+#include <string.h>
+
+#include "lib/boot/unwind.h"
+#include "tests/unit/support/images.h"
+
+enum {
+    BASE = 0x100000,
+    STACK = 0x800000,
+    MAIN = IMAGE_CODE,
+    MIDDLE = IMAGE_CODE + 0x40,
+    LEAF = IMAGE_CODE + 0x80,
+    OTHER = IMAGE_CODE + 0xC0,
+    /* Return addresses. */
+    FROM_MIDDLE = BASE + MAIN + 0x15,
+    FROM_OTHER = BASE + MAIN + 0x25,
+    FROM_POINTER = BASE + MAIN + 0x33,
+    FROM_LEAF = BASE + MIDDLE + 0x25,
+};
+
+static uint8_t image[IMAGE_BYTES];
+static uint64_t stack[32];
+
+static int set_up(void **state)
+{
+    (void)state;
+    make_pe(image);
+    put_call(image, MAIN + 0x10, MIDDLE);
+    put_call(image, MAIN + 0x20, OTHER);
+    PUT_BYTES(image, MAIN + 0x30, "\xFF\x50\x18"); /* call *0x18(%rax) */
+    put_call(image, MIDDLE + 0x20, LEAF);
+    memset(stack, 0, sizeof stack);
+    return 0;
+}
+
+/* `expected` has the return addresses, negated where they should be inferred, and ends with 0. */
+static void assert_callers(uint32_t ip, uint64_t fp, const int64_t *expected)
+{
+    struct recording recording = {0};
+    image_set_pe(recording_add_image(&recording, BASE, IMAGE_BYTES, format_string("image"), 0), image,
+                 IMAGE_BYTES);
+    uint32_t number =
+        unwind(&recording, &(struct snapshot){0, {BASE + ip, STACK, fp}, bytes_over(stack, sizeof stack)});
+    const struct boot_frame *frame = &recording.frames.items[number - 1];
+    for (; *expected; expected++) {
+        assert_int_not_equal(frame->caller, 0);
+        int64_t sign = frame->inferred ? -1 : 1;
+        frame = &recording.frames.items[frame->caller - 1];
+        assert_int_equal(sign * (int64_t)(frame->address + 1), *expected);
+    }
+    assert_int_equal(frame->caller, 0);
+    recording_free(&recording);
+}
+
+static void a_search_passes_over_calls_that_went_elsewhere(void **state)
+{
+    (void)state;
+    memcpy(stack, (uint64_t[]){BASE + MAIN + 0x16, FROM_OTHER, FROM_POINTER, FROM_LEAF, 7, FROM_MIDDLE}, 48);
+    assert_callers(LEAF + 9, 0, (int64_t[]){-FROM_LEAF, -FROM_MIDDLE, 0});
+}
+
+static void a_function_in_a_table_may_have_been_called_through_it(void **state)
+{
+    (void)state;
+    put(image, IMAGE_DATA, BASE + LEAF, 8);
+    memcpy(stack, (uint64_t[]){FROM_OTHER, FROM_POINTER}, 16);
+    assert_callers(LEAF + 9, 0, (int64_t[]){-FROM_POINTER, 0});
+}
+
+static void a_tail_call_is_followed(void **state)
+{
+    (void)state;
+    PUT_BYTES(image, OTHER, "\xEB\xBE"); /* jmp LEAF */
+    memcpy(stack, (uint64_t[]){FROM_POINTER, FROM_OTHER}, 16);
+    assert_callers(LEAF + 9, 0, (int64_t[]){-FROM_OTHER, 0});
+}
+
+static void the_way_to_a_return_tells_the_frame_size_and_where_rbp_went(void **state)
+{
+    (void)state;
+    /* 1: movabs $..., %rax; test %eax, %eax; je 2f; jmp 1b; 2: add $16, %rsp; pop %rbp; ret */
+    PUT_BYTES(image, LEAF,
+              "\x48\xB8\xC3\xC3\xC3\xC3\xC3\xC3\xC3\xC3\x85\xC0\x74\x02\xEB\xF0"
+              "\x48\x83\xC4\x10\x5D\xC3");
+    PUT_BYTES(image, MIDDLE + 0x25, "\xC9\xC3"); /* leave; ret */
+    memcpy(stack, (uint64_t[]){FROM_LEAF, 0, STACK + 40, FROM_LEAF, FROM_MIDDLE, 0, FROM_MIDDLE}, 56);
+    assert_callers(LEAF, 1234, (int64_t[]){-FROM_LEAF, FROM_MIDDLE, 0});
+}
+
+static void a_function_that_never_returns_may_still_have_a_frame_pointer(void **state)
+{
+    (void)state;
+    PUT_BYTES(image, MIDDLE, "\x55\x48\x89\xE5\xEB\xFE"); /* push %rbp; mov %rsp, %rbp; jmp . */
+    memcpy(stack, (uint64_t[]){FROM_MIDDLE, 0, FROM_POINTER}, 24);
+    assert_callers(MIDDLE + 4, STACK + 8, (int64_t[]){FROM_POINTER, 0});
+}
+
+static void pdata_is_right_in_the_prologue_the_body_and_the_epilogue(void **state)
+{
+    static const struct {
+        uint32_t ip;
+        size_t slot;
+    } places[] = {{MIDDLE, 0}, {MIDDLE + 1, 1}, {MIDDLE + 0x10, 5}, {MIDDLE + 0x30, 1}, {MIDDLE + 0x31, 0}};
+    (void)state;
+    PUT_BYTES(image, MIDDLE + 0x30, "\x5E\xC3"); /* pop %rsi; ret */
+    put(image, IMAGE_EXCEPTIONS, UINT64_C(12) << 32 | IMAGE_DATA, 8);
+    memcpy(image + IMAGE_DATA, (uint32_t[]){MIDDLE, LEAF, IMAGE_DATA + 12}, 12);
+    PUT_BYTES(image, IMAGE_DATA + 12, "\1\5\2\0\5\x32\1\x60"); /* 32 bytes at 5, after a push at 1 */
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        for (size_t slot = 0; slot < 8; slot++)
+            stack[slot] = slot < places[i].slot ? FROM_OTHER : slot == places[i].slot ? FROM_MIDDLE : 0;
+        assert_callers(places[i].ip, 0, (int64_t[]){FROM_MIDDLE, 0});
+    }
+
+    memset(image + IMAGE_DATA, 0, 20); /* as edk2's GenFw leaves it */
+    assert_callers(MIDDLE + 0x10, 0, (int64_t[]){-FROM_MIDDLE, 0});
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_search_passes_over_calls_that_went_elsewhere, set_up),
+        cmocka_unit_test_setup(a_function_in_a_table_may_have_been_called_through_it, set_up),
+        cmocka_unit_test_setup(a_tail_call_is_followed, set_up),
+        cmocka_unit_test_setup(the_way_to_a_return_tells_the_frame_size_and_where_rbp_went, set_up),
+        cmocka_unit_test_setup(a_function_that_never_returns_may_still_have_a_frame_pointer, set_up),
+        cmocka_unit_test_setup(pdata_is_right_in_the_prologue_the_body_and_the_epilogue, set_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -32,16 +32,13 @@ struct kept_file {
 static struct recording *recording;
 static const char *loader_name;
 static struct kept_file *files;
-static size_t copied;
+static struct arena copies;
 static bool watching;
 
-/* NULL if it is too large. */
+/* NULL if it is too large, or there is no more room. */
 static const void *copy_of(const void *bytes, size_t size)
 {
-    if (size > LARGEST_COPY || copied + size > COPY_BUDGET)
-        return NULL;
-    copied += size;
-    void *copy = malloc(size);
+    void *copy = size <= LARGEST_COPY ? arena_take(&copies, size, sizeof(uint64_t)) : NULL;
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
@@ -136,6 +133,8 @@ static void on_image(EFI_HANDLE handle, void *interface)
 
 void images_watch(struct recording *into, const char *name_of_loader)
 {
+    uintptr_t room = (uintptr_t)malloc(COPY_BUDGET);
+    copies = (struct arena){room, room ? room + COPY_BUDGET : 0};
     recording = into;
     loader_name = name_of_loader;
     notify_of_protocol((EFI_GUID)LOADED_IMAGE_PROTOCOL, on_image);

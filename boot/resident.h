@@ -23,8 +23,8 @@ extern const struct memory resident_memory;
 
 /* ---- Images, in images.c ---- */
 
-/* From now on `recording` learns of every image. */
-void images_watch(struct recording *recording, const char *loader_name);
+/* From now on `into` learns of every image. */
+void images_watch(struct recording *into, const char *name_of_loader);
 
 /* The image that a handle stands for; NULL if it is none. */
 struct boot_image *images_of_handle(void *handle);

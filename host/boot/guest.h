@@ -18,8 +18,8 @@ struct guest {
     VECTOR(void *) copies;
 };
 
-/* From a physical address to the end of the RAM or flash that it is in. */
-struct bytes guest_memory(const void *guest, uint64_t address);
+/* From a physical address to the end of the RAM or flash that it is in. `context` is the guest. */
+struct bytes guest_memory(const void *context, uint64_t address);
 
 /* Sees to it that `recording` has the image that is at `address` now, if there is one. */
 void guest_find_image(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns);

@@ -15,7 +15,7 @@ enum status command_report(const struct settings *settings);
 enum status command_export(const struct settings *settings);
 
 /* Also `stat` and `record` of a .efi program, which runs under the firmware as a loader does. */
-enum status command_boot(const struct settings *settings);
+enum status command_boot(const struct settings *asked);
 bool runs_efi_program(const struct settings *settings);
 
 /* What a failed run has to show never takes the place of an earlier result. */

@@ -146,7 +146,7 @@ enum status symbolize_functions(struct profile *profile, const char *path)
             forget_functions(profile, source->image);
         if (source->object)
             status = add_from_object(profile, source);
-        else
+        else if (source->image)
             add_from_map(profile, source);
         symbols_sort(profile_symbols(profile));
         if (source->verified || !source->image)

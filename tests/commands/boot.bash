@@ -1,5 +1,5 @@
 # What the tests of `bareperf boot` share.
-# shellcheck disable=SC2154 # helpers.bash sets $ROOT, and bats $output
+# shellcheck disable=SC2153,SC2154 # helpers.bash sets $ROOT, and bats $output
 
 # efi NAME SUBSYSTEM [CFLAG...]: builds tests/uefi/NAME.c into NAME.efi, NAME.pdb and NAME.map.
 efi() {
@@ -23,8 +23,11 @@ fetch_loaders() {
     popd >/dev/null || return
     linux_is_available || skip "needs Debian's amd64 archive"
     LOADERS=$CACHE/boot-loaders
-    (linux_fetch && lock boot-loaders && [[ -d $LOADERS ]] ||
-        download_loaders "$(mktemp -d "$CACHE/boot-loaders.XXXXXX")")
+    linux_fetch
+    (
+        lock boot-loaders
+        [[ -d $LOADERS ]] || download_loaders "$(mktemp -d "$CACHE/boot-loaders.XXXXXX")"
+    )
 }
 
 download_loaders() {

@@ -1,6 +1,7 @@
 /* UEFI 2.10, "Event, Timer, and Task Priority Services" and RegisterProtocolNotify(). */
 #include "boot/notify.h"
 
+#include "arch/x86/borrow.h"
 #include "lib/alloc.h"
 
 #define NS_A_TIMER_UNIT 100U
@@ -15,9 +16,11 @@ static VECTOR(EFI_EVENT) events;
 
 static void visit_handle(const struct watcher *watcher, EFI_HANDLE handle)
 {
+    meter_open();
     void *interface = uefi_protocol(handle, watcher->guid);
     if (interface)
         watcher->visit(handle, interface);
+    meter_close();
 }
 
 /* The first notice may repeat the instances that were there before, so a visit must be harmless twice. */

@@ -5,6 +5,7 @@
 #include "app/console.h"
 #include "app/dxe/sampling.h"
 #include "app/machine.h"
+#include "arch/x86/borrow.h"
 #include "arch/x86/hypervisor.h"
 #include "boot/resident.h"
 #include "lib/boot/fpdt.h"
@@ -110,8 +111,10 @@ void dump_boot(struct recording *recording, const struct settings *settings)
 {
     recording->began_ns = nanoseconds_of(sampling.began);
     recording->period_ns = sampling.period_ns;
+    meter_open();
     if (sampling.clock_name)
         replay(recording);
+    meter_close();
 
     console_use_serial();
     send_facts(settings);

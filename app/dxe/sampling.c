@@ -185,7 +185,8 @@ enum status sampling_open(const struct settings *settings)
     apic_find(&cpu->apic);
     sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
     echo_ticks = scale(ECHO_NS, tsc_hz(), NS_PER_SECOND);
-    gates_borrow(on_nmi);
+    if (!gates_borrow(allocate(1, sizeof(struct borrowed)), on_nmi))
+        return fail(STATUS_FAILED, "the firmware's GDT or TSS has no room for an NMI stack");
 
     const bool as_clock = samples && !open_timer();
     char *asked = measure_asked_events(settings);

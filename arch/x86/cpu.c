@@ -29,11 +29,6 @@
 #define MSR_FS_BASE          0xC0000100U
 #define BLOCK_ALL_INTERRUPTS 15U
 
-struct __attribute__((packed)) table_pointer {
-    uint16_t limit;
-    const void *base;
-};
-
 static uintptr_t anchor_address(const struct cpu *cpu, enum interrupt_stack stack)
 {
     return cpu->interrupt_stacks[stack].high - sizeof(struct stack_anchor);
@@ -49,15 +44,20 @@ static struct gate_descriptor interrupt_gate(const char *entry, enum interrupt_s
     };
 }
 
+void task_state_describe(struct task_state *state, uint64_t descriptor[2])
+{
+    uint64_t tss = (uintptr_t)state;
+    state->io_map = sizeof *state;
+    descriptor[0] = (sizeof *state - 1) | (uint64_t)bit_field(tss, 23, 0) << 16 | TYPE_TSS << 40 |
+                    (uint64_t)bit_field(tss, 31, 24) << 56;
+    descriptor[1] = tss >> 32;
+}
+
 static void fill_tables(struct cpu *cpu)
 {
-    uint64_t tss = (uintptr_t)&cpu->tss;
-    cpu->tss.io_map = sizeof cpu->tss;
     cpu->gdt[SELECTOR_CODE / 8] = DESCRIPTOR_CODE;
     cpu->gdt[SELECTOR_DATA / 8] = DESCRIPTOR_DATA;
-    cpu->gdt[SELECTOR_TSS / 8] = (sizeof cpu->tss - 1) | (uint64_t)bit_field(tss, 23, 0) << 16 |
-                                 TYPE_TSS << 40 | (uint64_t)bit_field(tss, 31, 24) << 56;
-    cpu->gdt[SELECTOR_TSS / 8 + 1] = tss >> 32;
+    task_state_describe(&cpu->tss, &cpu->gdt[SELECTOR_TSS / 8]);
 
     for (size_t vector = 0; vector < LENGTH(cpu->idt); vector++)
         cpu->idt[vector] = interrupt_gate(trap_stubs + vector * TRAP_STUB_BYTES,

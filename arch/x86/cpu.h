@@ -23,6 +23,14 @@ struct __attribute__((packed)) task_state {
     uint16_t reserved3, io_map;
 };
 
+/* Fills in its two words of a GDT. */
+void task_state_describe(struct task_state *state, uint64_t descriptor[2]);
+
+struct __attribute__((packed)) table_pointer {
+    uint16_t limit;
+    const void *base;
+};
+
 struct gate_descriptor {
     uint64_t low, high;
 };

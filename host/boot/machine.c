@@ -94,7 +94,9 @@ static void add_firmware(arguments *command, const char *firmware)
     char *variables = variables_beside(firmware), *rom = path_beside_command("bareperf-dxe.rom");
     if (variables) {
         add_with_file(command, "-drive", "if=pflash,format=raw,readonly=on,file", firmware);
-        add_with_file(command, "-drive", "if=pflash,format=raw,snapshot=on,file", variables);
+        struct mapping contents = map_path(variables);
+        arguments_add(command, "-drive");
+        arguments_add(command, "if=pflash,format=raw,file=/proc/self/fd/%d", memory_file(contents.bytes, contents.size));
     } else {
         add(command, "-bios", firmware);
     }

@@ -16,7 +16,10 @@ void stalls(void)
 void spins_at_high_level(void)
 {
     EFI_TPL before = services->RaiseTPL(TPL_HIGH_LEVEL);
+    /* edk2's interrupt handler keeps data below RSP, so a sample must not touch that. */
+    __asm__ volatile("movq $12345, -32(%rsp)");
     spin_for(300);
+    __asm__ volatile("cmpq $12345, -32(%%rsp); jne ." : : : "cc");
     services->RestoreTPL(before);
 }
 

@@ -5,7 +5,7 @@
 #include "app/console.h"
 #include "app/dxe/sampling.h"
 #include "app/machine.h"
-#include "arch/x86/borrow.h"
+#include "arch/x86/access.h"
 #include "arch/x86/hypervisor.h"
 #include "boot/resident.h"
 #include "lib/boot/fpdt.h"
@@ -54,8 +54,9 @@ static void send_facts(const struct settings *settings)
     else if (hypervisor_name())
         fact("hypervisor", "%s", hypervisor_name());
     if (sampling.clock_name && sampling.journal.count)
-        fact("driver", "NMIs from the %s; %lu ns a sample in the handler", sampling.clock_name,
-             nanoseconds_of(sampling.cost_ticks) / sampling.journal.count);
+        fact("driver", "NMIs from the %s; a sample took %lu ns, and %lu to unwind afterwards",
+             sampling.clock_name, nanoseconds_of(sampling.cost_ticks) / sampling.journal.count,
+             nanoseconds_of(tsc_read() - sampling.ended) / sampling.journal.count);
     if (sampling.event_count && settings->command == COMMAND_BOOT)
         fact("events", "counted and sampled from the driver's start on");
     if (sampling.journal.halvings)
@@ -111,10 +112,8 @@ void dump_boot(struct recording *recording, const struct settings *settings)
 {
     recording->began_ns = nanoseconds_of(sampling.began);
     recording->period_ns = sampling.period_ns;
-    meter_open();
     if (sampling.clock_name)
         replay(recording);
-    meter_close();
 
     console_use_serial();
     send_facts(settings);

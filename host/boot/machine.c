@@ -96,7 +96,8 @@ static void add_firmware(arguments *command, const char *firmware)
         add_with_file(command, "-drive", "if=pflash,format=raw,readonly=on,file", firmware);
         struct mapping contents = map_path(variables);
         arguments_add(command, "-drive");
-        arguments_add(command, "if=pflash,format=raw,file=/proc/self/fd/%d", memory_file(contents.bytes, contents.size));
+        arguments_add(command, "if=pflash,format=raw,file=/proc/self/fd/%d",
+                      memory_file(contents.bytes, contents.size));
     } else {
         add(command, "-bios", firmware);
     }

@@ -25,6 +25,13 @@ struct boot_sample {
 
 #define KNOWN_RULES 4093U
 
+#define MAX_CALLERS 64U
+
+struct known_caller {
+    uint64_t ip, sp;
+    uint32_t frame;
+};
+
 struct known_rule {
     const struct boot_image *image;
     uint64_t address;
@@ -42,7 +49,9 @@ struct recording {
     size_t frame_table_size;
     uint8_t *page_has_image; /* a bit each, modulo their number: most words of a stack point at none */
     struct boot_image *recent[256];
-    struct known_rule *rules; /* KNOWN_RULES of them */
+    struct known_rule *rules;                 /* KNOWN_RULES of them */
+    struct known_caller callers[MAX_CALLERS]; /* of the last sample, outermost first */
+    size_t caller_count;
 };
 
 /* Takes `name`, from malloc. Images that it overlaps count as unloaded from then on. */

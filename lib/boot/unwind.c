@@ -5,7 +5,6 @@
 #include "lib/bits.h"
 #include "lib/boot/instruction.h"
 
-#define MAX_DEPTH       48U
 #define LONGEST_CALL    7U
 #define MAX_TAIL_CALLER 256U /* how much of a function is searched for a jump to another */
 #define INDIRECT        1U   /* stands for the target of a call through a register or memory */
@@ -151,18 +150,43 @@ static bool is_profiler(const struct boot_frame *frame)
     return frame->image && frame->image->is_profiler;
 }
 
+/*
+ * Most of a stack is as it was at the last sample. Returns how many of that one's callers, from the outermost
+ * in, lead to `at` and are still in their places; 0 if they do not.
+ */
+static size_t still_known(const struct walk *walk, const struct registers *at, const struct boot_image *image)
+{
+    const struct recording *recording = walk->recording;
+    size_t count = recording->caller_count;
+    while (count && recording->callers[count - 1].sp < at->sp)
+        count--;
+    if (!count || recording->callers[count - 1].sp != at->sp ||
+        recording->frames.items[recording->callers[count - 1].frame - 1].image != image)
+        return 0;
+    for (const struct known_caller *caller = recording->callers; caller < recording->callers + count;
+         caller++)
+        if (snapshot_word(walk->snapshot, caller->sp - walk->word_size, walk->word_size) != caller->ip)
+            return 0;
+    return count;
+}
+
 uint32_t unwind(struct recording *recording, const struct snapshot *snapshot)
 {
     struct walk walk = {recording, snapshot, 8};
-    struct boot_frame frames[MAX_DEPTH];
-    struct registers at = snapshot->at;
-    size_t depth = 0;
+    struct boot_frame frames[MAX_CALLERS + 1];
+    struct registers places[MAX_CALLERS + 1], at = snapshot->at;
+    size_t depth = 0, known = 0;
 
-    for (bool more = true; more && depth < MAX_DEPTH;) {
+    for (bool more = true; more && depth <= MAX_CALLERS;) {
         /* A caller is named by the last byte of its call. */
         struct boot_frame frame = {image_of(&walk, at.ip), at.ip - (depth > 0), 0, false};
         if (frame.image)
             walk.word_size = frame.image->word_size;
+        known = depth ? still_known(&walk, &at, frame.image) : 0;
+        if (known && known + depth <= MAX_CALLERS + 1)
+            break;
+        known = 0;
+        places[depth] = at;
         more = step(&walk, &frame, &at);
         /* Our hooks stand between a service and its caller, who never asked for them. */
         if (depth && is_profiler(&frame) && !is_profiler(&frames[depth - 1]))
@@ -171,11 +195,15 @@ uint32_t unwind(struct recording *recording, const struct snapshot *snapshot)
             frames[depth++] = frame;
     }
 
-    uint32_t number = 0;
+    uint32_t number = known ? recording->callers[known - 1].frame : 0;
+    recording->caller_count = known;
     while (depth--) {
         frames[depth].caller = number;
         frames[depth].inferred &= number != 0;
         number = recording_frame(recording, frames[depth]);
+        if (depth)
+            recording->callers[recording->caller_count++] =
+                (struct known_caller){places[depth].ip, places[depth].sp, number};
     }
     return number;
 }

@@ -5,9 +5,9 @@
 #include "lib/bits.h"
 #include "lib/report/parts.h"
 
-#define NS_PER_MS   1e6
-#define MAX_STRAYS  2U /* samples elsewhere, as in a timer's handler, that do not end a stretch */
-#define MAX_CALLERS 4U
+#define NS_PER_MS     1e6
+#define MAX_STRAYS    2U /* samples elsewhere, as in a timer's handler, that do not end a stretch */
+#define SHOWN_CALLERS 4U
 
 static const char *const kind_names[SPAN_KINDS] = {
     [SPAN_LOAD_IMAGE] = "LoadImage",
@@ -182,7 +182,7 @@ static void print_stretches(FILE *out, const struct profile *profile, size_t row
         fprintf(out, "%10.1f %10.1f  ", ms(stretch->duration_ns), ms(stretch->began_ns));
         uint32_t frame = stretch->caller;
         print_frame(out, profile, frame);
-        for (unsigned depth = 0; depth < MAX_CALLERS && profile->frames.items[frame].caller; depth++) {
+        for (unsigned depth = 0; depth < SHOWN_CALLERS && profile->frames.items[frame].caller; depth++) {
             fputs(link_text(profile->frames.items[frame].inferred), out);
             frame = profile->frames.items[frame].caller;
             print_frame(out, profile, frame);

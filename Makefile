@@ -17,7 +17,8 @@ endif
 
 # ---- Sources ----
 
-PORTABLE := lib/text.c lib/scale.c lib/histogram.c lib/eh_frame.c lib/capture/format.c lib/capture/write.c
+PORTABLE := lib/text.c lib/scale.c lib/histogram.c lib/eh_frame.c lib/capture/format.c lib/capture/write.c \
+            lib/capture/parity.c
 HARDWARE := $(addprefix pmu/,claim.c counters.c tally.c fidelity.c) $(wildcard sampler/*.c)
 LIBRARY := $(PORTABLE) $(wildcard pmu/*.c sampler/*.c) arch/x86/msr_try.S
 NEEDS_LIBC := $(filter-out $(PORTABLE),$(wildcard lib/*.c lib/*/*.c)) $(wildcard pmu/show/*.c)
@@ -100,9 +101,9 @@ build/events.bin: build/obj/generate-events scripts/events.sh
 
 # ---- The library and the target ----
 
-# One object, so that the names inside cannot clash with those of the kernel that links it.
+# One object with only what the header reaches, so that the names inside cannot clash with those of the kernel that links it.
 build/libbareperf.a: $(call objects,library,$(LIBRARY))
-	$(CROSS)ld -r $^ -o build/obj/bareperf.o
+	$(CROSS)ld -r --gc-sections $$(grep -o 'bp_[a-z_]*(' include/bareperf.h | sed 's/^/-u /; s/($$//') $^ -o build/obj/bareperf.o
 	$(CROSS)objcopy --wildcard --keep-global-symbol='bp_*' build/obj/bareperf.o
 	rm -f $@ && $(CROSS)ar rcs $@ build/obj/bareperf.o
 
@@ -155,7 +156,7 @@ build/obj/host.a: $(call objects,host,$(HOST))
 build/obj/generate-events: $(call objects,host,host/events/generate.c) build/obj/host.a
 	$(CC) $^ $(HOST_LIBS) -o $@
 
-build/obj/host/host/embedded.S.o: build/events.bin qemu/models.txt
+build/obj/host/host/embedded.S.o: build/events.bin qemu/models.txt $(wildcard host/html/*.html host/html/*.css host/html/*.js)
 
 build/bareperf: $(call objects,host,host/main.c host/embedded.S) build/obj/host.a | build/sdk/cc
 	$(CC) $^ $(HOST_LIBS) -o $@

@@ -1,6 +1,7 @@
 #include "app/console.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "arch/x86/access.h"
@@ -10,12 +11,15 @@
 #include "lib/bits.h"
 #include "lib/capture/read.h"
 
-#define OUTPUT_CHUNK 360U
+#define PROGRESS_BYTES 32768U /* three seconds at 115200 baud */
+#define OUTPUT_CHUNK   360U
 
 static void (*put)(const char *bytes, size_t size) = firmware_print;
 static bool linked, in_line;
 static struct capture_writer writer;
-static struct capture_reader reader;
+static struct capture_reader reader = {.is_writers_own = true};
+static bool holding;
+static VECTOR(char) held;
 
 void console_use_serial(void)
 {
@@ -47,8 +51,36 @@ static void put_line(void *context, const char *bytes, size_t size)
 
 static void send_line(void *context, const char *bytes, size_t size)
 {
-    put_line(context, bytes, size);
+    if (holding) {
+        held.items = reserve(held.items, &held.capacity, held.count + size, 1);
+        memcpy(held.items + held.count, bytes, size);
+        held.count += size;
+    } else {
+        put_line(context, bytes, size);
+    }
     capture_read(&reader, bytes, size);
+}
+
+void console_hold(void)
+{
+    capture_flush(console_capture());
+    holding = true;
+}
+
+static void release(void)
+{
+    for (size_t sent = 0, size; sent < held.count; sent += size) {
+        if (sent)
+            remark(PROGRESS_PREFIX "%zu of %zu KiB", sent >> 10, held.count >> 10);
+        size_t least = min_u64(held.count - sent, PROGRESS_BYTES) - 1;
+        const char *end = memchr(held.items + sent + least, '\n', held.count - sent - least);
+        size = (size_t)(end + 1 - (held.items + sent));
+        put_line(NULL, held.items + sent, size);
+    }
+    free(held.items);
+    held.items = NULL;
+    held.count = held.capacity = 0;
+    holding = false;
 }
 
 void console_send(const struct link_message *message)
@@ -89,11 +121,11 @@ struct profile *console_profile(void)
 void console_end(enum status status)
 {
     fflush(stdout);
+    release();
     if (writer.sink)
         capture_end(&writer, status);
     uart_drain();
-    profile_clear(&reader.profile);
-    reader.runs = 0;
+    capture_read_clear(&reader);
     writer.sink = NULL;
     linked = false;
 }

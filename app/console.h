@@ -20,6 +20,9 @@ void console_text(const char *bytes, size_t size);
 /* Begins the capture if it has not begun. */
 struct capture_writer *console_capture(void);
 
+/* Keeps the capture's lines from here on until its end, so that a report on them can go out first. */
+void console_hold(void);
+
 /* All that has been captured so far, read back. So the target's reports are the host's, by construction. */
 struct profile *console_profile(void);
 

@@ -71,8 +71,9 @@ off_t lseek(int stream, off_t offset, int whence)
     return refuse();
 }
 
+/* So no colour: the line may be a log file. */
 int isatty(int stream)
 {
     (void)stream;
-    return 1;
+    return 0;
 }

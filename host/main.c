@@ -12,7 +12,8 @@ int main(int argc, char **argv)
         [COMMAND_ENCODE] = command_events, [COMMAND_VERIFY] = command_on_target,
         [COMMAND_BENCH] = command_bench,   [COMMAND_SERVE] = command_on_target,
         [COMMAND_STAT] = command_stat,     [COMMAND_RECORD] = command_record,
-        [COMMAND_REPORT] = command_report, [COMMAND_EXPORT] = command_export,
+        [COMMAND_REPORT] = command_report, [COMMAND_ANNOTATE] = command_annotate,
+        [COMMAND_DIFF] = command_diff,     [COMMAND_EXPORT] = command_export,
         [COMMAND_BOOT] = command_boot,
     };
     struct settings settings;

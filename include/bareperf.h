@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-#define BP_SESSION_BYTES 49152U /* the least memory for a session */
+#define BP_SESSION_BYTES 65536U /* the least memory for a session */
 #define BP_REGION_BYTES  4352U  /* more for each region, times the number of events */
 #define BP_MAX_DEPTH     127U   /* callers in a sample; the outermost ones beyond that are left out */
 #define BP_MAX_NESTING   32U    /* regions open at once */

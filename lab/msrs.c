@@ -44,7 +44,7 @@ bool msr_disable_prefetchers(msr_journal *journal, const struct pmu *pmu)
 {
     /* Intel SDM vol. 4, MSR_MISC_FEATURE_CONTROL: four on most cores, five from Golden Cove, and two on older
      * Atoms. */
-    static const uint64_t intel_prefetchers[] = {0x2F, 0x2D, 0xF, 0x5};
+    static const uint64_t intel_prefetchers[] = {0x2F, 0x3D, 0x2D, 0xF, 0x5};
 
     if (cpu_is_amd_like(&pmu->cpu))
         return cpuid_read(LEAF_EXTENDED, 0).eax >= LEAF_AMD_FEATURES2 &&

@@ -27,6 +27,9 @@ struct link_file {
 #define LINK_INTERRUPT 0x03U
 #define LINK_PROBE     0x05U
 
+/* Of the messages that say how far a long capture has got. */
+#define PROGRESS_PREFIX "sending the capture: "
+
 /* The streams of RECORD_OUTPUT beyond a program's two. */
 #define STREAM_SVG 3U
 

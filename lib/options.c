@@ -8,20 +8,23 @@
 #define TARGET SIDE_TARGET
 #define BOTH   (SIDE_HOST | SIDE_TARGET)
 
-#define INFO   (1U << COMMAND_INFO)
-#define LIST   (1U << COMMAND_LIST)
-#define ENCODE (1U << COMMAND_ENCODE)
-#define VERIFY (1U << COMMAND_VERIFY)
-#define STAT   (1U << COMMAND_STAT)
-#define RECORD (1U << COMMAND_RECORD)
-#define BENCH  (1U << COMMAND_BENCH)
-#define SERVE  (1U << COMMAND_SERVE)
-#define BOOT   (1U << COMMAND_BOOT)
-#define REPORT (1U << COMMAND_REPORT)
-#define EXPORT (1U << COMMAND_EXPORT)
-#define RUNS   (STAT | RECORD)
-#define BOOTS  (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS | BOOT)
-#define STARTS (BOOTS | SERVE)
+#define INFO     (1U << COMMAND_INFO)
+#define LIST     (1U << COMMAND_LIST)
+#define ENCODE   (1U << COMMAND_ENCODE)
+#define VERIFY   (1U << COMMAND_VERIFY)
+#define STAT     (1U << COMMAND_STAT)
+#define RECORD   (1U << COMMAND_RECORD)
+#define BENCH    (1U << COMMAND_BENCH)
+#define SERVE    (1U << COMMAND_SERVE)
+#define BOOT     (1U << COMMAND_BOOT)
+#define REPORT   (1U << COMMAND_REPORT)
+#define EXPORT   (1U << COMMAND_EXPORT)
+#define ANNOTATE (1U << COMMAND_ANNOTATE)
+#define DIFF     (1U << COMMAND_DIFF)
+#define READS    (REPORT | ANNOTATE | EXPORT)
+#define RUNS     (STAT | RECORD)
+#define BOOTS    (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS | BOOT)
+#define STARTS   (BOOTS | SERVE)
 
 #define FLAG(field)               OPTION_FLAG, offsetof(struct settings, field), 0, 0
 #define CHOICE(field, value)      OPTION_CHOICE, offsetof(struct settings, field), value, value
@@ -43,6 +46,9 @@ const struct command_spec command_specs[] = {
     [COMMAND_SERVE] = {"serve", "", "keep a target running, for commands with --target served", BOTH, 0, 0},
     [COMMAND_BOOT] = {"boot", "[LOADER.efi]", "profile a boot, from reset to ExitBootServices", BOTH, 0, 1},
     [COMMAND_REPORT] = {"report", "", "show the profile in a capture", HOST, 0, 0},
+    [COMMAND_ANNOTATE] = {"annotate", "FUNCTION", "show a function's hot instructions with their source",
+                          HOST, 1, 1},
+    [COMMAND_DIFF] = {"diff", "OLD NEW", "tell what changed between two captures", HOST, 2, 2},
     [COMMAND_EXPORT] = {"export", "", "convert a capture for other tools", HOST, 0, 0},
 };
 
@@ -50,7 +56,7 @@ const struct command_spec command_specs[] = {
 const struct option_spec option_specs[] = {
     {'e', "event", "EVENTS", "events as perf spells them, with commas between; may be repeated", RUNS | BENCH, BOTH, TEXTS(events)},
     {'e', "event", "EVENTS", "show how these respond to each benchmark instead", VERIFY, BOTH, TEXTS(events)},
-    {'e', "event", "EVENT", "the sampled event to take (default: the first)", EXPORT, HOST, TEXTS(events)},
+    {'e', "event", "EVENT", "the one sampled event to take", READS, HOST, TEXTS(events)},
     {'c', "count", "PERIOD", "mean events a sample; nanoseconds for cpu-clock", RECORD, BOTH, NUMBER(period, 1, BIT64(39) - 1)},
     {'F', "freq", "HZ", "samples a second (default: 4000)", RECORD, BOTH, NUMBER(frequency, 1, 100000)},
     {'g', "stacks", NULL, "record each sample's callers", RECORD, BOTH, FLAG(stacks)},
@@ -60,13 +66,22 @@ const struct option_spec option_specs[] = {
     {0, "passes", NULL, "rerun the program rather than share counters, for exact counts", STAT, BOTH, FLAG(passes)},
     {'x', "field-separator", "SEP", "print perf's columns, with SEP between", STAT, BOTH, TEXT(separator)},
     {'j', "json", NULL, "print JSON", INFO | STAT | BENCH, BOTH, FLAG(json)},
-    {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", REPORT | EXPORT, HOST, TEXT(input)},
+    {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", READS, HOST, TEXT(input)},
     {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD | BOOT, HOST, TEXT(output)},
     {'o', "output", "FILE", "write the result here", STAT | EXPORT, HOST, TEXT(output)},
-    {'s', "sort", "KEYS", "one histogram, by any of image,symbol,address,line", REPORT, HOST, TEXT(sort)},
-    {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT | BOOT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
-    {0, "symbols", "PATH", "name addresses from this file; for a boot, also from a build tree", REPORT | EXPORT, HOST, TEXT(symbols)},
-    {0, "format", "FORMAT", "folded: one line a stack, for flame graphs", EXPORT, HOST, TEXT(format)},
+    {'s', "sort", "KEYS", "one histogram, by any of image,symbol,address,line,event,cpu", REPORT, HOST, TEXT(sort)},
+    {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT | DIFF | BOOT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
+    {0, "symbols", "PATH", "name addresses from this file; for a boot, also from a build tree", READS | DIFF, HOST, TEXT(symbols)},
+    {0, "old-symbols", "PATH", "the same for the old capture", DIFF, HOST, TEXT(old_symbols)},
+    {0, "run", "N", "which of a log's runs, from 1 (default: the last)", READS, HOST, NUMBER(run, 1, UINT32_MAX)},
+    {0, "time", "FROM,TO", "only the samples of that time, such as 1.5,2 or 300ms,", READS, HOST, TEXT(time_range)},
+    {0, "inline", NULL, "show inlined functions as calls", REPORT | EXPORT, HOST, FLAG(inlines)},
+    {0, "children", NULL, "order functions by their cost with all that they call", REPORT, HOST, FLAG(children)},
+    {0, "tree", NULL, "show the call tree", REPORT, HOST, FLAG(tree)},
+    {0, "callers", NULL, "show each function with the tree of its callers", REPORT, HOST, FLAG(callers)},
+    {0, "html", "FILE", "write a page that works offline", REPORT | DIFF, HOST, TEXT(html)},
+    {0, "fail-above", "LIMIT", "exit with 1 if something really grew by more, such as 5% or 100ms", DIFF, HOST, TEXT(fail_above)},
+    {0, "format", "FORMAT", "folded, perf (perf.data) or trace (JSON for Perfetto)", EXPORT, HOST, TEXT(format)},
     {0, "cflags", "FLAGS", "compiler flags, after -O2 -g and frame pointers", RUNS, HOST, TEXT(cflags)},
     {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS & ~BOOT, BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
     {0, "cpus", "LIST", "run --function on these CPUs at once, such as 0,2-3 or all", RUNS, BOTH, TEXT(cpus)},

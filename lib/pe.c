@@ -89,6 +89,7 @@ static const char *read_pe_headers(struct pe *pe)
     pe->symbol_offset = field(coff, 12, 4);
     pe->symbol_count = pe->symbol_offset ? field(coff, 16, 4) : 0;
     pe->entry = field(optional, 16, 4);
+    pe->preferred_base = magic == PE32_MAGIC ? field(optional, 28, 4) : bytes_field(optional, 24, 8);
     pe->image_size = field(optional, 56, 4);
     pe->subsystem = (uint16_t)field(optional, 68, 2);
     pe->exceptions = directory(directories, EXCEPTIONS_ENTRY);

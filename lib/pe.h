@@ -26,6 +26,7 @@ struct pe {
     uint32_t stripped; /* what a TE image lacks at its start: `bytes` is that far past the base */
 
     uint16_t machine, subsystem;
+    uint64_t preferred_base; /* where a disassembler puts it; 0 for TE */
     uint32_t entry, image_size, timestamp;
     struct pe_range code; /* the largest executable section */
     struct pe_range debug, exceptions;

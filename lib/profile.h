@@ -25,6 +25,7 @@ struct frame {
     uint64_t address; /* 0 if its line of the capture was lost */
     uint32_t caller;  /* always an earlier frame */
     bool inferred;    /* the caller was found by searching the stack */
+    uint16_t depth;
 };
 
 struct cost {
@@ -35,6 +36,7 @@ struct profile_event {
     bool known; /* its record has arrived */
     struct event_record record;
     struct cost total;
+    uint64_t cpu; /* that its samples are from, unless it is a total over several */
     VECTOR(struct cost) by_frame;
 };
 
@@ -91,6 +93,8 @@ struct profile {
     unsigned event_count;
     VECTOR(struct core_event) cores;
 
+    uint64_t last_frame, cost_count; /* for the reader, which bounds them */
+    bool is_excerpt;                 /* only the samples of some time were kept */
     uint64_t lines, lines_lost;
     bool ended;
     unsigned status;
@@ -121,4 +125,9 @@ static inline bool profile_is_whole(const struct profile *profile)
 static inline bool profile_is_boot(const struct profile *profile)
 {
     return profile->marks.count && profile->moments.count;
+}
+
+static inline bool profile_event_is_sampled(const struct profile_event *event)
+{
+    return event->record.flags & EVENT_SAMPLED || event->total.samples;
 }

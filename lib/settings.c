@@ -28,7 +28,7 @@ static void print_commands(FILE *out, enum side side)
     fputs("usage: bareperf COMMAND [OPTION...]\n\n", out);
     for (const struct command_spec *spec = command_specs; spec < command_specs + COMMAND_COUNT; spec++)
         if (spec->sides & side)
-            fprintf(out, "  %-8s%s\n", spec->name, spec->summary);
+            fprintf(out, "  %-10s%s\n", spec->name, spec->summary);
     fputs("\n`bareperf COMMAND --help` lists a command's options.\n", out);
 }
 

@@ -22,7 +22,9 @@ enum command {
     COMMAND_SERVE,
     COMMAND_BOOT,
     COMMAND_REPORT,
+    COMMAND_ANNOTATE,
     COMMAND_EXPORT,
+    COMMAND_DIFF,
     COMMAND_COUNT,
 };
 
@@ -80,6 +82,9 @@ struct settings {
     uint64_t smp, memory_bytes;
     struct texts qemu_arguments;
     const char *cflags, *events_directory, *cpuid_file;
+    const char *html, *time_range, *fail_above, *old_symbols;
+    uint64_t run;
+    bool inlines, children, tree, callers;
     const char *input, *output, *symbols, *sort, *format;
 
     const char *firmware, *disk, *kernel, *append, *machine;

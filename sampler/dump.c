@@ -168,7 +168,7 @@ static uint32_t intern_stack(struct frame_sender *sender, const struct sample *s
 }
 
 /* Replaces each sample's address with the number of its innermost frame. */
-static void dump_stacks(struct bp_session *session, struct capture_writer *writer, uint32_t *frames_sent)
+void dump_stacks(struct bp_session *session, struct capture_writer *writer, uint32_t *frames_sent)
 {
     struct frame_sender sender = {.session = session, .writer = writer, .last_frame = *frames_sent};
     __builtin_memset(session->stack_slots, 0, session->stack_slot_count * sizeof(struct stack_slot));
@@ -192,8 +192,8 @@ static uint64_t covered(const struct bp_session *session, const struct stream *s
  * A sample in the ring weighs the mean period, which packs well. Here the weights are scaled to add up to the
  * jittered periods, skid included, that really passed.
  */
-static void dump_samples(struct bp_session *session, struct capture_writer *writer,
-                         const struct stream *stream, unsigned cpu)
+static void dump_stream(struct bp_session *session, struct capture_writer *writer,
+                        const struct stream *stream, unsigned cpu)
 {
     const struct ring *ring = &session->ring;
     struct sample *first = ring_find(ring, ring->first, stream->event);
@@ -256,17 +256,15 @@ void dump_session(struct bp_session *session, struct capture_writer *writer, uns
             if (!list->events[event].unsupported)
                 dump_region(writer, region, event, row++);
 
-    dump_profile(session, writer, cpu, &(uint32_t){0});
+    if (session->stream_count)
+        dump_stacks(session, writer, &(uint32_t){0});
+    dump_samples(session, writer, cpu);
 }
 
-void dump_profile(struct bp_session *session, struct capture_writer *writer, unsigned cpu,
-                  uint32_t *frames_sent)
+void dump_samples(struct bp_session *session, struct capture_writer *writer, unsigned cpu)
 {
-    if (!session->stream_count)
-        return;
-    dump_stacks(session, writer, frames_sent);
     for (unsigned i = 0; i < session->stream_count; i++)
-        dump_samples(session, writer, &session->streams[i], cpu);
+        dump_stream(session, writer, &session->streams[i], cpu);
     empty_ring(session);
 }
 

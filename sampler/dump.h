@@ -21,6 +21,6 @@ void dump_describe_event(struct bp_session *session, unsigned index, struct even
 /* Events, regions, stacks and samples. Empties the ring. */
 void dump_session(struct bp_session *session, struct capture_writer *writer, unsigned cpu);
 
-/* The stacks and samples alone. Several sessions can share a capture, by sharing `frames_sent`. */
-void dump_profile(struct bp_session *session, struct capture_writer *writer, unsigned cpu,
-                  uint32_t *frames_sent);
+/* The last two alone, in this order. Several sessions can share a capture, by sharing `frames_sent`. */
+void dump_stacks(struct bp_session *session, struct capture_writer *writer, uint32_t *frames_sent);
+void dump_samples(struct bp_session *session, struct capture_writer *writer, unsigned cpu);

@@ -16,7 +16,10 @@ for purpose; do
         fi
         ;;
     run) packages+=(qemu-system-x86 ovmf llvm) ;;
-    test) packages+=(bats parallel libcmocka-dev jq valgrind mtools procps socat libxml2-utils clang lld) ;;
+    test)
+        packages+=(bats parallel libcmocka-dev jq valgrind mtools procps socat libxml2-utils clang lld)
+        packages+=(linux-perf libdevel-nytprof-perl chromium chromium-driver fonts-dejavu-core curl time)
+        ;;
     lint) packages+=(clang-format clang-tidy shellcheck libcmocka-dev) ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
     *) die "no packages are known for '$purpose'" ;;

@@ -26,7 +26,10 @@ build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
 unit: $(UNITS) build/events.bin build/demo.elf
 	failed=0; for unit in $(UNITS); do $$unit || failed=1; done; exit $$failed
 
-test: unit tools build/kernel.elf build/qemu-vpmu build/packages-test
+build/make-up: $(call objects,host,tests/make_up.c tests/unit/support/made_up.c) build/obj/host.a
+	$(CC) $^ -o $@
+
+test: unit tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
 	tests/run.sh tests/commands tests/vpmu
 
 build/fuzz/%: tests/fuzz/%.c $(HOST) | build/packages-fuzz
@@ -40,8 +43,9 @@ fuzz: $(FUZZERS) build/events.bin
 	        $$fuzzer-corpus || exit; \
 	done
 
-bench: tools build/qemu-vpmu
+bench: tools build/qemu-vpmu build/make-up build/packages-test
 	bench/run.sh
+	bench/reports.sh
 
 # ---- Lint. Each file is checked with the flags that it is built with ----
 

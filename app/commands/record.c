@@ -55,7 +55,7 @@ static enum status open_session(struct worker *worker, void *argument)
     return is_first ? measure_check_events(session, settings) : STATUS_OK;
 }
 
-static enum status send_samples(struct worker *worker, void *argument)
+static enum status send_counts(struct worker *worker, void *argument)
 {
     struct job *job = argument;
     for (unsigned event = 0; event < worker->session->counters.list.count; event++) {
@@ -65,7 +65,6 @@ static enum status send_samples(struct worker *worker, void *argument)
         if (job->run.worker_count > 1)
             capture_core_event(console_capture(), worker->cpu->index, event, &record);
     }
-    dump_profile(worker->session, console_capture(), worker->cpu->index, &job->frames_sent);
     return STATUS_OK;
 }
 
@@ -122,10 +121,17 @@ static void report(struct job *job)
     measure_record_facts(run);
     send_image(program->arguments[0], (uintptr_t)program->base, program->size, build_id);
     send_image("bareperf.efi", machine.firmware.image_base, machine.firmware.image_size, "");
-    run_on_each(run, send_samples, job);
+    run_on_each(run, send_counts, job);
     for (unsigned event = 0; event < run->workers->session->counters.list.count; event++)
         capture_event(console_capture(), event, &job->totals[event]);
+
+    /* In order of worth, should the line be cut: the report, the stacks, their names, and the samples. */
+    console_hold();
+    for (unsigned i = 0; i < run->worker_count; i++)
+        dump_stacks(run->workers[i].session, console_capture(), &job->frames_sent);
     send_symbols(program);
+    for (unsigned i = 0; i < run->worker_count; i++)
+        dump_samples(run->workers[i].session, console_capture(), run->workers[i].cpu->index);
 
     /* The END record has to come last, but this report is of a whole capture. */
     struct profile *profile = console_profile();

@@ -118,6 +118,8 @@ void dump_boot(struct recording *recording, const struct settings *settings)
     console_use_serial();
     send_facts(settings);
     send_events(recording);
+    if (!settings->link)
+        console_hold();
     if (sampling.clock_name)
         send_profile(recording);
     if (!settings->link) {

@@ -179,7 +179,7 @@ enum status boot_run(arguments *command, struct job *job, enum target target)
         status = start(run, command) ? follow(run, target) : STATUS_FAILED;
     recording_free(&run->outside.recording);
     guest_free(&run->outside.guest);
-    profile_clear(&run->reader.profile);
+    capture_read_clear(&run->reader);
     free(run);
     return status;
 }

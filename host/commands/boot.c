@@ -53,6 +53,7 @@ static enum status show(struct mapping log, const struct settings *settings, con
     enum status named = settings->symbols && !settings->kernel
                             ? symbolize_functions(&reader.profile, settings->symbols)
                             : STATUS_OK;
+    symbolize_demangle(&reader.profile);
     if (named == STATUS_OK)
         report_profile(settings->command == COMMAND_BOOT ? stdout : stderr, &reader.profile,
                        &(struct report_options){.rows = settings->rows});

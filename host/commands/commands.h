@@ -1,9 +1,8 @@
 #pragma once
 
+#include "host/capture.h"
 #include "host/system/files.h"
 #include "lib/settings.h"
-
-#define DEFAULT_CAPTURE "bareperf.log"
 
 enum status command_on_target(const struct settings *settings); /* any that the target does alone */
 enum status command_info(const struct settings *settings);
@@ -12,6 +11,8 @@ enum status command_bench(const struct settings *settings);
 enum status command_stat(const struct settings *settings);
 enum status command_record(const struct settings *settings);
 enum status command_report(const struct settings *settings);
+enum status command_annotate(const struct settings *settings);
+enum status command_diff(const struct settings *settings);
 enum status command_export(const struct settings *settings);
 
 /* Also `stat` and `record` of a .efi program, which runs under the firmware as a loader does. */

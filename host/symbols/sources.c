@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/program.h"
 #include "host/symbols/pdb.h"
 #include "lib/bits.h"
 #include "lib/boot/image.h"
@@ -218,6 +219,21 @@ enum status sources_find(sources *found, const struct profile *profile, const ch
         return find_program(found, profile, path);
     return S_ISDIR(status.st_mode) ? search_folder(found, profile, path)
                                    : try_file(found, profile, path, true);
+}
+
+enum status sources_find_or_kept(sources *found, const struct profile *profile, const char *path)
+{
+    for (size_t i = 0; !path && i < profile->images.count; i++) {
+        char *kept = program_kept_path(profile->images.items[i].build_id);
+        bool exists = kept && access(kept, R_OK) == 0;
+        enum status status = exists ? sources_find(found, profile, kept) : STATUS_OK;
+        free(kept);
+        if (exists)
+            return status;
+    }
+    return path ? sources_find(found, profile, path)
+                : fail(STATUS_BAD_INPUT,
+                       "that needs the program's own file, and the cache does not have it: give --symbols");
 }
 
 void sources_free(sources *found)

@@ -18,4 +18,7 @@ typedef VECTOR(struct source) sources;
 /* `path` is a file, or for a boot also a folder to search. Files of another build are refused. */
 enum status sources_find(sources *found, const struct profile *profile, const char *path);
 
+/* The same, or with no `path` the program that `record` kept. */
+enum status sources_find_or_kept(sources *found, const struct profile *profile, const char *path);
+
 void sources_free(sources *found);

@@ -1,86 +1,11 @@
 #include "host/symbols/symbolizer.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "host/program.h"
-#include "host/symbols/sources.h"
-#include "host/system/process.h"
+#include "host/symbols/answers.h"
 #include "lib/bits.h"
-
-struct answer {
-    uint64_t address; /* in the capture */
-    json_t *place;
-};
-
-typedef VECTOR(struct answer) answers;
-
-static int by_address(const void *left, const void *right)
-{
-    uint64_t a = ((const struct answer *)left)->address, b = ((const struct answer *)right)->address;
-    return (a > b) - (a < b);
-}
-
-static answers distinct_addresses(const struct profile *profile, const struct source *source)
-{
-    answers list = {0};
-    size_t kept = 0;
-    for (size_t i = 1; i < profile->frames.count; i++)
-        if (profile_image(profile, profile->frames.items[i].address) == source->image)
-            vector_add(&list)->address = profile->frames.items[i].address;
-    if (list.count)
-        qsort(list.items, list.count, sizeof *list.items, by_address);
-    for (size_t i = 0; i < list.count; i++)
-        if (!kept || list.items[kept - 1].address != list.items[i].address)
-            list.items[kept++] = list.items[i];
-    list.count = kept;
-    return list;
-}
-
-/* It answers with a line of JSON for each address, which lists the inlined calls there from the innermost
- * out. */
-static bool ask(answers *list, const struct source *source)
-{
-    arguments command = {0};
-    int questions = memory_file(NULL, 0), replies = memory_file(NULL, 0);
-    for (size_t i = 0; i < list->count; i++)
-        dprintf(questions, "0x%lx\n", list->items[i].address - source->bias);
-    lseek(questions, 0, SEEK_SET);
-
-    arguments_add(&command, "llvm-symbolizer");
-    arguments_add(&command, "--output-style=JSON");
-    arguments_add(&command, "--obj=%s", source->object);
-    arguments_add(&command, "--relative-address"); /* to a PE file's base */
-    unsetenv("DEBUGINFOD_URLS");                   /* or it might send build IDs to a server */
-    bool answered = process_run(&command, questions, replies, STDERR_FILENO);
-    arguments_free(&command);
-    close(questions);
-
-    FILE *stream = fdopen(replies, "r");
-    rewind(stream);
-    for (size_t i = 0; answered && i < list->count; i++)
-        list->items[i].place = json_loadf(stream, JSON_DISABLE_EOF_CHECK, NULL);
-    fclose(stream);
-    answered &= !list->count || !json_object_get(list->items[0].place, "Error");
-    if (!answered)
-        complain("llvm-symbolizer could not read %s", source->path);
-    return answered;
-}
-
-static void release(answers *list)
-{
-    for (size_t i = 0; i < list->count; i++)
-        json_decref(list->items[i].place);
-    free(list->items);
-}
-
-static const char *text_of(const json_t *call, const char *key)
-{
-    const char *text = json_string_value(json_object_get(call, key));
-    return text ? text : "";
-}
+#include "lib/pe.h"
 
 /* What a boot's capture says of an image's functions may be only guesses. */
 static void forget_functions(struct profile *profile, const struct image *image)
@@ -132,7 +57,7 @@ static enum status add_from_object(struct profile *profile, const struct source 
         }
         free(name);
     }
-    release(&list);
+    answers_free(&list);
     return answered ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -166,9 +91,7 @@ static enum status add_lines_from(const struct profile *profile, const struct so
     bool answered = ask(&list, source);
 
     for (size_t i = 1; list.count && i < profile->frames.count; i++) {
-        const struct answer *answer = bsearch(&(struct answer){.address = profile->frames.items[i].address},
-                                              list.items, list.count, sizeof *list.items, by_address);
-        const json_t *innermost = answer ? json_array_get(json_object_get(answer->place, "Symbol"), 0) : NULL;
+        const json_t *innermost = json_array_get(calls_at(&list, profile->frames.items[i].address), 0);
         if (!*text_of(innermost, "FileName"))
             continue;
         const char *name = basename(text_of(innermost, "FileName")), *backslash = strrchr(name, '\\');
@@ -176,35 +99,39 @@ static enum status add_lines_from(const struct profile *profile, const struct so
                                  json_integer_value(json_object_get(innermost, "Line")));
         make_printable(lines[i]);
     }
-    release(&list);
+    answers_free(&list);
     return answered ? STATUS_OK : STATUS_FAILED;
-}
-
-static enum status add_lines(const struct profile *profile, const char *path, char **lines)
-{
-    sources found = {0};
-    enum status status = sources_find(&found, profile, path);
-    for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
-        if (found.items[i].object)
-            status = add_lines_from(profile, &found.items[i], lines);
-    sources_free(&found);
-    return status;
 }
 
 enum status symbolize_lines(const struct profile *profile, const char *path, char ***lines)
 {
+    sources found = {0};
+    enum status status = sources_find_or_kept(&found, profile, path);
     *lines = allocate(profile->frames.count, sizeof **lines);
-    if (path)
-        return add_lines(profile, path, *lines);
+    for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
+        if (found.items[i].object)
+            status = add_lines_from(profile, &found.items[i], *lines);
+    sources_free(&found);
+    return status;
+}
 
-    for (size_t i = 0; i < profile->images.count; i++) {
-        char *kept = program_kept_path(profile->images.items[i].build_id);
-        bool found = kept && access(kept, R_OK) == 0;
-        enum status status = found ? add_lines(profile, kept, *lines) : STATUS_OK;
-        free(kept);
-        if (found)
-            return status;
+char *symbolize_code_file(const struct profile *profile, const char *path, uint64_t address, uint64_t *bias)
+{
+    sources found = {0};
+    char *file = NULL;
+    enum status status = sources_find_or_kept(&found, profile, path);
+    for (const struct source *source = found.items;
+         status == STATUS_OK && !file && source < found.items + found.count; source++) {
+        struct mapping bytes = map_path(source->path);
+        struct pe pe;
+        if (source->image != profile_image(profile, address))
+            continue;
+        file = format_string("%s", source->path);
+        *bias = source->bias -
+                (bytes.bytes && !pe_open(&pe, bytes.bytes, bytes.size, PE_FILE) ? pe.preferred_base : 0);
     }
-    return fail(STATUS_BAD_INPUT,
-                "lines need the program's ELF file, and the cache does not have it: give --symbols");
+    if (status == STATUS_OK && !file)
+        complain("no file has that function's code: give one with --symbols");
+    sources_free(&found);
+    return file;
 }

@@ -17,9 +17,10 @@
 #define DEFAULT_TIMEOUT_MS 120000U
 #define QUICK_BOOT_MS      30000U
 #define INTERRUPT_EVERY_MS 200U
-#define SILENCE_MS         10000U /* after an interrupt, how long a target may say nothing */
+#define SILENCE_MS         20000U /* after an interrupt, how long a target may say nothing */
 #define WIND_DOWN_MS       60000U /* and how long it may take in all to send what it has */
 #define EXIT_MS            2000U
+#define PARITY_MS          20U
 #define POLL_MS            2
 #define KVM_FAILURE        "KVM internal error"
 
@@ -46,6 +47,9 @@ static void on_text(void *context, const char *line)
 {
     const struct link *link = context;
     FILE *out = strncmp(line, MESSAGE_PREFIX, strlen(MESSAGE_PREFIX)) == 0 ? stderr : link->job->results;
+    if (!link->remote &&
+        strncmp(line, MESSAGE_PREFIX PROGRESS_PREFIX, strlen(MESSAGE_PREFIX PROGRESS_PREFIX)) == 0)
+        return;
     char *printable = format_string("%s", line);
     make_printable(printable);
     fprintf(out, "%s\n", printable);
@@ -199,7 +203,8 @@ static struct link *open_link(struct job *job, int to_target)
 {
     struct link *link = allocate(1, sizeof *link);
     link->job = job;
-    link->reader.listener = (struct capture_listener){on_text, on_output, on_input, link};
+    link->reader.listener =
+        (struct capture_listener){.text = on_text, .output = on_output, .input = on_input, .context = link};
     link->to_target = to_target;
     return link;
 }
@@ -219,10 +224,16 @@ static enum status follow(struct link *link, bool boots_quickly)
     }
     if ((job->started || link->remote) && !broken)
         wind_down(link);
+    /* For the parity that follows the last line. */
+    for (uint64_t ended_ms = link_now_ms();
+         link->remote && !link->closed && link_now_ms() - max_u64(link->heard_ms, ended_ms) < PARITY_MS &&
+         link_now_ms() - ended_ms < EXIT_MS && link->reader.profile.lines > 2;)
+        attend(link);
     end_qemu(link);
+    capture_read_finish(&link->reader);
     job->has_results = link->reader.profile.event_count;
     enum status status = conclude(link, timed_out, timeout_ms);
-    profile_clear(&link->reader.profile);
+    capture_read_clear(&link->reader);
     free(link);
     return status;
 }

@@ -10,9 +10,11 @@
 #define CAPTURE_MAX_STRING 512U
 #define CAPTURE_MAX_LINE   1536U /* bytes before base64 */
 #define CAPTURE_MAX_EVENTS 64U
+#define CAPTURE_MAX_DEPTH  512U
 #define CAPTURE_MAX_FRAMES (UINT32_C(1) << 24)
 
 enum record_type {
+    RECORD_PARITY = 0, /* a whole line of its own */
     RECORD_FACT = 1,
     RECORD_EVENT = 2,
     RECORD_IMAGE = 3,

@@ -26,22 +26,25 @@ static size_t decode(const char *text, uint8_t bytes[CAPTURE_MAX_LINE])
     return size;
 }
 
+bool capture_check_line(struct capture_line *line)
+{
+    if (line->size <= CRC_BYTES)
+        return false;
+    size_t size = line->size - CRC_BYTES;
+    struct bytes crc = bytes_over(line->bytes + size, CRC_BYTES);
+    line->records = bytes_over(line->bytes, size);
+    line->run = (uint16_t)bytes_fixed(&line->records, 2);
+    line->number = bytes_number(&line->records);
+    return bytes_fixed(&crc, CRC_BYTES) == capture_crc(line->bytes, size);
+}
+
 static bool unpack(const char *text, struct capture_line *line)
 {
     size_t digits = strspn(text, "0123456789");
-    size_t size = digits && digits <= 4 && text[digits] == ':' ? decode(text + digits + 1, line->bytes) : 0;
-    if (size <= CRC_BYTES)
-        return false;
-
-    size -= CRC_BYTES;
-    struct bytes crc = {line->bytes + size, line->bytes + size + CRC_BYTES, false};
+    line->size = digits && digits <= 4 && text[digits] == ':' ? decode(text + digits + 1, line->bytes) : 0;
     line->version = (unsigned)strtoul(text, NULL, 10);
-    line->sound =
-        line->version == CAPTURE_VERSION && bytes_fixed(&crc, CRC_BYTES) == capture_crc(line->bytes, size);
-    line->records = (struct bytes){line->bytes, line->bytes + size, false};
-    line->run = (uint16_t)bytes_fixed(&line->records, 2);
-    line->number = bytes_number(&line->records);
-    return true;
+    line->sound = line->version == CAPTURE_VERSION && capture_check_line(line);
+    return line->size > CRC_BYTES;
 }
 
 const char *capture_find_line(const char *text, const char *marker, struct capture_line *line)

@@ -1,32 +1,76 @@
 #include "lib/capture/read.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#include "lib/capture/line.h"
 
 #define ESCAPE '\033'
 
+static void apply_line(void *context, const struct capture_line *line, uint64_t lost)
+{
+    struct capture_reader *reader = context;
+    struct profile *profile = &reader->profile;
+    profile->lines = reader->next_line += line ? 1 : lost;
+    profile->ended = false; /* the host adds to a boot's run after the driver has ended it */
+    if (!line || !capture_apply_records(reader, line->records))
+        profile->lines_lost += line ? 1 : lost;
+}
+
+static bool is_past_wanted_run(const struct capture_reader *reader)
+{
+    return reader->wanted_run && reader->runs > reader->wanted_run;
+}
+
+static void end_run(struct capture_reader *reader, bool is_kept)
+{
+    if (!reader->runs || is_past_wanted_run(reader))
+        return;
+    if (reader->window)
+        window_flush(reader->window, apply_line, reader);
+    if (reader->listener.run_ended)
+        reader->listener.run_ended(reader->listener.context, reader->runs, &reader->profile, is_kept);
+}
+
+static void begin_run(struct capture_reader *reader, uint16_t run)
+{
+    end_run(reader, reader->runs == reader->wanted_run);
+    reader->runs++;
+    reader->run = run;
+    if (is_past_wanted_run(reader))
+        return;
+    profile_clear(&reader->profile);
+    reader->next_line = 0;
+    if (reader->is_writers_own)
+        return;
+    reader->window = reader->window ? reader->window : allocate(1, sizeof *reader->window);
+    window_clear(reader->window);
+}
+
+static void add_line(struct capture_reader *reader, const struct capture_line *line)
+{
+    if (is_past_wanted_run(reader))
+        return;
+    reader->other_version = 0;
+    if (reader->window)
+        window_add(reader->window, line, apply_line, reader);
+    else if (!capture_line_is_parity(line))
+        apply_line(reader, line, 0);
+}
+
+/* An emulator's runs can be alike to the last bit, tag included. Line 0 again, and then line 1, is a new one.
+ */
 static void take_line(struct capture_reader *reader, const struct capture_line *line)
 {
-    struct profile *profile = &reader->profile;
-    uint16_t run = line->run;
-    uint64_t number = line->number;
+    bool is_data = !capture_line_is_parity(line);
+    bool restarts = reader->may_restart && is_data && line->number == 1 && line->run == reader->run;
+    if (!reader->runs || line->run != reader->run || restarts)
+        begin_run(reader, line->run);
+    if (restarts && capture_check_line(&reader->first_line))
+        add_line(reader, &reader->first_line);
 
-    /* An emulator's runs can be alike to the last bit, tag included, so a first line after an end is a new
-     * run. */
-    if (!reader->runs || run != reader->run || (number == 0 && (profile->ended || reader->next_line > 1))) {
-        profile_clear(profile);
-        reader->runs++;
-        reader->run = run;
-        reader->next_line = 0;
-    }
-    reader->other_version = 0;
-    if (number < reader->next_line || number > UINT32_MAX)
-        return;
-    profile->lines_lost += number - reader->next_line;
-    profile->lines = reader->next_line = number + 1;
-    if (!capture_apply_records(reader, line->records))
-        profile->lines_lost++;
+    reader->may_restart = is_data && line->number == 0 && reader->next_line > 1;
+    if (reader->may_restart)
+        reader->first_line = *line;
+    add_line(reader, line);
 }
 
 static void end_line(struct capture_reader *reader)
@@ -89,5 +133,14 @@ void capture_read_finish(struct capture_reader *reader)
 {
     if (reader->length)
         end_line(reader);
+    end_run(reader, true);
     symbols_sort(profile_symbols(&reader->profile));
+}
+
+void capture_read_clear(struct capture_reader *reader)
+{
+    profile_clear(&reader->profile);
+    free(reader->window);
+    reader->window = NULL;
+    reader->runs = 0;
 }

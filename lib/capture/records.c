@@ -7,6 +7,8 @@
 #include "lib/message.h"
 
 #define MAX_CORE_EVENTS   32768U /* 64 on each of 512 CPUs */
+#define LOST_FRAMES       65536U
+#define MAX_COSTS_A_LINE  2048U
 #define MAX_FRAMES_A_LINE 128U
 #define MAX_IMAGES        4096U
 #define MAX_MARKS         4096U
@@ -62,10 +64,18 @@ static bool read_core_event(struct profile *profile, struct bytes *record)
     return fill_event(&core->part, record);
 }
 
-/* Frames whose lines were lost stay zeroed. No more can have been sent than the lines so far could hold. */
+/* How many frames, or costs of frames, the lines that have arrived can account for. A burst may have lost
+ * more. */
+static uint64_t plausible(const struct profile *profile, uint64_t per_line)
+{
+    return min_u64(LOST_FRAMES + (profile->lines - profile->lines_lost) * per_line, CAPTURE_MAX_FRAMES);
+}
+
+/* Frames whose lines were lost stay zeroed. */
 static bool have_frame(struct profile *profile, uint64_t frame)
 {
-    if (!frame || frame >= CAPTURE_MAX_FRAMES || frame > profile->lines * MAX_FRAMES_A_LINE)
+    if (!frame || frame >= plausible(profile, MAX_FRAMES_A_LINE) ||
+        frame > profile->lines * MAX_FRAMES_A_LINE)
         return false;
     profile->frames.items =
         reserve(profile->frames.items, &profile->frames.capacity, frame + 1, sizeof(struct frame));
@@ -79,10 +89,14 @@ static bool read_frames_with(struct profile *profile, struct bytes *record, unsi
     for (uint64_t frame = bytes_number(record); bytes_left(record); frame++) {
         uint64_t link = bytes_number(record), back = link >> flag_bits;
         address += unzigzag(bytes_number(record));
-        if (back >= frame || !have_frame(profile, frame))
+        if (back >= frame || frame <= profile->last_frame || !have_frame(profile, frame))
             return false;
-        profile->frames.items[frame] =
-            (struct frame){address, back ? (uint32_t)(frame - back) : 0, link & low_bits(flag_bits)};
+        uint32_t caller = back ? (uint32_t)(frame - back) : 0;
+        uint16_t depth = (uint16_t)(profile->frames.items[caller].depth + 1);
+        if (depth >= CAPTURE_MAX_DEPTH)
+            return false;
+        profile->frames.items[frame] = (struct frame){address, caller, link & low_bits(flag_bits), depth};
+        profile->last_frame = frame;
     }
     return true;
 }
@@ -101,6 +115,12 @@ static bool add_sample(struct profile *profile, struct profile_event *event, uin
 {
     if (!have_frame(profile, frame) || weight > UINT64_MAX - event->total.weight)
         return false;
+    if (frame >= event->by_frame.count) {
+        uint64_t costs = profile->cost_count + frame + 1 - event->by_frame.count;
+        if (costs > plausible(profile, MAX_COSTS_A_LINE))
+            return false;
+        profile->cost_count = costs;
+    }
     event->by_frame.items =
         reserve(event->by_frame.items, &event->by_frame.capacity, frame + 1, sizeof(struct cost));
     event->by_frame.count = max_u64(event->by_frame.count, frame + 1);
@@ -111,40 +131,67 @@ static bool add_sample(struct profile *profile, struct profile_event *event, uin
     return true;
 }
 
-static bool read_samples(struct profile *profile, struct bytes *record)
-{
-    struct profile_event *event = read_event_number(profile, record);
-    uint64_t cpu = bytes_number(record);
-    struct profile_event *part =
-        event ? profile_core_event(profile, cpu, (uint64_t)(event - profile->events)) : NULL;
-    uint64_t weight = bytes_number(record);
-    bytes_number(record); /* the unit of time */
+struct sample_source {
+    struct profile_event *event, *part;
+    uint64_t cpu;
+};
 
-    while (event && bytes_left(record)) {
-        uint64_t frame = bytes_number(record);
-        bytes_number(record); /* the time */
-        if (!add_sample(profile, event, frame, weight) || (part && !add_sample(profile, part, frame, weight)))
-            return false;
+static struct sample_source read_source(struct profile *profile, struct bytes *record)
+{
+    struct sample_source source = {.event = read_event_number(profile, record)};
+    source.cpu = bytes_number(record);
+    if (source.event) {
+        source.part = profile_core_event(profile, source.cpu, (uint64_t)(source.event - profile->events));
+        (source.part ? source.part : source.event)->cpu = source.cpu;
     }
-    return event;
+    return source;
 }
 
-static bool read_timed_samples(struct profile *profile, struct bytes *record)
+static bool take_sample(struct capture_reader *reader, const struct sample_source *source, uint64_t time_ns,
+                        uint64_t frame, uint64_t weight)
 {
-    struct profile_event *event = read_event_number(profile, record);
-    bytes_number(record); /* the CPU */
+    struct profile *profile = &reader->profile;
+    if (time_ns < reader->from_ns || (reader->until_ns && time_ns >= reader->until_ns))
+        return have_frame(profile, frame);
+    if (!add_sample(profile, source->event, frame, weight) ||
+        (source->part && !add_sample(profile, source->part, frame, weight)))
+        return false;
+    if (reader->listener.sample)
+        reader->listener.sample(reader->listener.context, (unsigned)(source->event - profile->events),
+                                source->cpu, time_ns, (uint32_t)frame, weight);
+    return true;
+}
+
+static bool read_samples(struct capture_reader *reader, struct bytes *record)
+{
+    struct sample_source source = read_source(&reader->profile, record);
+    uint64_t weight = bytes_number(record), unit_ps = bytes_number(record), time = 0;
+
+    while (source.event && bytes_left(record)) {
+        uint64_t frame = bytes_number(record);
+        time += bytes_number(record);
+        if (!take_sample(reader, &source, time * (unit_ps / 1000) + time * (unit_ps % 1000) / 1000, frame,
+                         weight))
+            return false;
+    }
+    return source.event;
+}
+
+static bool read_timed_samples(struct capture_reader *reader, struct bytes *record)
+{
+    struct sample_source source = read_source(&reader->profile, record);
     uint64_t unit_ns = bytes_number(record);
     uint64_t time_ns = bytes_number(record) * unit_ns;
 
-    while (event && bytes_left(record)) {
+    while (source.event && bytes_left(record)) {
         uint64_t frame = bytes_number(record);
         uint64_t weight = bytes_number(record) * unit_ns;
-        if (!add_sample(profile, event, frame, weight))
-            return false;
         time_ns += weight;
-        *vector_add(&profile->moments) = (struct moment){time_ns, weight, (uint32_t)frame};
+        if (!take_sample(reader, &source, time_ns, frame, weight))
+            return false;
+        *vector_add(&reader->profile.moments) = (struct moment){time_ns, weight, (uint32_t)frame};
     }
-    return event;
+    return source.event;
 }
 
 /* Kept in order of time, which is not the order in which a boot's parts arrive. */
@@ -277,12 +324,10 @@ bool capture_apply_records(struct capture_reader *reader, struct bytes records)
         [RECORD_IMAGE] = read_image,
         [RECORD_SYMBOL] = read_symbol,
         [RECORD_FRAMES] = read_frames,
-        [RECORD_SAMPLES] = read_samples,
         [RECORD_REGION] = read_region,
         [RECORD_BUCKET] = read_bucket,
         [RECORD_END] = read_end,
         [RECORD_MARKED_FRAMES] = read_marked_frames,
-        [RECORD_TIMED_SAMPLES] = read_timed_samples,
         [RECORD_MARK] = read_mark,
         [RECORD_SPAN] = read_span,
         [RECORD_CORE_EVENT] = read_core_event,
@@ -296,11 +341,14 @@ bool capture_apply_records(struct capture_reader *reader, struct bytes records)
 
         /* Types that we do not know, and fields past those that we do, are for later readers. */
         struct bytes record = {start, start + size, false};
+        bool sound = true;
         if (type == RECORD_INPUT || type == RECORD_OUTPUT)
             pass_to_listener(&reader->listener, type, &record);
-        else if (type < LENGTH(readers) && readers[type] && !readers[type](&reader->profile, &record))
-            return false;
-        if (record.overrun)
+        else if (type == RECORD_SAMPLES || type == RECORD_TIMED_SAMPLES)
+            sound = (type == RECORD_SAMPLES ? read_samples : read_timed_samples)(reader, &record);
+        else if (type < LENGTH(readers) && readers[type])
+            sound = readers[type](&reader->profile, &record);
+        if (!sound || record.overrun)
             return false;
     }
     return true;

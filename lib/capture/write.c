@@ -29,6 +29,8 @@ static void begin_line(struct capture_writer *writer)
 void capture_skip_to(struct capture_writer *writer, uint32_t line)
 {
     writer->line = line;
+    writer->group_count = 0;
+    writer->parity_size = 0;
     begin_line(writer);
 }
 
@@ -40,10 +42,8 @@ void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context
     capture_skip_to(writer, 0);
 }
 
-void capture_flush(struct capture_writer *writer)
+static void send_line(struct capture_writer *writer)
 {
-    if (writer->size == writer->header_size)
-        return;
     put_fixed(writer, capture_crc(writer->bytes, writer->size), 4);
 
     struct text marker = text_over(writer->text, sizeof writer->text);
@@ -61,7 +61,49 @@ void capture_flush(struct capture_writer *writer)
     *out++ = '\r';
     *out++ = '\n';
     writer->sink(writer->context, writer->text, (size_t)(out - writer->text));
+}
+
+/* What is protected is the line's size in two bytes, and then the line with its CRC. */
+static void add_to_parity(struct capture_writer *writer)
+{
+    const uint8_t size[] = {(uint8_t)writer->size, (uint8_t)(writer->size >> 8)};
+    for (unsigned row = 0; row < PARITY_ROWS; row++) {
+        uint8_t factor = parity_factor(row, writer->group_count);
+        if (!writer->group_count)
+            __builtin_memset(writer->parity[row], 0, sizeof writer->parity[row]);
+        field_add_multiple(writer->parity[row], size, sizeof size, factor);
+        field_add_multiple(writer->parity[row] + sizeof size, writer->bytes, writer->size, factor);
+    }
+    writer->parity_size = max_u64(writer->parity_size, sizeof size + writer->size);
+    writer->group_count++;
+}
+
+/* Each row bears the number of the group's first line. A short group needs fewer. */
+static void send_parity(struct capture_writer *writer)
+{
+    const uint32_t next = writer->line - 1;
+    const unsigned count = writer->group_count,
+                   rows = count ? (unsigned)min_u64(3 + count / 8, PARITY_ROWS) : 0;
+    for (unsigned row = 0; row < rows; row++) {
+        writer->line = next - count;
+        begin_line(writer);
+        put_fixed(writer, RECORD_PARITY | count << 8 | row << 16 | rows << 24, 4);
+        __builtin_memcpy(writer->bytes + writer->size, writer->parity[row], writer->parity_size);
+        writer->size += writer->parity_size;
+        send_line(writer);
+    }
+    capture_skip_to(writer, next);
+}
+
+void capture_flush(struct capture_writer *writer)
+{
+    if (writer->size == writer->header_size)
+        return;
+    send_line(writer);
+    add_to_parity(writer);
     begin_line(writer);
+    if (writer->group_count == PARITY_GROUP)
+        send_parity(writer);
 }
 
 void capture_open(struct capture_writer *writer, enum record_type type)
@@ -136,4 +178,5 @@ void capture_end(struct capture_writer *writer, unsigned status)
     capture_number(writer, status);
     capture_close(writer);
     capture_flush(writer);
+    send_parity(writer);
 }

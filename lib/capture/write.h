@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "lib/capture/format.h"
+#include "lib/capture/parity.h"
 
 typedef void byte_sink(void *context, const char *bytes, size_t size);
 
@@ -15,6 +16,11 @@ struct capture_writer {
     uint32_t line;
     size_t size, header_size, record_start;
     uint8_t bytes[CAPTURE_MAX_LINE];
+
+    /* Of the lines since the last parity was sent. */
+    unsigned group_count;
+    size_t parity_size;
+    uint8_t parity[PARITY_ROWS][CAPTURE_MAX_LINE];
     char text[CAPTURE_MAX_LINE / 3 * 4 + 8];
 };
 

@@ -79,7 +79,7 @@ static void print_frame(FILE *out, const struct profile *profile, uint32_t frame
     const struct image *image = image_of(profile, frame);
     if (image && (!symbol || strncmp(symbol->name, image->name, strlen(image->name)) != 0))
         fprintf(out, "%s!", image->name);
-    print_place(out, symbol, address);
+    fputs(place_name(symbol, address), out);
 }
 
 static int by_duration(const void *left, const void *right)
@@ -97,6 +97,17 @@ static void keep_longest(spans *list, size_t rows)
     if (list->count)
         qsort(list->items, list->count, sizeof *list->items, by_duration);
     list->count = min_u64(list->count, rows);
+}
+
+const char *span_kind_name(enum span_kind kind)
+{
+    return kind_names[kind];
+}
+
+const char *span_subject(const struct profile *profile, const struct span *span)
+{
+    const struct image *provider = image_of(profile, span->subject);
+    return *span->label ? span->label : provider ? provider->name : kind_names[span->kind];
 }
 
 static void print_service(FILE *out, const struct profile *profile, const struct span *span)

@@ -157,9 +157,9 @@ void report_json_string(FILE *out, const char *text)
     fputc('"', out);
     for (; *text; text++)
         fprintf(out,
-                *text == '"' || *text == '\\' ? "\\%c"
-                : (unsigned char)*text < ' '  ? "\\u%04x"
-                                              : "%c",
+                *text == '"' || *text == '\\'                ? "\\%c"
+                : (unsigned char)*text < ' ' || *text == '<' ? "\\u%04x"
+                                                             : "%c",
                 *text);
     fputc('"', out);
 }

@@ -6,12 +6,16 @@
 
 /* What the keys do not ask for is left zero, so that equal rows compare equal. */
 struct row {
+    uint64_t cpu;
     const struct image *image;
     const struct symbol *symbol;
     uint64_t address;
     const char *line;
-    struct cost cost;
+    struct cost self, total;
+    uint64_t rank; /* the weight to sort by */
 };
+
+typedef VECTOR(struct row) row_list;
 
 static int compare(uint64_t a, uint64_t b)
 {
@@ -21,53 +25,87 @@ static int compare(uint64_t a, uint64_t b)
 static int by_place(const void *left, const void *right)
 {
     const struct row *a = left, *b = right;
-    int order = compare((uintptr_t)a->image, (uintptr_t)b->image);
+    int order = compare(a->cpu, b->cpu);
+    order = order ? order : compare((uintptr_t)a->image, (uintptr_t)b->image);
     order = order ? order : compare((uintptr_t)a->symbol, (uintptr_t)b->symbol);
     order = order ? order : compare(a->address, b->address);
-    return order ? order : strcmp(a->line, b->line);
+    return order || a->line == b->line ? order : strcmp(a->line, b->line);
 }
 
-static int by_weight(const void *left, const void *right)
+static int by_rank(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
-    int order = compare(b->cost.weight, a->cost.weight);
+    int order = compare(((const struct row *)right)->rank, ((const struct row *)left)->rank);
     return order ? order : by_place(left, right);
 }
 
-static struct row make_row(const struct profile *profile, size_t frame, const struct report_options *options)
+static struct row make_row(const struct profile *profile, uint64_t address, unsigned keys)
 {
-    uint64_t address = profile->frames.items[frame].address;
     const struct symbol *symbol = symbols_find(profile_symbols(profile), address);
-    const char *line = options->keys & SORT_LINE ? options->lines[frame] : NULL;
     return (struct row){
-        .image = options->keys & (SORT_IMAGE | SORT_ADDRESS) ? profile_image(profile, address) : NULL,
-        .symbol = options->keys & (SORT_SYMBOL | SORT_ADDRESS) ? symbol : NULL,
-        .address = options->keys & SORT_ADDRESS || (options->keys & SORT_SYMBOL && !symbol) ? address : 0,
-        .line = line ? line : "??:0",
+        .image = keys & (SORT_IMAGE | SORT_ADDRESS) ? profile_image(profile, address) : NULL,
+        .symbol = keys & (SORT_SYMBOL | SORT_ADDRESS) ? symbol : NULL,
+        .address = keys & SORT_ADDRESS || (keys & SORT_SYMBOL && !symbol) ? address : 0,
+        .line = "??:0",
     };
 }
 
-static size_t merge_equal_rows(struct row *rows, size_t count)
+static void add_frames(row_list *rows, const struct profile *profile, const struct profile_event *event,
+                       const struct report_options *options)
+{
+    for (size_t frame = 0; frame < event->by_frame.count; frame++) {
+        if (!event->by_frame.items[frame].samples)
+            continue;
+        struct row *row = vector_add(rows);
+        *row = make_row(profile, profile->frames.items[frame].address, options->keys);
+        row->cpu = options->keys & SORT_CPU ? event->cpu : 0;
+        row->self = event->by_frame.items[frame];
+        if (options->keys & SORT_LINE && options->lines[frame])
+            row->line = options->lines[frame];
+    }
+}
+
+static void add_functions(row_list *rows, const struct profile *profile, const struct chains *chains,
+                          const struct report_options *options)
+{
+    struct function_cost *sums = chains_sum_functions(chains);
+    for (size_t i = 1; i < chains->all.count; i++) {
+        if (!(options->by_total ? sums[i].total : sums[i].self).samples)
+            continue;
+        struct row *row = vector_add(rows);
+        *row = make_row(profile, chains->all.items[i].address, options->keys);
+        row->self = sums[i].self;
+        row->total = sums[i].total;
+    }
+    free(sums);
+}
+
+static void merge_and_rank(row_list *rows, bool by_total)
 {
     size_t kept = 0;
-    qsort(rows, count, sizeof *rows, by_place);
-    for (size_t i = 0; i < count; i++) {
-        if (kept && by_place(&rows[kept - 1], &rows[i]) == 0) {
-            rows[kept - 1].cost.weight += rows[i].cost.weight;
-            rows[kept - 1].cost.samples += rows[i].cost.samples;
+    qsort(rows->items, rows->count, sizeof *rows->items, by_place);
+    for (const struct row *row = rows->items; row < rows->items + rows->count; row++) {
+        if (kept && by_place(&rows->items[kept - 1], row) == 0) {
+            rows->items[kept - 1].self.weight += row->self.weight;
+            rows->items[kept - 1].self.samples += row->self.samples;
         } else {
-            rows[kept++] = rows[i];
+            rows->items[kept++] = *row;
         }
+        rows->items[kept - 1].rank = by_total ? row->total.weight : rows->items[kept - 1].self.weight;
     }
-    return kept;
+    rows->count = kept;
+    qsort(rows->items, rows->count, sizeof *rows->items, by_rank);
 }
 
 /* An address within an image is shown as in its file, which is what a disassembler wants. */
 static void print_label(FILE *out, const struct row *row, unsigned keys)
 {
     const char *gap = "";
+    if (keys & SORT_CPU) {
+        fprintf(out, "CPU%lu", row->cpu);
+        gap = "  ";
+    }
     if (keys & SORT_IMAGE) {
-        fputs(row->image ? row->image->name : "[unknown]", out);
+        fprintf(out, "%s%s", gap, row->image ? row->image->name : "[unknown]");
         gap = "  ";
     }
     if (keys & SORT_ADDRESS) {
@@ -76,8 +114,7 @@ static void print_label(FILE *out, const struct row *row, unsigned keys)
             fprintf(out, "  %s+0x%lx", row->symbol->name, row->address - row->symbol->address);
         gap = "  ";
     } else if (keys & SORT_SYMBOL) {
-        fputs(gap, out);
-        print_place(out, row->symbol, row->address);
+        fprintf(out, "%s%s", gap, place_name(row->symbol, row->address));
         gap = "  ";
     }
     if (keys & SORT_LINE)
@@ -85,40 +122,43 @@ static void print_label(FILE *out, const struct row *row, unsigned keys)
     fputc('\n', out);
 }
 
-static void print_heading(FILE *out, unsigned keys)
+static void print_rows(FILE *out, const row_list *rows, struct cost total, bool has_totals,
+                       const struct report_options *options)
 {
-    static const char *const names[] = {"image", "function", "address", "line"};
-    fprintf(out, "\n%8s %33s", "share", "samples");
-    for (unsigned key = 0; keys >> key; key++)
-        if (keys >> key & 1)
+    static const char *const names[] = {"CPU", "image", "function", "address", "line"};
+    size_t shown = options->rows && options->rows < rows->count ? options->rows : rows->count;
+    uint64_t weight_left = total.weight, largest = 0;
+
+    print_share_heading(out, has_totals);
+    for (unsigned key = 0; options->keys >> key; key++)
+        if (options->keys >> key & 1)
             fprintf(out, "  %s", names[key]);
     fputc('\n', out);
+    for (const struct row *row = rows->items; row < rows->items + shown; row++)
+        largest = row->self.weight > largest ? row->self.weight : largest;
+    for (const struct row *row = rows->items; row < rows->items + shown; row++) {
+        print_sampled_share(out, row->self, has_totals ? &row->total : NULL, largest, total);
+        print_label(out, row, options->keys);
+        weight_left -= row->self.weight;
+    }
+    print_rest(out, shown, rows->count, weight_left, total);
 }
 
 void print_histogram(FILE *out, const struct profile *profile, const struct profile_event *event,
-                     const struct report_options *options)
+                     const struct chains *chains, const struct report_options *options)
 {
-    VECTOR(struct row) rows = {0};
-    for (size_t frame = 0; frame < event->by_frame.count; frame++) {
-        if (!event->by_frame.items[frame].samples)
-            continue;
-        struct row *row = vector_add(&rows);
-        *row = make_row(profile, frame, options);
-        row->cost = event->by_frame.items[frame];
-    }
+    row_list rows = {0};
+    bool has_totals = chains && (options->keys & ~(unsigned)SORT_IMAGE) == SORT_SYMBOL;
+    if (has_totals)
+        add_functions(&rows, profile, chains, options);
+    for (size_t i = 0; options->keys & SORT_CPU && i < profile->cores.count; i++)
+        if (profile->cores.items[i].index == (uint64_t)(event - profile->events))
+            add_frames(&rows, profile, &profile->cores.items[i].part, options);
     if (!rows.count)
-        return;
-    rows.count = merge_equal_rows(rows.items, rows.count);
-    qsort(rows.items, rows.count, sizeof *rows.items, by_weight);
-
-    size_t shown = options->rows && options->rows < rows.count ? options->rows : rows.count;
-    uint64_t weight_left = event->total.weight;
-    print_heading(out, options->keys);
-    for (const struct row *row = rows.items; row < rows.items + shown; row++) {
-        print_share(out, row->cost, rows.items[0].cost.weight, event->total);
-        print_label(out, row, options->keys);
-        weight_left -= row->cost.weight;
+        add_frames(&rows, profile, event, options);
+    if (rows.count) {
+        merge_and_rank(&rows, has_totals && options->by_total);
+        print_rows(out, &rows, event->total, has_totals, options);
     }
-    print_rest(out, shown, rows.count, weight_left, event->total);
     free(rows.items);
 }

@@ -1,8 +1,13 @@
 #include "lib/report/parts.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "lib/scale.h"
 
 #define BAR_WIDTH 24U
+#define Z_95      1.96
 
 struct number_text grouped(uint64_t value)
 {
@@ -26,8 +31,10 @@ double percent(uint64_t part, uint64_t whole)
 void print_bar(FILE *out, uint64_t part, uint64_t largest)
 {
     uint64_t filled = largest ? (scale(part, UINT64_C(2) * BAR_WIDTH, largest) + 1) / 2 : 0;
+    fputs(colour(out, COLOUR_COOL), out);
     for (unsigned i = 0; i < BAR_WIDTH; i++)
         fputc(i < filled ? '#' : ' ', out);
+    fputs(colour(out, COLOUR_PLAIN), out);
 }
 
 void print_share(FILE *out, struct cost cost, uint64_t largest, struct cost total)
@@ -43,14 +50,33 @@ void print_rest(FILE *out, size_t shown, size_t count, uint64_t weight_left, str
         fprintf(out, "%7.2f%% in %zu more\n", percent(weight_left, total.weight), count - shown);
 }
 
-void print_place(FILE *out, const struct symbol *symbol, uint64_t address)
+void print_share_heading(FILE *out, bool has_totals)
 {
-    if (symbol)
-        fputs(symbol->name, out);
-    else if (address == HALTED_ADDRESS)
-        fputs("[halted]", out);
-    else if (address)
-        fprintf(out, "0x%lx", address);
-    else
-        fputs("[unknown]", out);
+    fprintf(out, "\n%8s %5s%s %33s", has_totals ? "self" : "share", "+-", has_totals ? "    total" : "",
+            "samples");
+}
+
+void print_sampled_share(FILE *out, struct cost cost, const struct cost *with_callees, uint64_t largest,
+                         struct cost total)
+{
+    double share = percent(cost.weight, total.weight);
+    fprintf(out, "%7.2f%% %5.2f ", share, Z_95 * sqrt(share * (100 - share) / (double)total.samples));
+    if (with_callees)
+        fprintf(out, "%7.2f%% ", percent(with_callees->weight, total.weight));
+    print_bar(out, cost.weight, largest);
+    fprintf(out, " %8lu  ", cost.samples);
+}
+
+const char *colour(FILE *out, enum colour which)
+{
+    static const char *const codes[] = {
+        [COLOUR_PLAIN] = "\033[0m", [COLOUR_HOT] = "\033[31m", [COLOUR_COOL] = "\033[36m"};
+    static FILE *asked;
+    static bool wanted;
+    if (out != asked) {
+        const char *refusal = getenv("NO_COLOR");
+        asked = out;
+        wanted = isatty(fileno(out)) && !(refusal && *refusal);
+    }
+    return wanted ? codes[which] : "";
 }

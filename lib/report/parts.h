@@ -1,6 +1,7 @@
 /* What the files of lib/report share. */
 #pragma once
 
+#include "lib/chains.h"
 #include "lib/report/report.h"
 
 struct number_text {
@@ -21,14 +22,32 @@ void print_share(FILE *out, struct cost cost, uint64_t largest, struct cost tota
 /* Says what is left when only `shown` of `count` rows were printed. */
 void print_rest(FILE *out, size_t shown, size_t count, uint64_t weight_left, struct cost total);
 
-/* The function's name, else the address. */
-void print_place(FILE *out, const struct symbol *symbol, uint64_t address);
+/* The same with the share's sampling error, and `with_callees` if that is not NULL. */
+void print_share_heading(FILE *out, bool has_totals);
+void print_sampled_share(FILE *out, struct cost cost, const struct cost *with_callees, uint64_t largest,
+                         struct cost total);
 
+enum colour {
+    COLOUR_PLAIN,
+    COLOUR_HOT,
+    COLOUR_COOL,
+};
+
+/* Empty unless `out` is a terminal and NO_COLOR is not set. */
+const char *colour(FILE *out, enum colour which);
+
+/* `chains` is NULL if the samples have no stacks. */
 void print_histogram(FILE *out, const struct profile *profile, const struct profile_event *event,
-                     const struct report_options *options);
-void print_stacks(FILE *out, const struct profile *profile, const struct profile_event *event, size_t rows);
+                     const struct chains *chains, const struct report_options *options);
+void print_stacks(FILE *out, const struct chains *chains, size_t rows);
+void print_tree(FILE *out, const struct chains *chains, bool inverted);
 void print_regions(FILE *out, const struct profile *profile);
 void print_boot(FILE *out, const struct profile *profile, size_t rows);
+
+const char *span_kind_name(enum span_kind kind);
+
+/* Its label, else the image that served it, else its kind. */
+const char *span_subject(const struct profile *profile, const struct span *span);
 
 /* What stands between a function and its caller. */
 static inline const char *link_text(bool inferred)

@@ -41,7 +41,7 @@ static void print_sampling(FILE *out, const struct profile *profile, const struc
     if (record->kept < record->taken)
         fprintf(out, "   Thinned to %s samples, evenly over the whole run, as the ring filled.\n",
                 grouped(record->kept).chars);
-    if (event->known && event->total.samples != record->kept)
+    if (event->known && !profile->is_excerpt && event->total.samples != record->kept)
         fprintf(out, "   Only %s of the %s samples sent have arrived; the shares are of those.\n",
                 grouped(event->total.samples).chars, grouped(record->kept).chars);
     if (!record->taken) {
@@ -71,36 +71,49 @@ static bool has_stacks(const struct profile *profile)
 static void print_histograms(FILE *out, const struct profile *profile, const struct profile_event *event,
                              const struct report_options *options)
 {
-    if (options->keys) {
-        print_histogram(out, profile, event, options);
-        return;
-    }
+    struct chains gathered = has_stacks(profile) || options->tree || options->callers
+                                 ? chains_gather(profile, event)
+                                 : (struct chains){0};
+    const struct chains *chains = has_stacks(profile) ? &gathered : NULL;
     size_t rows = options->rows ? options->rows : SUMMARY_ROWS;
-    size_t function_rows = options->rows ? options->rows : options->all_functions ? 0 : 2 * SUMMARY_ROWS;
-    if (profile_is_boot(profile)) {
-        print_histogram(out, profile, event, &(struct report_options){.keys = SORT_IMAGE, .rows = rows});
-        print_histogram(out, profile, event,
-                        &(struct report_options){.keys = SORT_IMAGE | SORT_SYMBOL, .rows = function_rows});
-    } else {
-        print_histogram(out, profile, event,
-                        &(struct report_options){.keys = SORT_SYMBOL, .rows = function_rows});
-        print_histogram(out, profile, event, &(struct report_options){.keys = SORT_ADDRESS, .rows = rows});
+    struct report_options by_function = {
+        .keys = SORT_SYMBOL | (profile_is_boot(profile) ? SORT_IMAGE : 0),
+        .rows = options->rows            ? options->rows
+                : options->all_functions ? 0
+                                         : 2 * SUMMARY_ROWS,
+        .by_total = options->by_total,
+    };
+
+    if (options->keys)
+        print_histogram(out, profile, event, chains, options);
+    if (options->tree)
+        print_tree(out, &gathered, false);
+    if (options->callers)
+        print_tree(out, &gathered, true);
+    if (!options->keys && !options->tree && !options->callers) {
+        if (profile_is_boot(profile))
+            print_histogram(out, profile, event, NULL,
+                            &(struct report_options){.keys = SORT_IMAGE, .rows = rows});
+        print_histogram(out, profile, event, chains, &by_function);
+        if (!profile_is_boot(profile))
+            print_histogram(out, profile, event, NULL,
+                            &(struct report_options){.keys = SORT_ADDRESS, .rows = rows});
+        if (chains)
+            print_stacks(out, chains, rows);
     }
-    if (has_stacks(profile))
-        print_stacks(out, profile, event, rows);
+    chains_free(&gathered);
 }
 
 static void print_cores(FILE *out, const struct profile *profile, const struct report_options *options)
 {
-    struct report_options brief = {options->keys ? options->keys : SORT_SYMBOL,
-                                   options->rows ? options->rows : SUMMARY_ROWS, false, options->lines};
+    struct report_options brief = {.keys = SORT_SYMBOL, .rows = options->rows ? options->rows : SUMMARY_ROWS};
     for (const struct core_event *core = profile->cores.items;
          core < profile->cores.items + profile->cores.count; core++) {
         if (!core->part.total.samples)
             continue;
         fprintf(out, "\n CPU %lu's part of %s: %s samples\n", core->cpu, core->part.record.name,
                 grouped(core->part.total.samples).chars);
-        print_histogram(out, profile, &core->part, &brief);
+        print_histogram(out, profile, &core->part, NULL, &brief);
     }
 }
 
@@ -115,11 +128,14 @@ void report_profile(FILE *out, const struct profile *profile, const struct repor
     print_regions(out, profile);
     for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
          event++) {
-        if (event->record.flags & EVENT_SAMPLED || event->total.samples)
+        if (options->only && options->only != event)
+            continue;
+        if (profile_event_is_sampled(event))
             print_sampling(out, profile, event);
         if (event->total.samples)
             print_histograms(out, profile, event, options);
     }
-    print_cores(out, profile, options);
+    if (!options->keys && !options->only)
+        print_cores(out, profile, options);
     fputc('\n', out);
 }

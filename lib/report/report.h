@@ -11,16 +11,17 @@ void report_counts(FILE *out, const struct profile *profile);
 void report_counts_separated(FILE *out, const struct profile *profile, const char *separator);
 void report_counts_json(FILE *out, const struct profile *profile);
 
-/* In quotes, with what JSON needs escaped. */
+/* In quotes, with what JSON needs escaped, and <, so that it is safe in a page's script. */
 void report_json_string(FILE *out, const char *text);
 
 /* ---- Profiles ---- */
 
 enum sort_key {
-    SORT_IMAGE = 1 << 0,
-    SORT_SYMBOL = 1 << 1,
-    SORT_ADDRESS = 1 << 2,
-    SORT_LINE = 1 << 3,
+    SORT_CPU = 1 << 0,
+    SORT_IMAGE = 1 << 1,
+    SORT_SYMBOL = 1 << 2,
+    SORT_ADDRESS = 1 << 3,
+    SORT_LINE = 1 << 4,
 };
 
 struct report_options {
@@ -28,6 +29,9 @@ struct report_options {
     size_t rows;              /* 0: all with `keys`, and otherwise a screenful */
     bool all_functions;       /* even so */
     const char *const *lines; /* "file:line" or NULL by frame, for SORT_LINE */
+    bool by_total;            /* functions in order of their cost with all that they call */
+    bool tree, callers;
+    const struct profile_event *only;
 };
 
 /* The facts, the counts, the regions, and the histograms of each sampled event. */

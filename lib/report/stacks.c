@@ -1,140 +1,130 @@
-/* One event's samples, summed by the chain of functions that they were in. */
+/* One event's samples by the chain of functions that they were in: as a list, a tree, or folded. */
 #include <stdlib.h>
 
+#include "lib/chains.h"
 #include "lib/report/parts.h"
 
-/* Frames that differ only in where within each function they are. Chain 0 is the empty one. */
-struct chain {
-    const struct symbol *symbol;
-    uint64_t address; /* the function's, or the frame's if it has no name */
-    uint32_t caller;
-    struct cost cost;
-    bool inferred; /* its caller was, in some sample */
-};
+#define TREE_LEAST_PERCENT 0.5
 
-struct chains {
-    VECTOR(struct chain) all;
-    VECTOR(const struct chain *) sampled; /* heaviest first */
-    VECTOR(const struct chain *) path;    /* scratch for printing */
-};
+typedef VECTOR(const struct chain *) chain_list;
 
-static int by_weight(const void *left, const void *right)
+static int heavier_first(uint64_t a, uint64_t b, const void *first, const void *second)
+{
+    return a != b ? (a < b) - (a > b) : (first > second) - (first < second);
+}
+
+static int by_self(const void *left, const void *right)
 {
     const struct chain *a = *(const struct chain *const *)left, *b = *(const struct chain *const *)right;
-    if (a->cost.weight != b->cost.weight)
-        return a->cost.weight > b->cost.weight ? -1 : 1;
-    return (a > b) - (a < b);
+    return heavier_first(a->self.weight, b->self.weight, a, b);
 }
 
-static uint32_t find_chain(struct chains *chains, uint32_t *table, size_t table_size, struct chain wanted)
+static int by_total(const void *left, const void *right)
 {
-    size_t slot = ((wanted.address * 31 + wanted.caller) * UINT64_C(0x9E3779B97F4A7C15) >> 32) % table_size;
-    for (; table[slot]; slot = (slot + 1) % table_size) {
-        const struct chain *chain = &chains->all.items[table[slot]];
-        if (chain->address == wanted.address && chain->caller == wanted.caller)
-            return table[slot];
-    }
-    table[slot] = (uint32_t)chains->all.count;
-    *vector_add(&chains->all) = wanted;
-    return table[slot];
+    const struct chain *a = *(const struct chain *const *)left, *b = *(const struct chain *const *)right;
+    return heavier_first(a->total.weight, b->total.weight, a, b);
 }
 
-static struct chains gather(const struct profile *profile, const struct profile_event *event)
+static chain_list sampled_chains(const struct chains *chains)
 {
-    struct chains chains = {0};
-    size_t frames = event->by_frame.count;
-    size_t table_size = 2 * frames + 1;
-    uint32_t *table = allocate(table_size, sizeof *table);
-    uint32_t *chain_of = allocate(frames, sizeof *chain_of);
-
-    *vector_add(&chains.all) = (struct chain){0};
-    for (size_t i = 1; i < frames; i++) {
-        const struct frame *frame = &profile->frames.items[i];
-        const struct symbol *symbol = symbols_find(profile_symbols(profile), frame->address);
-        struct chain wanted = {
-            symbol, symbol ? symbol->address : frame->address, chain_of[frame->caller], {0, 0}, false};
-        chain_of[i] = find_chain(&chains, table, table_size, wanted);
-        chains.all.items[chain_of[i]].inferred |= frame->inferred;
-        chains.all.items[chain_of[i]].cost.weight += event->by_frame.items[i].weight;
-        chains.all.items[chain_of[i]].cost.samples += event->by_frame.items[i].samples;
-    }
-    free(table);
-    free(chain_of);
-
-    for (size_t i = 0; i < chains.all.count; i++)
-        if (chains.all.items[i].cost.samples)
-            *vector_add(&chains.sampled) = &chains.all.items[i];
-    if (chains.sampled.count)
-        qsort(chains.sampled.items, chains.sampled.count, sizeof(const struct chain *), by_weight);
-    return chains;
-}
-
-static void release(struct chains *chains)
-{
-    free(chains->all.items);
-    free(chains->sampled.items);
-    free(chains->path.items);
-}
-
-/* Leaves the innermost function first in `path`. */
-static void trace(struct chains *chains, const struct chain *chain)
-{
-    for (chains->path.count = 0; chain != chains->all.items; chain = &chains->all.items[chain->caller])
-        *vector_add(&chains->path) = chain;
+    chain_list list = {0};
+    for (size_t i = 0; i < chains->all.count; i++)
+        if (chains->all.items[i].self.samples)
+            *vector_add(&list) = &chains->all.items[i];
+    if (list.count)
+        qsort(list.items, list.count, sizeof(const struct chain *), by_self);
+    return list;
 }
 
 /* A recursion is shown once, with its depth. */
-static void print_callers(FILE *out, const struct chains *chains)
+static void print_callers(FILE *out, const struct chain *all, const struct chain *chain)
 {
-    for (size_t i = 0, repeats; i < chains->path.count; i += repeats) {
-        const struct chain *chain = chains->path.items[i];
-        for (repeats = 1;
-             i + repeats < chains->path.count && chains->path.items[i + repeats]->address == chain->address;)
+    while (chain != all) {
+        size_t repeats = 1;
+        for (; chain->caller && all[chain->caller].function == chain->function; chain = &all[chain->caller])
             repeats++;
-        fputs(i ? link_text(chains->path.items[i - 1]->inferred) : "", out);
-        print_place(out, chain->symbol, chain->address);
+        fputs(place_name(chain->symbol, chain->address), out);
         if (repeats > 1)
             fprintf(out, " x%zu", repeats);
+        fputs(chain->caller ? link_text(chain->inferred) : "\n", out);
+        chain = &all[chain->caller];
     }
-    fputc('\n', out);
 }
 
-void print_stacks(FILE *out, const struct profile *profile, const struct profile_event *event, size_t rows)
+void print_stacks(FILE *out, const struct chains *chains, size_t rows)
 {
-    struct chains chains = gather(profile, event);
-    size_t shown = rows && rows < chains.sampled.count ? rows : chains.sampled.count;
-    uint64_t weight_left = event->total.weight;
+    chain_list list = sampled_chains(chains);
+    struct cost total = chains->all.items->total;
+    size_t shown = rows && rows < list.count ? rows : list.count;
+    uint64_t weight_left = total.weight;
 
-    fprintf(out, "\n%8s %33s  stack\n", "share", "samples");
+    print_share_heading(out, false);
+    fputs("  stack\n", out);
     for (size_t i = 0; i < shown; i++) {
-        const struct chain *chain = chains.sampled.items[i];
-        print_share(out, chain->cost, chains.sampled.items[0]->cost.weight, event->total);
-        trace(&chains, chain);
-        print_callers(out, &chains);
-        weight_left -= chain->cost.weight;
+        print_sampled_share(out, list.items[i]->self, NULL, list.items[0]->self.weight, total);
+        print_callers(out, chains->all.items, list.items[i]);
+        weight_left -= list.items[i]->self.weight;
     }
-    print_rest(out, shown, chains.sampled.count, weight_left, event->total);
-    release(&chains);
+    print_rest(out, shown, list.count, weight_left, total);
+    free(list.items);
 }
 
-static void print_folded_name(FILE *out, const struct chain *chain)
+/* `list` is short, as only so many chains can each have half a percent at one depth. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the stacks, which the reader bounds */
+static void print_branches(FILE *out, const struct chains *chains, const chain_list *list, uint32_t parent,
+                           int depth, bool inverted)
 {
-    if (!chain->symbol)
-        print_place(out, NULL, chain->address);
-    for (const char *c = chain->symbol ? chain->symbol->name : ""; *c; c++)
-        fputc(*c == ';' ? ':' : *c, out);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct chain *chain = list->items[i];
+        if (chain->caller != parent)
+            continue;
+        fprintf(out, "%7.2f%% ", percent(chain->total.weight, chains->all.items->total.weight));
+        if (!inverted)
+            fprintf(out, "%7.2f%% ", percent(chain->self.weight, chains->all.items->total.weight));
+        fprintf(out, " %*s%s%s\n", 2 * depth, "", inverted && depth ? "< " : "",
+                place_name(chain->symbol, chain->address));
+        print_branches(out, chains, list, (uint32_t)(chain - chains->all.items), depth + 1, inverted);
+    }
+}
+
+void print_tree(FILE *out, const struct chains *chains, bool inverted)
+{
+    struct chains turned = inverted ? chains_invert(chains) : (struct chains){0};
+    const struct chains *tree = inverted ? &turned : chains;
+    chain_list list = {0};
+    for (size_t i = 1; i < tree->all.count; i++)
+        if (percent(tree->all.items[i].total.weight, tree->all.items->total.weight) >= TREE_LEAST_PERCENT)
+            *vector_add(&list) = &tree->all.items[i];
+    if (list.count)
+        qsort(list.items, list.count, sizeof(const struct chain *), by_total);
+
+    fputs(inverted ? "\n   share  function, and its callers"
+                   : "\n   total     self  function, and what it calls",
+          out);
+    fprintf(out, ", down to %g%%\n", TREE_LEAST_PERCENT);
+    print_branches(out, tree, &list, 0, 0, inverted);
+    free(list.items);
+    chains_free(&turned);
 }
 
 void report_folded(FILE *out, const struct profile *profile, const struct profile_event *event)
 {
-    struct chains chains = gather(profile, event);
-    for (size_t i = 0; i < chains.sampled.count; i++) {
-        trace(&chains, chains.sampled.items[i]);
-        for (size_t depth = chains.path.count; depth--;) {
-            print_folded_name(out, chains.path.items[depth]);
-            fputc(depth ? ';' : ' ', out);
+    struct chains chains = chains_gather(profile, event);
+    chain_list list = sampled_chains(&chains), path = {0};
+    for (size_t i = 0; i < list.count; i++) {
+        for (const struct chain *chain = list.items[i]; chain != chains.all.items;
+             chain = &chains.all.items[chain->caller])
+            *vector_add(&path) = chain;
+        while (path.count--) {
+            for (const char *c = place_name(path.items[path.count]->symbol, path.items[path.count]->address);
+                 *c; c++)
+                fputc(*c == ';' ? ':' : *c, out);
+            fputc(path.count ? ';' : ' ', out);
         }
-        fprintf(out, "%lu\n", chains.sampled.items[i]->cost.weight);
+        path.count = 0;
+        fprintf(out, "%lu\n", list.items[i]->self.weight);
     }
-    release(&chains);
+    free(path.items);
+    free(list.items);
+    chains_free(&chains);
 }

@@ -86,6 +86,10 @@ serve() {
 }
 
 teardown() {
+    end_helpers
+}
+
+end_helpers() {
     for helper in "${helpers[@]}"; do
         kill "$helper" 2>/dev/null || true
         wait "$helper" || true

@@ -113,7 +113,7 @@ nothing_is_left() {
 }
 
 @test "bad usage is status 2, and every command has help" {
-    for command in info list encode verify bench serve stat record report export; do
+    for command in info list encode verify bench serve stat record boot report annotate export diff; do
         run -0 bareperf $command --help
         [[ $output == "usage: bareperf $command"* ]]
         run -2 bareperf $command --nonsense

@@ -55,3 +55,78 @@ CAPTURE=$BATS_TEST_DIRNAME/../captures/version-1.log
     run -2 --separate-stderr bareperf report -i "$CAPTURE" --sort colour
     says "cannot sort by 'colour'"
 }
+
+@test "one percent of bad lines changes nothing, and a fifth is stated" {
+    make-up 40000 30 1 >capture
+    bareperf report -i capture >clean
+    spoil() { awk -v share="$1" 'BEGIN { srand(1) } rand() >= share { print; next } rand() < 0.5 { sub(/.A/, "") ; print; print }' capture; }
+    spoil 0.01 >mild
+    bareperf report -i mild 2>errors | diff clean -
+    grep repaired errors
+    spoil 0.2 >severe
+    run -1 --separate-stderr bareperf report -i severe
+    says INCOMPLETE
+    says 'samples sent have arrived'
+}
+
+@test "a capture that is cut short still has its counts and names" {
+    awk '/@bp/ && ++n == 20 { exit } { print }' "$CAPTURE" >short
+    run -1 --separate-stderr bareperf report -i short
+    says 'instructions'
+    says count_primes
+}
+
+@test "a log of several runs lists them, and --run chooses" {
+    { make-up 100 5 1 && cat "$CAPTURE" && make-up 300 5 2; } >log
+    run -0 --separate-stderr bareperf report -i log
+    says '2: demo 10000'
+    says '300 samples taken'
+    bareperf report -i log --run 2 | diff <(bareperf report -i "$CAPTURE") -
+    run -2 bareperf report -i log --run 4
+}
+
+@test "self and total cost, sampling error, trees, time ranges and CPUs" {
+    make-up 10000 5 1 >bareperf.log
+    bareperf report --sort symbol --children >children
+    grep -E '^ +0.00% +0.00 +100.00% .* main$' children
+    # 1.96 * sqrt(0.2 * 0.8 / 10000)
+    grep -E '^ +(19|20)\.[0-9]+% +0.7[7-9] .* leaf0$' children
+    bareperf report --tree | grep -E '^ +100.00% +0.00%      layer2$'
+    bareperf report --callers | grep -A1 '%  leaf0' | grep '< layer1'
+    bareperf report --sort cpu,event | grep -E '100.00% .* CPU0$'
+    # A sample every 256 us.
+    [ "$(weight --time 0.512,768ms)" = 256000000 ]
+    run -2 bareperf report --time 2,1
+}
+
+@test "inlined functions, annotate, and C++ and Rust names" {
+    cat >names.c <<'END'
+static inline void inner(long count) {
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(count));
+}
+#define NAMED(name, symbol) __attribute__((noipa)) void name(void) __asm__(symbol); void name(void) { inner(1000000); }
+NAMED(cxx, "_ZN5space6Widget4spinEi")
+NAMED(legacy, "_ZN5crate4spin17h0123456789abcdefE")
+NAMED(rust, "_RNvCs1234_7mycrate4turn")
+int main(void) { cxx(); legacy(); rust(); }
+END
+    bareperf record -g -e instructions names.c 2>/dev/null
+    [ "$(folded | sed 's/ [0-9]*$//' | sort | grep ';' | xargs)" = 'main;crate::spin main;mycrate::turn main;space::Widget::spin(int)' ]
+    folded --inline | grep -F 'main;space::Widget::spin(int);inner (inlined) '
+    bareperf annotate space::Widget::spin >listing
+    grep -F '1: dec %0; jnz 1b' listing
+    grep -E '^ +[45][0-9]\.[0-9]+% +[0-9]+ .*dec +rax' listing
+    run -2 bareperf annotate absent
+}
+
+@test "colour only on a terminal, and a name cannot steer one" {
+    make-up 100 3 1 1 $'=\e[2Jevil' >bareperf.log
+    bareperf report >plain
+    run -1 grep $'\e' plain
+    grep -F '=?[2Jevil' plain
+    script -qec 'bareperf report' /dev/null >terminal </dev/null
+    grep -q $'\e\\[3' terminal
+    run -1 grep -F $'\e[2J' terminal
+    NO_COLOR=1 script -qec 'bareperf report' /dev/null >terminal </dev/null
+    run -1 grep $'\e' terminal
+}

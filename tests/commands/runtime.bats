@@ -94,7 +94,7 @@ boot_shell() {
     boot_shell 'bareperf.efi stat --nonsense' 'bareperf.efi record --timeout 1.5 -g -e "instructions" demo 500000'
     grep -a 'stat has no option --nonsense' serial
     grep -a 'demo timed out in count_primes' serial
-    grep -aE '% #+ +[0-9]+  count_primes < main' serial
+    grep -aE ' #+ +[0-9]+  count_primes < main' serial
     run -0 bareperf report -i serial
     [[ $output == *'the program timed out'*count_primes* ]]
 }

@@ -29,8 +29,7 @@ static void begin(void)
 
 static const struct profile *read_log(const char *text, size_t size)
 {
-    profile_clear(&reader.profile);
-    reader = (struct capture_reader){0};
+    capture_read_clear(&reader);
     capture_read(&reader, text, size);
     capture_read_finish(&reader);
     return &reader.profile;

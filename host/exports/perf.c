@@ -1,0 +1,243 @@
+/* Linux's tools/perf/Documentation/perf.data-file-format.txt, and perf_event_open(2) for the records. */
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/exports/exports.h"
+#include "lib/bits.h"
+
+#define PROCESS             UINT64_C(0x100000001) /* its ID and its one thread's */
+#define FEATURE_EVENT_NAMES 12
+#define ROUND_FINISHED      68U
+#define ROUND_SAMPLES       4096U /* so that perf need not hold more than that to sort them */
+#define PAGE                4096U
+
+struct section {
+    uint64_t offset, size;
+};
+
+struct file_header {
+    char magic[8];
+    uint64_t size, attribute_size;
+    struct section attributes, data, unused;
+    uint64_t features[4];
+};
+
+/* The oldest size that has all we need, as perf refuses one newer than its own. */
+struct attribute {
+    uint8_t bytes[PERF_ATTR_SIZE_VER3];
+};
+
+struct writer {
+    FILE *out;
+    const struct profile *profile;
+    const struct profile_event *only;
+    char *folder;
+    VECTOR(unsigned) events;
+};
+
+static void put_words(FILE *out, const uint64_t *words, size_t count)
+{
+    fwrite(words, sizeof *words, count, out);
+}
+
+static size_t padded_size(const char *text)
+{
+    return align_up(strlen(text) + 1, 8);
+}
+
+static void put_text(FILE *out, const char *text)
+{
+    fputs(text, out);
+    fwrite(&(uint64_t){0}, 1, padded_size(text) - strlen(text), out);
+}
+
+/* The words, and then `text` if there is one. */
+static void put_record(FILE *out, uint32_t type, const uint64_t *words, size_t count, const char *text)
+{
+    size_t size = sizeof(struct perf_event_header) + count * sizeof *words + (text ? padded_size(text) : 0);
+    fwrite(&(struct perf_event_header){type, PERF_RECORD_MISC_USER, (uint16_t)size},
+           sizeof(struct perf_event_header), 1, out);
+    put_words(out, words, count);
+    if (text)
+        put_text(out, text);
+}
+
+static struct attribute attribute_of(const struct writer *writer, unsigned event)
+{
+    const struct event_record *record = &writer->profile->events[event].record;
+    struct attribute attribute;
+    struct perf_event_attr whole = {
+        .type = record->flags & EVENT_CLOCK ? PERF_TYPE_SOFTWARE : PERF_TYPE_RAW,
+        .size = sizeof attribute,
+        .config = record->flags & EVENT_CLOCK ? PERF_COUNT_SW_CPU_CLOCK : event,
+        .sample_period = record->last_period,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN,
+        .exclude_kernel = true,
+    };
+    memcpy(&attribute, &whole, sizeof attribute);
+    return attribute;
+}
+
+/* A folder for each, as two images may have one name, and the file's name is what perf shows. */
+static enum status map_image(const struct writer *writer, size_t number, const char *name, uint64_t base,
+                             uint64_t size)
+{
+    char *folder = format_string("%s/%zu", writer->folder, number);
+    char *path = format_string("%s/%s%.200s", folder, *name && *name != '.' ? "" : "_", name);
+    for (char *slash; (slash = strchr(path + strlen(folder) + 1, '/'));)
+        *slash = '_';
+    mkdir(folder, 0777);
+
+    struct result_file file;
+    result_open(&file, path);
+    write_symbol_file(file.stream, profile_symbols(writer->profile), base, size);
+    enum status status = result_close(&file);
+    put_record(writer->out, PERF_RECORD_MMAP, (uint64_t[]){PROCESS, base, size, 0}, 4, path);
+    free(folder);
+    free(path);
+    return status;
+}
+
+static enum status map_images(const struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    const struct symbol *symbols = profile->symbols.items;
+    enum status status = STATUS_OK;
+    for (size_t i = 0; status == STATUS_OK && i < profile->images.count; i++)
+        status = map_image(writer, i, profile->images.items[i].name, profile->images.items[i].base,
+                           profile->images.items[i].size);
+
+    /* Named code outside any image: a kernel's, or inlined functions. perf ignores a symbol at offset 0. */
+    for (size_t first = 0, last; status == STATUS_OK && first < profile->symbols.count; first = last + 1) {
+        last = first;
+        if (profile_image(profile, symbols[first].address))
+            continue;
+        while (last + 1 < profile->symbols.count && !profile_image(profile, symbols[last + 1].address) &&
+               symbols[last + 1].address - symbols[first].address < INT32_MAX)
+            last++;
+        uint64_t base = symbols[first].address - min_u64(symbols[first].address, PAGE);
+        status = map_image(writer, profile->images.count + first, "code", base,
+                           symbols[last].address + symbols[last].size - base);
+    }
+    return status;
+}
+
+static void put_samples(const struct writer *writer, const struct capture *capture)
+{
+    const struct frame *frames = writer->profile->frames.items;
+    uint64_t words[8 + CAPTURE_MAX_DEPTH + 1];
+    for (size_t i = 0; i < capture->samples.count; i++) {
+        const struct timed_sample *sample = &capture->samples.items[i];
+        if (writer->only && writer->only != &writer->profile->events[sample->event])
+            continue;
+        uint64_t head[] = {sample->event + 1U,
+                           frames[sample->frame].address,
+                           PROCESS,
+                           sample->time_ns,
+                           sample->cpu,
+                           sample->weight,
+                           0,
+                           PERF_CONTEXT_USER};
+        size_t count = LENGTH(head);
+        memcpy(words, head, sizeof head);
+        for (uint32_t frame = sample->frame; frame && count < LENGTH(words); frame = frames[frame].caller)
+            words[count++] = frames[frame].address;
+        words[LENGTH(head) - 2] = count - LENGTH(head) + 1;
+        put_record(writer->out, PERF_RECORD_SAMPLE, words, count, NULL);
+        if (i % ROUND_SAMPLES == 0)
+            put_record(writer->out, ROUND_FINISHED, words, 0, NULL);
+    }
+}
+
+static void put_event_names(const struct writer *writer)
+{
+    fwrite((uint32_t[]){(uint32_t)writer->events.count, sizeof(struct attribute)}, sizeof(uint32_t), 2,
+           writer->out);
+    for (size_t i = 0; i < writer->events.count; i++) {
+        unsigned event = writer->events.items[i];
+        const struct event_record *record = &writer->profile->events[event].record;
+        struct attribute attribute = attribute_of(writer, event);
+        char *name = format_string("%s%s", record->name, record->flags & EVENT_MODELLED ? "(modelled)" : "");
+        fwrite(&attribute, sizeof attribute, 1, writer->out);
+        fwrite((uint32_t[]){1, (uint32_t)padded_size(name)}, sizeof(uint32_t), 2, writer->out);
+        put_text(writer->out, name);
+        put_words(writer->out, &(uint64_t){event + 1U}, 1);
+        free(name);
+    }
+}
+
+static uint64_t position(const struct writer *writer)
+{
+    return (uint64_t)ftell(writer->out);
+}
+
+/* Leaves room for the header and for where the names are, which the caller fills in. */
+static enum status put_file(const struct writer *writer, const struct capture *capture,
+                            struct file_header *header, struct section *names)
+{
+    fwrite(header, sizeof *header, 1, writer->out);
+    for (size_t i = 0; i < writer->events.count; i++)
+        put_words(writer->out, &(uint64_t){writer->events.items[i] + 1U}, 1);
+    header->attributes = (struct section){position(writer), writer->events.count * header->attribute_size};
+    for (size_t i = 0; i < writer->events.count; i++) {
+        struct attribute attribute = attribute_of(writer, writer->events.items[i]);
+        fwrite(&attribute, sizeof attribute, 1, writer->out);
+        put_words(writer->out, (uint64_t[]){sizeof *header + i * sizeof(uint64_t), sizeof(uint64_t)}, 2);
+    }
+
+    header->data.offset = position(writer);
+    put_record(writer->out, PERF_RECORD_COMM, &(uint64_t){PROCESS}, 1, "bareperf");
+    enum status status = map_images(writer);
+    put_samples(writer, capture);
+    header->data.size = position(writer) - header->data.offset;
+
+    fwrite(names, sizeof *names, 1, writer->out);
+    names->offset = position(writer);
+    put_event_names(writer);
+    names->size = position(writer) - names->offset;
+    return status;
+}
+
+enum status export_perf(const char *path, const struct capture *capture, const struct profile_event *only)
+{
+    struct writer writer = {.profile = capture->profile, .only = only};
+    for (unsigned event = 0; event < writer.profile->event_count; event++)
+        if (only ? only == &writer.profile->events[event]
+                 : profile_event_is_sampled(&writer.profile->events[event]))
+            *vector_add(&writer.events) = event;
+    if (!writer.events.count)
+        return fail(STATUS_BAD_INPUT, "%s has no samples", capture->path);
+
+    char *folder = format_string("%s.symbols", path);
+    mkdir(folder, 0777);
+    writer.folder = realpath(folder, NULL);
+    enum status status =
+        writer.folder ? STATUS_OK : fail(STATUS_FAILED, "cannot make %s: %s", folder, strerror(errno));
+    if (writer.folder) {
+        struct file_header header = {.magic = "PERFILE2",
+                                     .size = sizeof header,
+                                     .attribute_size = sizeof(struct attribute) + sizeof(struct section),
+                                     .features = {BIT64(FEATURE_EVENT_NAMES)}};
+        struct section names = {0};
+        struct result_file file;
+        result_open(&file, path);
+        writer.out = file.stream;
+        status = put_file(&writer, capture, &header, &names);
+        if (fflush(file.stream) == 0) {
+            memcpy(file.bytes, &header, sizeof header);
+            memcpy(file.bytes + header.data.offset + header.data.size, &names, sizeof names);
+        }
+        status = result_close(&file) == STATUS_OK ? status : STATUS_FAILED;
+    }
+    if (status == STATUS_OK)
+        remark("wrote %s, and the names that it refers to in %s", path, folder);
+    free(writer.events.items);
+    free(writer.folder);
+    free(folder);
+    return status;
+}

@@ -32,9 +32,11 @@ build/make-up: $(call objects,host,tests/make_up.c tests/unit/support/made_up.c)
 test: unit tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
 	tests/run.sh tests/commands tests/vpmu
 
+# Clang alone objects to the end of an empty vector, a null pointer plus 0.
 build/fuzz/%: tests/fuzz/%.c $(HOST) | build/packages-fuzz
 	mkdir -p $@-corpus
-	clang $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer $< $(filter lib/% pmu/% host/events/%,$^) $(HOST_LIBS) -o $@
+	clang $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer -fno-sanitize=pointer-overflow $< \
+	    $(filter lib/% pmu/% host/events/%,$^) $(HOST_LIBS) -o $@
 
 fuzz: $(FUZZERS) build/events.bin
 	for fuzzer in $(FUZZERS); do \

@@ -74,7 +74,7 @@ static void put_samples(FILE *out, const struct capture *capture, const struct p
             track->named = true;
             track->time_ns =
                 sample->time_ns -
-                (event->record.flags & EVENT_CLOCK && sample->weight < sample->time_ns ? sample->weight : 0);
+                (event->record.flags & EVENT_CLOCK && sample->weight <= sample->time_ns ? sample->weight : 0);
         }
         /* A sample stands for the time that led up to it. */
         move_to(out, track, SPAN_KINDS + 1 + number, chains.all.items, chains.of_frame[sample->frame]);

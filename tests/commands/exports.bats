@@ -10,7 +10,7 @@ our_shares() {
 }
 
 perf_shares() {
-    HOME=$PWD perf report --stdio --no-children -g none --sort symbol 2>/dev/null | awk '$1 ~ /%$/ { print $1, $NF }' | sort
+    HOME=$PWD perf report --stdio --no-children -g none --sort symbol 2>/dev/null | awk '$1 ~ /%$/ { print $1, $3 }' | sort
 }
 
 @test "perf report and perf script show our functions, shares and stacks" {

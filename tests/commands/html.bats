@@ -60,8 +60,8 @@ FIRST_NAME='#functions tr:nth-child(2) td:nth-last-child(2)'
     "$ROOT/examples/kernel/run.sh" qemu-vpmu Skylake-Client,check=off,pmu=on kernel.log
     bareperf report -i kernel.log --symbols "$ROOT/build/kernel.elf" --html kernel.html
     open_page page.html
-    drag timeline 300 8 300
-    shows '#tip' PEI
+    drag timeline 20 8 20
+    shows '#tip' 'SEC at 0 ns'
     has_no_errors
     webdriver /url "{\"url\": \"file://$PWD/kernel.html\"}"
     shows '#regions' 'copy, instructions, 200 visits'

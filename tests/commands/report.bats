@@ -36,9 +36,9 @@ CAPTURE=$BATS_TEST_DIRNAME/../captures/version-1.log
 }
 
 @test "damage and a cut are stated, with status 1" {
-    awk '/@bp/ && ++n == 12 { sub(/A/, "B") } { print }' "$CAPTURE" >damaged
+    awk '/@bp/ && ++n >= 8 && n < 18 { sub(/A/, "B") } { print }' "$CAPTURE" >damaged
     run -1 --separate-stderr bareperf report -i damaged
-    says 'INCOMPLETE: 1 of'
+    says 'INCOMPLETE: 10 of'
     awk '/@bp/ && ++n == 15 { exit } { print }' "$CAPTURE" >short
     run -1 --separate-stderr bareperf export --format folded -i short
     says 'ends before the run does'

@@ -112,7 +112,7 @@ static void damage_never_changes_a_result_silently(void **state)
         assert_true(profile->events[0].total.weight <= 3000);
         noticed += !profile_is_whole(profile);
     }
-    assert_in_range(noticed, 2000, 2999);
+    assert_true(noticed < 100); /* the parity repairs nearly all */
 }
 
 static void the_last_of_several_runs_is_read_even_if_they_are_alike(void **state)

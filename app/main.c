@@ -34,7 +34,8 @@ static _Noreturn enum status serve(struct cpu *cpu)
             console_link();
         enum status status = parse_line();
         if (status == STATUS_OK && !settings.only_help && settings.command == COMMAND_BOOT)
-            status = fail(STATUS_BAD_INPUT, "boot needs the firmware, which is gone: run it from the UEFI shell");
+            status =
+                fail(STATUS_BAD_INPUT, "boot needs the firmware, which is gone: run it from the UEFI shell");
         if (status == STATUS_OK && !settings.only_help && settings.command != COMMAND_SERVE)
             status = job_run(cpu, &settings);
         console_end(status);

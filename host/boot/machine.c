@@ -51,10 +51,10 @@ enum status machine_check(const struct settings *settings)
                     "--kernel samples wall time with no UEFI, so it takes no loader, --firmware or -e");
     if (settings->append && !settings->kernel && !loader)
         return fail(STATUS_BAD_INPUT, "--append needs a loader or --kernel");
-    if (settings->repeat || settings->passes || settings->cflags || settings->ring_bytes ||
-        settings->cpu != NO_CPU)
+    if (settings->repeat || settings->passes || settings->cflags || settings->function ||
+        settings->ring_bytes || settings->cpu != NO_CPU)
         return fail(STATUS_BAD_INPUT, "a .efi program runs once, as it is, on the first CPU: it takes no "
-                                      "--repeat, --passes, --cflags, --ring or --cpu");
+                                      "--repeat, --passes, --cflags, --function, --ring or --cpu");
     if (firmware && settings->memory_bytes && settings->memory_bytes < LEAST_MEMORY_BYTES)
         return fail(STATUS_BAD_INPUT, "the firmware and the driver need a --memory of 256M or more");
     size_t flash_size = firmware ? map_path(firmware).size : FLASH_BLOCK_BYTES;

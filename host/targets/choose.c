@@ -32,8 +32,9 @@ static enum status run_on(enum target target, struct job *job, bool chosen_by_na
 
     enum status status = qemu_command(&command, target, &settings, job);
     if (status == STATUS_OK)
-        status = job->boot ? job->boot(&command, job, target) : settings.command == COMMAND_SERVE ? serve_run(&command)
-                                                   : link_run(&command, job, target == TARGET_KVM);
+        status = job->boot                           ? job->boot(&command, job, target)
+                 : settings.command == COMMAND_SERVE ? serve_run(&command)
+                                                     : link_run(&command, job, target == TARGET_KVM);
     arguments_free(&command);
     return status;
 }

@@ -182,7 +182,7 @@ uint32_t unwind(struct recording *recording, const struct snapshot *snapshot)
         struct boot_frame frame = {image_of(&walk, at.ip), at.ip - (depth > 0), 0, false};
         if (frame.image)
             walk.word_size = frame.image->word_size;
-        known = depth ? still_known(&walk, &at, frame.image) : 0;
+        known = depth && !is_profiler(&frame) ? still_known(&walk, &at, frame.image) : 0;
         if (known && known + depth <= MAX_CALLERS + 1)
             break;
         known = 0;

@@ -45,6 +45,13 @@ __attribute__((format(printf, 2, 3))) static void fact(const char *key, const ch
     free(value);
 }
 
+void dump_clock(void)
+{
+    if (sampling.clock_name)
+        fact(FACT_CLOCK, "NMIs from the %s", sampling.clock_name);
+    capture_flush(console_capture());
+}
+
 static void send_facts(const struct settings *settings)
 {
     if (settings->command != COMMAND_BOOT)
@@ -54,8 +61,8 @@ static void send_facts(const struct settings *settings)
     else if (hypervisor_name())
         fact("hypervisor", "%s", hypervisor_name());
     if (sampling.clock_name && sampling.journal.count)
-        fact("driver", "NMIs from the %s; a sample took %lu ns, and %lu to unwind afterwards",
-             sampling.clock_name, nanoseconds_of(sampling.cost_ticks) / sampling.journal.count,
+        fact("driver", "a sample took %lu ns, and %lu to unwind afterwards",
+             nanoseconds_of(sampling.cost_ticks) / sampling.journal.count,
              nanoseconds_of(tsc_read() - sampling.ended) / sampling.journal.count);
     if (sampling.event_count && settings->command == COMMAND_BOOT)
         fact("events", "counted and sampled from the driver's start on");
@@ -116,6 +123,8 @@ void dump_boot(struct recording *recording, const struct settings *settings)
         replay(recording);
 
     console_use_serial();
+    if (!settings->link)
+        dump_clock();
     send_facts(settings);
     send_events(recording);
     if (sampling.clock_name)

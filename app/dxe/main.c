@@ -57,6 +57,8 @@ static enum status begin(void)
     enum status status = read_job();
     if (status != STATUS_OK)
         return status;
+    if (settings.link)
+        console_link();
     const struct stack stack = resident_stack();
     journal_open(&sampling.journal, arena_take(&machine.memory, JOURNAL_BYTES, PAGE_BYTES), JOURNAL_BYTES,
                  stack.low, stack.high);
@@ -79,6 +81,8 @@ static enum status begin(void)
     timeline_begin(&owner);
     if (settings.command == COMMAND_BOOT)
         start();
+    if (settings.link)
+        dump_clock();
     return STATUS_OK;
 }
 
@@ -99,8 +103,6 @@ int app_main(void)
     tsc_calibrate(firmware_stall);
 
     enum status status = begin();
-    if (settings.link)
-        console_link(); /* which tells the host that it can stop sampling from outside */
     if (status != STATUS_OK) {
         console_end(status);
         resident_free(memory, MEMORY_BYTES);

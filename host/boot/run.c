@@ -80,7 +80,12 @@ static bool start(struct run *run, arguments *command)
     return run->qemu > 0;
 }
 
-/* Until the driver's first line; with no driver, until the limit. Returns whether it came to that. */
+static bool driver_has_begun(const struct profile *profile)
+{
+    return profile->ended || profile_fact(profile, FACT_CLOCK);
+}
+
+/* Until the driver begins; with no driver, until the limit. Returns whether it came to that. */
 static bool sample_from_outside(struct run *run)
 {
     const struct settings *settings = run->job->settings;
@@ -89,7 +94,8 @@ static bool sample_from_outside(struct run *run)
         (settings->limit_seconds ? settings->limit_seconds : DEFAULT_BOOT_SECONDS) * NS_PER_SECOND;
     if (!outside_begin(outside))
         return settings->kernel;
-    while (attend(run) && (settings->kernel || !run->reader.runs) && outside_sample(outside))
+    while (attend(run) && (settings->kernel || !driver_has_begun(&run->reader.profile)) &&
+           outside_sample(outside))
         if (settings->kernel && outside->now_ns >= limit_ns)
             return true;
     if (!settings->kernel && run->qemu)

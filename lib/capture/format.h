@@ -51,6 +51,7 @@ enum span_kind {
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */
 #define FACT_EMULATOR "emulator"
+#define FACT_CLOCK    "clock" /* from the resident driver; to a host, the sign that it has begun */
 #define FACT_COMMAND  "command"
 
 enum event_flag {

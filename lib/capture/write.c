@@ -18,7 +18,7 @@ void capture_number(struct capture_writer *writer, uint64_t value)
     writer->bytes[writer->size++] = (uint8_t)value;
 }
 
-static void begin_line(struct capture_writer *writer)
+void capture_begin_line(struct capture_writer *writer)
 {
     writer->size = 0;
     put_fixed(writer, writer->run, 2);
@@ -26,18 +26,13 @@ static void begin_line(struct capture_writer *writer)
     writer->header_size = writer->size;
 }
 
-void capture_skip_to(struct capture_writer *writer, uint32_t line)
-{
-    writer->line = line;
-    begin_line(writer);
-}
-
 void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint16_t run)
 {
     writer->sink = sink;
     writer->context = context;
     writer->run = run;
-    capture_skip_to(writer, 0);
+    writer->line = 0;
+    capture_begin_line(writer);
 }
 
 void capture_flush(struct capture_writer *writer)
@@ -61,7 +56,7 @@ void capture_flush(struct capture_writer *writer)
     *out++ = '\r';
     *out++ = '\n';
     writer->sink(writer->context, writer->text, (size_t)(out - writer->text));
-    begin_line(writer);
+    capture_begin_line(writer);
 }
 
 void capture_open(struct capture_writer *writer, enum record_type type)

@@ -21,8 +21,8 @@ struct capture_writer {
 /* `run` tells this capture's lines from those of its neighbours in a log. */
 void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint16_t run);
 
-/* For adding to a run that another writer began. */
-void capture_skip_to(struct capture_writer *writer, uint32_t line);
+/* Starts afresh as line number `writer->line`, as when adding to a run that another writer began. */
+void capture_begin_line(struct capture_writer *writer);
 
 /* A record holds at most two strings and EVENT_NUMBERS + 1 numbers, or grows only until the line is full. */
 void capture_open(struct capture_writer *writer, enum record_type type);

@@ -177,6 +177,12 @@ load boot
     says "kernel.c:"
 }
 
+@test "the driver's refusal of an event reaches the user" {
+    run -2 --separate-stderr bareperf boot -e nosuch
+    says "nosuch"
+    [[ ! -e bareperf.log ]]
+}
+
 @test "bad input is refused before anything starts" {
     efi slow_driver efi_boot_service_driver
     head -c 900 slow_driver.efi >cut.efi

@@ -70,10 +70,12 @@ static void pair(struct open_events *open, struct event event, struct capture_wr
         struct event *start = &open->items[i];
         if (start->id + 1 != event.id || (event.id > FIRST_NAMED_ID && strcmp(start->name, event.name) != 0))
             continue;
+        struct span_sender sender = {.writer = writer};
         if (event.time_ns >= start->time_ns + SHORTEST_SPAN_NS)
-            send_span(writer,
+            send_span(&sender,
                       &(struct span){SPAN_FPDT, .began_ns = start->time_ns,
                                      .duration_ns = event.time_ns - start->time_ns, .label = event.name});
+        send_spans_end(&sender);
         memmove(start, start + 1, (--open->count - i) * sizeof *start);
         return;
     }

@@ -73,4 +73,13 @@ void recording_send(struct recording *recording, struct capture_writer *writer,
 void send_wall_time(struct capture_writer *writer, uint64_t covered_ns, uint64_t samples, uint64_t period_ns);
 
 void send_mark(struct capture_writer *writer, const char *name, uint64_t time_ns);
-void send_span(struct capture_writer *writer, const struct span *span);
+
+/* Spans are packed against the one before. Nothing else may be written until they are ended. */
+struct span_sender {
+    struct capture_writer *writer;
+    struct span previous;
+    bool open;
+};
+
+void send_span(struct span_sender *sender, const struct span *span);
+void send_spans_end(struct span_sender *sender);

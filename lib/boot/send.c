@@ -2,7 +2,7 @@
 #include "lib/bits.h"
 #include "lib/boot/recording.h"
 
-#define TIME_PRECISION 32U       /* a sample's time is kept to this fraction of the period */
+#define TIME_PRECISION 16U       /* a sample's time is kept to this fraction of the period */
 #define REUSE_STEP     BIT64(48) /* parts the images that had one address; no physical one is so high */
 
 static void send_numbers(struct capture_writer *writer, const uint64_t *numbers, size_t count)
@@ -89,7 +89,7 @@ static void send_samples(const struct recording *recording, struct capture_write
                          size_t frames_before)
 {
     const uint64_t unit_ns = max_u64(recording->period_ns / TIME_PRECISION, 1);
-    uint64_t time = recording->began_ns / unit_ns, weight = 0;
+    uint64_t time = recording->began_ns / unit_ns, weight = 0, previous = 0;
     bool open = false;
 
     for (size_t i = 0; i < recording->samples.count; i++) {
@@ -104,15 +104,22 @@ static void send_samples(const struct recording *recording, struct capture_write
         if (!open && event == WALL_TIME_EVENT) {
             capture_open(writer, RECORD_TIMED_SAMPLES);
             send_numbers(writer, (uint64_t[]){event, 0, unit_ns, time}, 4);
+            previous = 0;
         } else if (!open) {
             capture_open(writer, RECORD_SAMPLES);
             send_numbers(writer, (uint64_t[]){event, 0, weight, 1000 * unit_ns}, 4);
             time = 0;
         }
         open = true;
-        capture_number(writer, frames_before + sample->frame);
-        capture_number(writer, sample->time_ns / unit_ns - time);
-        time = sample->time_ns / unit_ns;
+        uint64_t frame = frames_before + sample->frame, gap = sample->time_ns / unit_ns - time;
+        /* Neighbours in time were first seen at about the same time, so their frames' numbers are close. */
+        capture_number(writer, event != WALL_TIME_EVENT
+                                   ? frame
+                                   : zigzag(frame - previous) * (SHORT_GAPS + 1) + min_u64(gap, SHORT_GAPS));
+        if (event != WALL_TIME_EVENT || gap >= SHORT_GAPS)
+            capture_number(writer, gap);
+        previous = frame;
+        time += gap;
     }
     if (open)
         capture_close(writer);
@@ -162,13 +169,35 @@ void send_mark(struct capture_writer *writer, const char *name, uint64_t time_ns
     capture_close(writer);
 }
 
-void send_span(struct capture_writer *writer, const struct span *span)
+void send_span(struct span_sender *sender, const struct span *span)
 {
-    uint64_t numbers[] = {span->kind,   span->calls,   span->began_ns, span->duration_ns,
-                          span->caller, span->subject, span->amount};
-    capture_open(writer, RECORD_SPAN);
+    struct capture_writer *writer = sender->writer;
+    struct span *previous = &sender->previous;
+    bool has_more = span->calls || span->amount || (span->label && *span->label) || span->count_count;
+    if (!sender->open) {
+        capture_open(writer, RECORD_SPANS);
+        *previous = (struct span){0};
+    }
+    uint64_t numbers[] = {span->kind | (has_more ? SPAN_HAS_MORE : 0),
+                          zigzag(span->began_ns / SPAN_UNIT_NS - previous->began_ns / SPAN_UNIT_NS),
+                          (span->duration_ns + SPAN_UNIT_NS / 2) / SPAN_UNIT_NS,
+                          zigzag((uint64_t)span->caller - previous->caller),
+                          zigzag((uint64_t)span->subject - previous->subject)};
     send_numbers(writer, numbers, LENGTH(numbers));
-    capture_string(writer, span->label ? span->label : "");
-    send_numbers(writer, span->counts, span->count_count);
-    capture_close(writer);
+    if (has_more) {
+        send_numbers(writer, (uint64_t[]){span->calls, span->amount, span->count_count}, 3);
+        send_numbers(writer, span->counts, span->count_count);
+        capture_string(writer, span->label ? span->label : "");
+    }
+    *previous = *span;
+    sender->open = true;
+    if (capture_line_full(writer))
+        send_spans_end(sender);
+}
+
+void send_spans_end(struct span_sender *sender)
+{
+    if (sender->open)
+        capture_close(sender->writer);
+    sender->open = false;
 }

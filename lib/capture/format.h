@@ -29,13 +29,16 @@ enum record_type {
     RECORD_MARKED_FRAMES = 16,
     RECORD_TIMED_SAMPLES = 17,
     RECORD_MARK = 18,
-    RECORD_SPAN = 19,
+    RECORD_SPANS = 19,
     RECORD_CORE_EVENT = 32,
 };
 
 #define WALL_TIME_EVENT 0U /* in a boot's capture */
 #define HALTED_ADDRESS  1U /* of the frame for time that is known only to have been spent halted */
 #define SPAN_MAX_COUNTS 4U
+#define SPAN_UNIT_NS    1000U
+#define SPAN_HAS_MORE   0x20U /* beside its kind: calls, amount, label and counts follow */
+#define SHORT_GAPS      31U   /* a timed sample's gap below this shares a number with its frame */
 
 enum span_kind {
     SPAN_LOAD_IMAGE,

@@ -183,9 +183,10 @@ static bool read_timed_samples(struct capture_reader *reader, struct bytes *reco
     uint64_t unit_ns = bytes_number(record);
     uint64_t time_ns = bytes_number(record) * unit_ns;
 
-    while (source.event && bytes_left(record)) {
-        uint64_t frame = bytes_number(record);
-        uint64_t weight = bytes_number(record) * unit_ns;
+    for (uint64_t frame = 0; source.event && bytes_left(record);) {
+        uint64_t both = bytes_number(record), gap = both % (SHORT_GAPS + 1);
+        uint64_t weight = (gap < SHORT_GAPS ? gap : bytes_number(record)) * unit_ns;
+        frame += unzigzag(both / (SHORT_GAPS + 1));
         time_ns += weight;
         if (!take_sample(reader, &source, time_ns, frame, weight))
             return false;
@@ -207,24 +208,28 @@ static bool read_mark(struct profile *profile, struct bytes *record)
     return true;
 }
 
-static bool read_span(struct profile *profile, struct bytes *record)
+static bool read_spans(struct profile *profile, struct bytes *record)
 {
-    uint64_t kind = bytes_number(record);
-    if (kind >= SPAN_KINDS)
-        return true;
-    struct span span = {.kind = (enum span_kind)kind, .calls = bytes_number(record)};
-    span.began_ns = bytes_number(record);
-    span.duration_ns = bytes_number(record);
-    uint64_t caller = bytes_number(record), subject = bytes_number(record);
-    if ((caller && !have_frame(profile, caller)) || (subject && !have_frame(profile, subject)))
-        return false;
-    span.caller = (uint32_t)caller;
-    span.subject = (uint32_t)subject;
-    span.amount = bytes_number(record);
-    span.label = read_string(record);
-    while (bytes_left(record) && span.count_count < SPAN_MAX_COUNTS)
-        span.counts[span.count_count++] = bytes_number(record);
-    *vector_add(&profile->spans) = span;
+    for (uint64_t began = 0, caller = 0, subject = 0; bytes_left(record);) {
+        uint64_t kind = bytes_number(record);
+        struct span span = {.kind = (enum span_kind)(kind % SPAN_HAS_MORE)};
+        began += unzigzag(bytes_number(record));
+        span.began_ns = began * SPAN_UNIT_NS;
+        span.duration_ns = bytes_number(record) * SPAN_UNIT_NS;
+        span.caller = (uint32_t)(caller += unzigzag(bytes_number(record)));
+        span.subject = (uint32_t)(subject += unzigzag(bytes_number(record)));
+        if (kind & SPAN_HAS_MORE) {
+            span.calls = bytes_number(record);
+            span.amount = bytes_number(record);
+            for (uint64_t left = bytes_number(record); left && span.count_count < SPAN_MAX_COUNTS; left--)
+                span.counts[span.count_count++] = bytes_number(record);
+        }
+        if (span.kind >= SPAN_KINDS || (caller && !have_frame(profile, caller)) ||
+            (subject && !have_frame(profile, subject)))
+            return false;
+        span.label = kind & SPAN_HAS_MORE ? read_string(record) : format_string("%s", "");
+        *vector_add(&profile->spans) = span;
+    }
     return true;
 }
 
@@ -329,7 +334,7 @@ bool capture_apply_records(struct capture_reader *reader, struct bytes records)
         [RECORD_END] = read_end,
         [RECORD_MARKED_FRAMES] = read_marked_frames,
         [RECORD_MARK] = read_mark,
-        [RECORD_SPAN] = read_span,
+        [RECORD_SPANS] = read_spans,
         [RECORD_CORE_EVENT] = read_core_event,
     };
     while (bytes_left(&records)) {

@@ -21,7 +21,7 @@ function drawBox(pen, box, colour, label) {
     pen.canvas.boxes.push(box);
     pen.fillStyle = colour;
     pen.fillRect(box.x, box.y, box.width > 3 ? box.width - 1 : box.width, box.height - 1);
-    const room = Math.floor((box.width - 8) / 7);
+    const room = Math.floor((box.width - 8) / 7.5);
     pen.fillStyle = '#14181f';
     if (room > 2)
         pen.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label, box.x + 4, box.y + box.height / 2);

@@ -4,8 +4,11 @@ load helpers
 
 CAPTURE=$BATS_TEST_DIRNAME/../captures/version-1.log
 
-@test "a capture of format version 1 still opens, whole" {
-    bareperf export --format folded -i "$CAPTURE" | diff "${CAPTURE%.log}.folded" -
+@test "a capture of each format version still opens, whole" {
+    for capture in "$ROOT"/tests/captures/*.log; do
+        bareperf export --format folded -i "$capture" >stacks
+        diff "${capture%.log}.folded" stacks
+    done
 }
 
 @test "the host's report is the one that the target printed, and lines need no flags" {
@@ -36,7 +39,7 @@ CAPTURE=$BATS_TEST_DIRNAME/../captures/version-1.log
 }
 
 @test "damage and a cut are stated, with status 1" {
-    awk '/@bp/ && ++n >= 8 && n < 18 { sub(/A/, "B") } { print }' "$CAPTURE" >damaged
+    awk '/@bp/ && ++n >= 5 && n < 15 { sub(/A/, "B") } { print }' "$CAPTURE" >damaged
     run -1 --separate-stderr bareperf report -i damaged
     says 'INCOMPLETE: 10 of'
     awk '/@bp/ && ++n == 15 { exit } { print }' "$CAPTURE" >short

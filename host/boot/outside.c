@@ -109,8 +109,7 @@ void outside_send(struct outside *outside, const struct capture_reader *reader, 
 
     link_write(&log, "\r\n", 2);
     capture_begin(writer, link_write, &log, reader->run);
-    writer->line = (uint32_t)reader->next_line;
-    capture_begin_line(writer);
+    capture_skip_to(writer, (uint32_t)reader->next_line);
     if (emulated && !profile_fact(driver, FACT_EMULATOR))
         capture_fact(writer, FACT_EMULATOR, "QEMU, so times are not a real machine's");
     char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub",

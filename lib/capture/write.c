@@ -18,7 +18,7 @@ void capture_number(struct capture_writer *writer, uint64_t value)
     writer->bytes[writer->size++] = (uint8_t)value;
 }
 
-void capture_begin_line(struct capture_writer *writer)
+static void begin_line(struct capture_writer *writer)
 {
     writer->size = 0;
     put_fixed(writer, writer->run, 2);
@@ -32,7 +32,7 @@ void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context
     writer->context = context;
     writer->run = run;
     writer->line = 0;
-    capture_begin_line(writer);
+    begin_line(writer);
 }
 
 void capture_flush(struct capture_writer *writer)
@@ -56,7 +56,7 @@ void capture_flush(struct capture_writer *writer)
     *out++ = '\r';
     *out++ = '\n';
     writer->sink(writer->context, writer->text, (size_t)(out - writer->text));
-    capture_begin_line(writer);
+    begin_line(writer);
 }
 
 void capture_open(struct capture_writer *writer, enum record_type type)

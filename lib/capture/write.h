@@ -21,9 +21,6 @@ struct capture_writer {
 /* `run` tells this capture's lines from those of its neighbours in a log. */
 void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint16_t run);
 
-/* Starts afresh as line number `writer->line`, as when adding to a run that another writer began. */
-void capture_begin_line(struct capture_writer *writer);
-
 /* A record holds at most two strings and EVENT_NUMBERS + 1 numbers, or grows only until the line is full. */
 void capture_open(struct capture_writer *writer, enum record_type type);
 void capture_number(struct capture_writer *writer, uint64_t value);
@@ -41,3 +38,13 @@ void capture_event(struct capture_writer *writer, unsigned index, const struct e
 void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
                         const struct event_record *event);
 void capture_end(struct capture_writer *writer, unsigned status);
+
+/* Right after capture_begin(), to add to a run that another writer began. Inline, to stay out of the library.
+ */
+static inline void capture_skip_to(struct capture_writer *writer, uint32_t line)
+{
+    writer->size = sizeof writer->run;
+    capture_number(writer, line);
+    writer->header_size = writer->size;
+    writer->line = line + 1;
+}

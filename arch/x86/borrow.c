@@ -92,7 +92,7 @@ static bool give_nmis_a_stack(struct borrowed *memory)
     task_state = find_task_state(memory);
     for (unsigned i = 0; task_state && i < LENGTH(task_state->interrupt_stacks); i++)
         stack_taken = task_state->interrupt_stacks[i] ? stack_taken : i + 1;
-    if (!stack_taken)
+    if (!task_state || !stack_taken)
         return false;
     task_state->interrupt_stacks[stack_taken - 1] = (uintptr_t)memory->nmi_stack + sizeof memory->nmi_stack;
     gate->low |= (uint64_t)stack_taken << GATE_STACK_SHIFT;

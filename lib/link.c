@@ -1,5 +1,6 @@
 #include "lib/link.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "lib/capture/line.h"
@@ -15,8 +16,9 @@ struct relay {
 static void send_marked(void *context, const char *line, size_t size)
 {
     const struct relay *relay = context;
-    char marked[CAPTURE_MAX_LINE] = LINK_MARKER;
-    memcpy(marked + strlen(LINK_MARKER), line + strlen(CAPTURE_MARKER), size - strlen(CAPTURE_MARKER));
+    char marked[CAPTURE_MAX_LINE];
+    snprintf(marked, sizeof marked, LINK_MARKER "%.*s", (int)(size - strlen(CAPTURE_MARKER)),
+             line + strlen(CAPTURE_MARKER));
     relay->sink(relay->context, marked, size);
 }
 

@@ -146,7 +146,7 @@ static const struct option_spec *nanobench_flag(const char *word, enum side side
     *matches = 0;
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
         if (!(spec->sides & NANOBENCH) || !applies(spec, COMMAND_BENCH, side) ||
-            strncmp(spec->name, word + 1, strlen(word + 1)) != 0)
+            strstr(spec->name, word + 1) != spec->name)
             continue;
         if (!spec->name[strlen(word + 1)])
             return spec;

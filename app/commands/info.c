@@ -136,7 +136,6 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
         if (settings->cpu == NO_CPU || settings->cpu == i)
             smp_run(cpu, machine.smp.cpus[i], survey_cpu, &survey);
 
-    struct pmu pmu = survey.kinds[0].session->counters.pmu;
     for (unsigned i = 0; i < survey.count; i++) {
         show_kind(&survey.kinds[i], i, json);
         answer_close_core(i, survey.count, json);
@@ -144,8 +143,11 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
     }
     fputs(json ? "" : "\n", stdout);
     show_machine(cpu, json);
-    if (settings->noise)
-        noise_watch(stdout, &pmu, tsc_hz(), json);
+    if (settings->noise) {
+        struct bp_session *session = measure_open(cpu, 0);
+        noise_watch(stdout, &session->counters.pmu, tsc_hz(), json);
+        measure_close(session);
+    }
     fputs(json ? "}\n" : "", stdout);
     return STATUS_OK;
 }

@@ -118,7 +118,7 @@ static enum status run_round(struct job *job)
         measured |= run->measured;
     }
     for (unsigned event = 0; measured && event < job->event_count; event++) {
-        struct event_record total;
+        struct event_record total = {0};
         for (unsigned i = 0; i < run->worker_count; i++) {
             add_run(&job->series[1 + i][event], &round.records[i][event]);
             measure_add_event(&total, &round.records[i][event], i == 0);

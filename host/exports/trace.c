@@ -29,10 +29,16 @@ static void name_track(FILE *out, unsigned track, const char *name)
     fputs("}}", out);
 }
 
+static void put_edge(FILE *out, char phase, unsigned track, uint64_t time_ns, const struct chain *chain)
+{
+    put_event(out, phase, track, time_ns, place_name(chain->symbol, chain->address));
+    fputc('}', out);
+}
+
 /* Ends the slices that `leaf` is not in, and begins those that it is. */
 static void move_to(FILE *out, struct track *track, unsigned number, const struct chain *all, uint32_t leaf)
 {
-    uint32_t path[CAPTURE_MAX_DEPTH];
+    static uint32_t path[CAPTURE_MAX_DEPTH];
     size_t depth = 0, shared = 0;
     for (; leaf && depth < CAPTURE_MAX_DEPTH; leaf = all[leaf].caller)
         path[depth++] = leaf;
@@ -40,14 +46,11 @@ static void move_to(FILE *out, struct track *track, unsigned number, const struc
            track->open.items[shared] == path[depth - 1 - shared])
         shared++;
 
-    while (track->open.count > shared || track->open.count < depth) {
-        bool ends = track->open.count > shared;
-        uint32_t chain = ends ? track->open.items[--track->open.count] : path[depth - 1 - shared++];
-        if (!ends)
-            *vector_add(&track->open) = chain;
-        put_event(out, ends ? 'E' : 'B', number, track->time_ns,
-                  place_name(all[chain].symbol, all[chain].address));
-        fputc('}', out);
+    while (track->open.count > shared)
+        put_edge(out, 'E', number, track->time_ns, &all[track->open.items[--track->open.count]]);
+    for (size_t left = depth - shared; left--;) {
+        *vector_add(&track->open) = path[left];
+        put_edge(out, 'B', number, track->time_ns, &all[path[left]]);
     }
 }
 

@@ -17,6 +17,7 @@ struct capture_listener {
 };
 
 /* Starts out zeroed, but for the first group. capture_read_clear() frees what it gathers. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by who sets what */
 struct capture_reader {
     struct capture_listener listener;
     unsigned wanted_run;        /* from 1; 0 for the last */

@@ -4,7 +4,7 @@
 #include "lib/capture/line.h"
 #include "lib/capture/parity.h"
 
-#define WINDOW_LINES (2 * PARITY_GROUP)
+#define WINDOW_LINES (UINT64_C(2) * PARITY_GROUP)
 
 struct window {
     uint64_t next; /* the first line not handed on yet */

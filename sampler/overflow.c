@@ -132,6 +132,13 @@ INLINE void take_any_sample(struct bp_session *session, struct stream *stream, c
     take_sample(session, stream, at->ip, at->sp, at->fp, session->sampling.stacks);
 }
 
+/* Out of line, or its operands are prepared on the way to every sample. */
+static __attribute__((noinline, cold)) uint64_t counting_distance(struct counters *counters,
+                                                                  const struct tally *tally)
+{
+    return counters_counting_distance(counters, (unsigned)(tally - counters->tallies));
+}
+
 /* The counters are halted. One NMI was for the first overflow; the others may each still send their own. */
 INLINE void serve(struct bp_session *session, counter_set overflowed, const struct interrupted *at,
                   bool global)
@@ -144,9 +151,7 @@ INLINE void serve(struct bp_session *session, counter_set overflowed, const stru
         struct stream *stream = tally->stream;
         if (stream)
             take_any_sample(session, stream, at);
-        tally_rearm(tally, stream
-                               ? pace_draw_by_rule(session, stream)
-                               : counters_counting_distance(counters, (unsigned)(tally - counters->tallies)));
+        tally_rearm(tally, stream ? pace_draw_by_rule(session, stream) : counting_distance(counters, tally));
         overflowed &= overflowed - 1;
         if (!overflowed)
             return;

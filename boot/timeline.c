@@ -127,13 +127,13 @@ void timeline_add_frames(struct recording *recording)
 
 void timeline_send(struct capture_writer *writer)
 {
- struct span_sender sender = {.writer = writer};
+    struct span_sender sender = {.writer = writer};
     for (size_t i = 0; i < min_u64(mark_count, MAX_MARKS); i++)
         send_mark(writer, marks[i].name, nanoseconds_of(marks[i].tsc));
     for (const struct visit *visit = visits; visit < visits + visit_count; visit++)
         if (!visit->is_total || visit->span.calls)
             send_span(&sender, &visit->span);
- send_spans_end(&sender);
+    send_spans_end(&sender);
     if (dropped || mark_count > MAX_MARKS)
         capture_fact(writer, "timeline", "it filled up, and lacks the latest spans or marks");
 }

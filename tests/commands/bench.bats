@@ -13,7 +13,7 @@ gives() {
 
 # The instructions between an empty window's two readings, as the emulator counted them on the first counter.
 window() {
-    bareperf bench -basic_mode -verbose -n_measurements 1 -e r00c0,r00c4,r00c2,r00c5 "$@" 2>&1 |
+    bareperf bench -basic_mode -verbose -n_measurements 1 -e r00c0,r00c4,r00c2,r00c5 2>&1 |
         sed -n 's/.*r00c0, shorter series, run 1: //p'
 }
 
@@ -37,8 +37,9 @@ keeps_registers() {
 
 pauses() {
     gives 'instructions: 1.00' -e instructions -no_mem -asm nop
-    run -0 --separate-stderr bareperf bench -e instructions -no_mem -asm "nop; $PAUSE; nop; $RESUME"
-    gives "$output" -e instructions -no_mem -asm "nop; $PAUSE; 50*|nop|; $RESUME"
+    local short
+    short=$(bareperf bench -e instructions -no_mem -asm "nop; $PAUSE; nop; $RESUME" 2>/dev/null)
+    gives "$short" -e instructions -no_mem -asm "nop; $PAUSE; 50*|nop|; $RESUME"
 }
 
 @test "with a global control: a window of at most 20, registers kept, pause and resume" {
@@ -140,7 +141,7 @@ END
     run -1 --separate-stderr bareperf bench -e instructions -asm 'mov ecx, 0x30f; rdmsr'
     says 'at offset 5 of the body (copy 1 of 1000): there is no MSR 0x30f'
     gives 'instructions: 2.00' -e instructions -asm 'nop; nop'
-    bareperf info >info
+    bareperf info >./info
     run -1 grep taken info
 }
 
@@ -199,7 +200,7 @@ ONE_SMI='inc qword ptr [r14]; cmp qword ptr [r14], 8; jne 1f; out 0xb2, al; 1:'
 }
 
 @test "info --noise shows the gaps of an idle machine" {
-    bareperf info --noise --json >info
+    bareperf info --noise --json >./info
     jq -e '.noise | .smis == 0 and .longest_gap_ns < 2000 and (.gaps | map(.count) | add > 1000000)' info
 }
 

@@ -32,7 +32,7 @@ count_on() {
 @test "each core has a ring of its own, and the report shows both" {
     run -0 --separate-stderr bareperf record --smp 2 -e instructions -c 5000 --cpus all --function work "$PROGRAMS/cores.c" 5
     near "$(share on_even)" 33.3 1
-    bareperf report -n 1 >report
+    bareperf report -n 1 >./report
     grep -A3 "CPU 0's part" report | grep -E '(99|100)\.[0-9]+% .* on_even'
     grep -A3 "CPU 1's part" report | grep -E '(99|100)\.[0-9]+% .* on_odd'
 }

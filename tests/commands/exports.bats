@@ -20,7 +20,7 @@ perf_shares() {
     perf_shares | diff ours -
 
     bareperf export --format perf -i "$CAPTURE"
-    HOME=$PWD perf script -F event,ip,sym >script
+    HOME=$PWD perf script -F event,ip,sym >./script
     grep -A3 'branches:' script | awk '{ printf "%s ", $2 }' | grep 'collatz_steps longest_collatz main'
 }
 

@@ -9,8 +9,10 @@ library() {
 
 @test "the archive needs only mem*, defines only bp_*, is small, and uses no vector register" {
     archive=$ROOT/build/libbareperf.a
-    [ -z "$(x86_64-linux-gnu-nm -u -j "$archive" | grep -vxE 'mem(cpy|set|cmp|move)|.*:|')" ]
-    [ -z "$(x86_64-linux-gnu-nm -g --defined-only -j "$archive" | grep -vxE 'bp_.*|.*:|')" ]
+    x86_64-linux-gnu-nm -u -j "$archive" >needed
+    run -1 grep -vxE 'mem(cpy|set|cmp|move)|.*:|' needed
+    x86_64-linux-gnu-nm -g --defined-only -j "$archive" >defined
+    run -1 grep -vxE 'bp_.*|.*:|' defined
     read -r text data bss _ < <(x86_64-linux-gnu-size "$archive" | tail -n 1)
     holds "$text <= 48 * 1024 && $data + $bss == 0"
     x86_64-linux-gnu-objdump -d "$archive" >code
@@ -20,7 +22,7 @@ library() {
 
 @test "stopping and restarting costs at most 30 instructions" {
     for model in skylake zen4; do
-        library stop_and_start --model $model --cpu-flags $METERED
+        library stop_and_start --model $model --cpu-flags "$METERED"
         [ "$(meter windows)" = 1000 ]
         holds "$(meter window_instructions) <= 30000"
     done

@@ -7,7 +7,7 @@ works_on() {
     run -0 --separate-stderr bareperf stat --model "$@" -x, -e instructions,branches "$PROGRAMS/loop.S" 2
     [ "$(column instructions 1) $(column branches 1)" = '4000007 2000001' ]
 
-    run -0 --separate-stderr bareperf record --model "$@" -e instructions -c 5000 --cpu-flags $METERED "$PROGRAMS/split.c" 5000 40000 cli
+    run -0 --separate-stderr bareperf record --model "$@" -e instructions -c 5000 --cpu-flags "$METERED" "$PROGRAMS/split.c" 5000 40000 cli
     near "$(taken instructions)" 40000 700
     near "$(share seventy)" 70 1
     [[ $stderr != *'foreign NMIs'* ]]
@@ -40,7 +40,7 @@ works_on() {
 @test "zhaoxin" { works_on zhaoxin; }
 
 @test "a hybrid is enumerated on each core" {
-    bareperf info --model lunarlake --smp 6 --json >info
+    bareperf info --model lunarlake --smp 6 --json >./info
     [ "$(jq -c '[.cpus, .gp_mask, .fixed_mask]' info)" = '["0,2,4",1023,15]' ]
     [ "$(jq -c '.other_cores | map([.cpus, .gp_mask, .fixed_mask])' info)" = '[["1,3,5",255,119]]' ]
     run -2 --separate-stderr bareperf stat --model alderlake --cpu 2 demo
@@ -48,7 +48,7 @@ works_on() {
 }
 
 @test "the other CPUs start in xAPIC mode too" {
-    bareperf info --smp 4 --cpu-flags x2apic=off --json >info
+    bareperf info --smp 4 --cpu-flags x2apic=off --json >./info
     [ "$(jq -c '[.cpus, .apic]' info)" = '["0-3","xAPIC"]' ]
 }
 

@@ -24,7 +24,7 @@ load helpers
 @test "two events sampled together each get their own number of samples" {
     for model in skylake ivybridge zen3; do
         run -0 --separate-stderr bareperf record --model $model -e 'instructions,cpu/branches,period=20000,name=jumps/' \
-            -c 100000 --cpu-flags $METERED "$PROGRAMS/split.c" 100000 2000
+            -c 100000 --cpu-flags "$METERED" "$PROGRAMS/split.c" 100000 2000
         near "$(taken instructions)" 2000 40
         near "$(taken jumps)" 5000 75
         near "$(share seventy -e jumps)" 70 2.5

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154 # bats sets $stderr
 load helpers
 
-BOOT="$MACHINE -M q35 -bios /usr/share/ovmf/OVMF.fd"
+UEFI_PC="$MACHINE -M q35 -bios /usr/share/ovmf/OVMF.fd"
 
 # Puts the served target's line behind another of socat's addresses.
 relay() {
@@ -24,7 +24,8 @@ relay() {
     folded | grep '^main;longest_collatz;collatz_steps '
     echo 'int putchar(int), getchar(void); int main(void) { for (int c; (c = getchar()) >= 0;) putchar(c); }' >copy.c
     head -c 5000 "$ROOT/build/bareperf" >input
-    bareperf stat copy.c <input 2>/dev/null | cmp input -
+    bareperf stat copy.c <input 2>/dev/null >copied
+    cmp input copied
     run -1 --separate-stderr bareperf serve --target vpmu
     says 'already'
 }
@@ -54,7 +55,7 @@ relay() {
 }
 
 @test "by a pipe to a machine that is still booting: no ~ goes out, and the command is not kept" {
-    run -0 --separate-stderr bareperf record -e instructions --target "exec:PASSWORD=hunter2; tee sent | $BOOT -serial stdio" \
+    run -0 --separate-stderr bareperf record -e instructions --target "exec:PASSWORD=hunter2; tee sent | $UEFI_PC -serial stdio" \
         "$PROGRAMS/split.c" 10000 1000
     near "$(share seventy)" 70 5
     holds "$(wc -c <sent) > 10000"
@@ -101,7 +102,7 @@ END
 @test "a person at a terminal: typing errors, arrow keys, a fault, Ctrl-C, and a log that report reads" {
     mkfifo keys
     exec {keys}<>keys
-    $BOOT -chardev stdio,id=line,signal=off -serial chardev:line <keys >screen &
+    $UEFI_PC -chardev stdio,id=line,signal=off -serial chardev:line <keys >screen &
     helpers+=($!)
     await() {
         until grep -aq "$1" screen; do
@@ -124,6 +125,6 @@ END
     await "no command 'nonsense'"
     printf 'record -e instructions demo 3000\r' >&$keys
     await 'more.$'
-    until bareperf report -i screen >report; do sleep 0.1; done
+    until bareperf report -i screen >./report; do sleep 0.1; done
     grep collatz_steps report
 }

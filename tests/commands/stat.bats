@@ -65,7 +65,7 @@ END
 }
 
 @test "counters that firmware owns keep counting, and every control register is restored" {
-    bareperf info --cpu-flags "vpmu-firmware=on,$METERED" >info
+    bareperf info --cpu-flags "vpmu-firmware=on,$METERED" >./info
     grep -E 'FIXED_CTR_CTRL +0x38d +taken +0x330' info
     [ "$(grep -cE 'FIXED_CTR[12] .*taken|FIXED_CTR0 .*free' info)" = 3 ]
     controls() { grep -E '^(msr_0x(18[6-9a-d]|38[df]|1a[67]|1d9)|lvtpc) ' meter; }

@@ -10,6 +10,6 @@ load ../commands/boot
     samples=$(sed -n 's/^ Profile of wall-time: \([0-9,]*\) samples.*/\1/p' <<<"$output" | tr -d ,)
     bytes=$(grep -a @bp bareperf.log | wc -c)
     echo "# $samples samples, $bytes bytes" >&3
-    
+
     holds "$samples >= 35000 && $samples <= 45000 && $bytes <= 8 * $samples"
 }

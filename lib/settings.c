@@ -183,6 +183,14 @@ static enum status take_nanobench_flags(struct settings *settings, char **words,
     return STATUS_OK;
 }
 
+/* The word that getopt will look at. The C libraries disagree on where they stand after an error. */
+static const char *next_option(char *const *words)
+{
+    while (*words && ((*words)[0] != '-' || !(*words)[1]))
+        words++;
+    return *words ? *words : "-";
+}
+
 static enum status parse_options(struct settings *settings, char **words, enum side side)
 {
     const struct command_spec *about = &command_specs[settings->command];
@@ -195,20 +203,22 @@ static enum status parse_options(struct settings *settings, char **words, enum s
     build_tables(&tables, settings->command, side);
 
     optind = opterr = 0;
-    for (int code; (code = getopt_long(count, words, tables.letters, tables.names, NULL)) != -1;) {
+    for (;;) {
+        const char *word = next_option(words + (optind ? optind : 1));
+        int long_index = -1;
+        const int code = getopt_long(count, words, tables.letters, tables.names, &long_index);
+        if (code == -1)
+            break;
+        if (code == ':')
+            return fail(STATUS_BAD_INPUT, "%s needs a value", word);
+        /* newlib reads an unknown --word as a row of letters. */
+        if (code == '?' || (word[1] == '-' && long_index < 0))
+            return fail(STATUS_BAD_INPUT, "%s has no option %s; see `bareperf %s --help`", about->name, word,
+                        about->name);
         if (code == 'h') {
             print_help(settings->command, side);
             settings->only_help = true;
             return STATUS_OK;
-        }
-        if (code == ':')
-            return fail(STATUS_BAD_INPUT, "%s needs a value", words[count - 1]);
-        if (code == '?') {
-            char letter[] = {'-', (char)optopt, '\0'};
-            bool is_letter =
-                optopt > 0 && optopt < FIRST_LONG_OPTION && isalnum(optopt) && !tables.by_code[optopt];
-            return fail(STATUS_BAD_INPUT, "%s has no option %s; see `bareperf %s --help`", about->name,
-                        is_letter ? letter : words[optind - 1], about->name);
         }
         if (store(settings, tables.by_code[code], optarg) != STATUS_OK)
             return STATUS_BAD_INPUT;

@@ -73,7 +73,7 @@ CAPTURE=$BATS_TEST_DIRNAME/../captures/version-1.log
 }
 
 @test "a capture that is cut short still has its counts and names" {
-    awk '/@bp/ && ++n == 20 { exit } { print }' "$CAPTURE" >short
+    awk '/@bp/ && ++n == 12 { exit } { print }' "$CAPTURE" >short
     run -1 --separate-stderr bareperf report -i short
     says 'instructions'
     says count_primes

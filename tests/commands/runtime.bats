@@ -91,8 +91,11 @@ boot_shell() {
 }
 
 @test "the target is enough: from the UEFI shell, with its own timeout" {
-    boot_shell 'bareperf.efi stat --nonsense' 'bareperf.efi record --timeout 1.5 -g -e "instructions" demo 500000'
+    boot_shell 'bareperf.efi stat --nonsense' 'bareperf.efi record --events=branches demo' 'bareperf.efi stat -z demo' \
+        'bareperf.efi record --timeout 1.5 -g -e "instructions" demo 500000'
     grep -a 'stat has no option --nonsense' serial
+    grep -a 'record has no option --events=branches' serial
+    grep -a 'stat has no option -z' serial
     grep -a 'demo timed out in count_primes' serial
     grep -aE ' #+ +[0-9]+  count_primes < main' serial
     run -0 bareperf report -i serial

@@ -68,7 +68,7 @@ const struct option_spec option_specs[] = {
     {'j', "json", NULL, "print JSON", INFO | STAT | BENCH, BOTH, FLAG(json)},
     {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", READS, HOST, TEXT(input)},
     {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD | BOOT, HOST, TEXT(output)},
-    {'o', "output", "FILE", "write the result here", STAT | EXPORT, HOST, TEXT(output)},
+    {'o', "output", "FILE", "write the result here, or - for standard output", STAT | EXPORT, HOST, TEXT(output)},
     {'s', "sort", "KEYS", "one histogram, by any of image,symbol,address,line,event,cpu", REPORT, HOST, TEXT(sort)},
     {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT | DIFF | BOOT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
     {0, "symbols", "PATH", "name addresses from this file; for a boot, also from a build tree", READS | DIFF, HOST, TEXT(symbols)},

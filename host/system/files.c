@@ -77,8 +77,16 @@ static bool is_same_file(const struct stat *status, const char *path)
     return stat(path, &other) == 0 && other.st_dev == status->st_dev && other.st_ino == status->st_ino;
 }
 
+static bool is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0;
+}
+
 enum status check_output(const char *path, const char *const *inputs)
 {
+    if (is_standard_output(path))
+        return STATUS_OK;
+
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (exists && S_ISDIR(status.st_mode))
@@ -123,6 +131,10 @@ static bool replace(const char *path, struct mapping contents, mode_t mode, bool
 
 enum status save_file(const char *path, struct mapping contents, bool keep_old)
 {
+    if (is_standard_output(path))
+        return fflush(stdout) == 0 && write_all(STDOUT_FILENO, contents.bytes, contents.size)
+                   ? STATUS_OK
+                   : fail(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
     struct stat status;
     bool exists = stat(path, &status) == 0;
     char *real = realpath(path, NULL); /* so that a link stays one */

@@ -84,3 +84,11 @@ END
     run -2 --separate-stderr bareperf diff old other
     says 'the same events'
 }
+
+@test "an output of - is standard output" {
+    bareperf export --format folded -i "$CAPTURE" >expected
+    bareperf export --format folded -i "$CAPTURE" -o - | cmp expected -
+    bareperf report -i "$CAPTURE" --html page.html
+    bareperf report -i "$CAPTURE" --html - | cmp page.html -
+    [ ! -e ./- ]
+}

@@ -29,7 +29,9 @@ for mask in $(seq "$(nproc)"); do
         echo "mask $mask added $(($3 - $1)) $(($4 - $2))"
     done
     taskset $mask perf record -q -B -N --no-bpf-event -e $SAMPLED workload spin 2000000
-    echo "mask $mask sampled" $(perf script -F ip,sym | awk '{ print $2 }' | uniq -c)
+    # A PMI can skid past the entry of a timer interrupt, into the kernel, which has no names here.
+    echo "mask $mask sampled" $(perf script -F ip,sym |
+        awk '$2 != "[unknown]" || ++skids > 2 { name = $2 } { print name }' | uniq -c)
 done
 ! dmesg | grep -iE 'unchecked MSR|WARNING:|NMI received|Firmware Bug.*(PMU|MSR)|Broken PMU'
 END

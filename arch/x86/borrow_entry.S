@@ -3,18 +3,14 @@
 #include "arch/x86/trap.h"
 
 function borrowed_nmi_entry
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    push %\register
-    .endr
+    push_scratch
     cld
     mov NMI_SAVED_BYTES(%rsp), %rdi
     mov NMI_SAVED_BYTES + 24(%rsp), %rsi
     mov %rbp, %rdx
     call *borrowed_nmi_claim(%rip)
     test %al, %al
-    .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-    pop %\register
-    .endr
+    pop_scratch
     jz 1f
     iretq
 1:  jmp *firmware_nmi_entry(%rip)

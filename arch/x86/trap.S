@@ -6,9 +6,7 @@
 
 /* The hot path of sampling: it saves only what C may destroy, and calls the session's handler with no go-between. */
 function nmi_stub
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    push %\register
-    .endr
+    push_scratch
     cld
     mov NMI_ANCHOR_OFFSET(%rsp), %rdi
     mov NMI_SAVED_BYTES(%rsp), %rsi
@@ -17,9 +15,7 @@ function nmi_stub
     call *(%rdi)
     cmp $BP_NMI_SERVED, %eax
     jne 2f
-1:  .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-    pop %\register
-    .endr
+1:  pop_scratch
     iretq
 2:  lea NMI_SAVED_BYTES(%rsp), %rdi
     mov %rbp, %rsi

@@ -11,7 +11,7 @@ prefix=$CACHE/newlib-$(fingerprint "$0" <(echo "${NEWLIB_SRC:-}"))
 # The firmware interrupts on our stack, hence no red zone. Frame pointers let a stack walk pass through libc.
 cflags="-O2 -g -fPIE -ffreestanding -mno-red-zone -fno-stack-protector -fcf-protection=none -fno-omit-frame-pointer \
 -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE -D_CLOCKS_PER_SEC_=1000000 -DHAVE_NANOSLEEP \
--Wa,--noexecstack -w"
+-DHAVE_BLKSIZE -Wa,--noexecstack -w"
 
 build() {
     local source=$work/source
@@ -25,6 +25,9 @@ build() {
     fi
     # On x86-64 a va_list parameter is already a pointer. newlib takes its address, and so crashes on "%1$d".
     sed -i '/get_arg (/s/&ap,/(va_list *) ap,/' "$source"/newlib/libc/stdio/vf{,w}{print,scan}f.c
+    # One fwrite() to a line-buffered stream is then one write up to its last newline, and not one a line.
+    sed -i '1i #define _GNU_SOURCE
+        s/nl = memchr (/nl = memrchr (/' "$source/newlib/libc/stdio/fvwrite.c"
     # The archives get installed, so neither their debug information nor their assertions may name the cache.
     local unnamed="-fdebug-prefix-map=$work/build=. -fdebug-prefix-map=$source=. -fmacro-prefix-map=$source=."
     mkdir "$work/build"

@@ -19,19 +19,23 @@ endif
 .SECONDARY:
 .PHONY: all tools run kernel clean FORCE
 
-# ---- Sources ----
+# ---- Sources. Each product is a list of folders ----
 
-PORTABLE := lib/text.c lib/scale.c lib/histogram.c lib/eh_frame.c lib/capture/format.c lib/capture/write.c \
-            lib/capture/parity.c
-HARDWARE := $(addprefix pmu/,claim.c counters.c tally.c fidelity.c) $(wildcard sampler/*.c)
-LIBRARY := $(PORTABLE) $(wildcard pmu/*.c sampler/*.c) arch/x86/msr_try.S
-NEEDS_LIBC := $(filter-out $(PORTABLE),$(wildcard lib/*.c lib/*/*.c)) $(wildcard pmu/show/*.c)
-RUNTIME := $(NEEDS_LIBC) $(filter-out $(LIBRARY),$(wildcard arch/x86/*.[cS] lab/*.[cS] lab/*/*.[cS] boot/*.c app/*.[cS] app/commands/*.c))
-MODULE := $(wildcard app/libc/*.c)
-HOST := $(PORTABLE) $(NEEDS_LIBC) $(filter-out $(HARDWARE),$(wildcard pmu/*.c)) \
-        $(filter-out host/main.c host/events/generate.c,$(wildcard host/*.c host/*/*.c))
+FREESTANDING := lib/base lib/wire pmu/model pmu/events
+DRIVER := arch/x86/core pmu/driver sampler
+HOSTED := lib/util lib/object lib/profile lib/report lib/unwind lib/job pmu/show
+RUNTIME := $(HOSTED) arch/x86 boot runtime runtime/nmi
+APP := lab/bench lab/verify app app/program app/program/nmi app/commands
+DXE := arch/x86/hooks boot/hooks dxe dxe/nmi
+SDK := sdk
+HOST_PARTS := $(addprefix host/,system embedded events symbols captures diff exports html bench program targets stick boot commands)
 
-objects = $(patsubst %,build/obj/$(1)/%.o,$(2))
+LIBRARY := $(FREESTANDING) $(DRIVER)
+HOST := $(FREESTANDING) $(HOSTED) $(HOST_PARTS)
+
+# sources(FOLDERS), and objects(FLAVOUR,FOLDERS)
+sources = $(sort $(wildcard $(1:%=%/*.[cS])))
+objects = $(patsubst %,build/obj/$(1)/%.o,$(call sources,$(2)))
 
 # ---- Flags, by the folder of build/obj that an object goes to ----
 
@@ -60,9 +64,10 @@ host_FLAGS = $(COMMON) -O2
 
 # The library is built for size, but for what runs on every sample, start and stop.
 UNALIGNED := $(if $(CLANG),-falign-functions=1 -falign-loops=1,-fno-align-functions -fno-align-jumps -fno-align-loops)
-$(call objects,library,sampler/overflow.c sampler/switch.c): EXTRA := -O2 $(UNALIGNED)
-$(call objects,runtime,$(wildcard arch/x86/*.c) app/watch.c): EXTRA := $(NO_VECTORS)
-$(call objects,runtime,$(wildcard boot/*.c)): EXTRA := $(GNU_EFI)
+build/obj/library/sampler/overflow.c.o build/obj/library/sampler/switch.c.o: EXTRA := -O2 $(UNALIGNED)
+# An NMI saves no vector registers, so the folders that run in one are built without them.
+$(call objects,runtime,arch/x86 arch/x86/hooks runtime/nmi app/program/nmi dxe/nmi): EXTRA := $(NO_VECTORS)
+$(call objects,runtime,boot boot/hooks): EXTRA := $(GNU_EFI)
 
 define compile_rule
 build/obj/$(1)/%.o: % Makefile build/compilers | build/packages $(2)
@@ -104,7 +109,7 @@ build/sdk/newlib: FORCE | build/packages
 	scripts/newlib.sh $@
 
 build/sdk/include: | build/packages
-	ln -sfn ../../app/libc/include $@
+	ln -sfn ../../sdk/include $@
 
 build/qemu-vpmu: FORCE | build/packages
 	qemu/build.sh $@
@@ -120,10 +125,10 @@ build/libbareperf.a: $(call objects,library,$(LIBRARY))
 	$(CROSS)objcopy --wildcard --keep-global-symbol='bp_*' build/obj/bareperf.o
 	rm -f $@ && $(CROSS)ar rcs $@ build/obj/bareperf.o
 
-build/sdk/libmodule.a: $(call objects,module,$(MODULE))
+build/sdk/libmodule.a: $(call objects,module,$(SDK))
 	rm -f $@ && $(CROSS)ar rcs $@ $^
 
-build/sdk/cc: scripts/cc.sh build/sdk/libmodule.a
+build/sdk/cc: sdk/cc.sh build/sdk/libmodule.a
 	install $< $@
 
 build/demo.elf: examples/demo.c build/sdk/cc
@@ -133,14 +138,15 @@ build/obj/runtime/app/embedded.S.o: build/events.bin build/demo.elf
 
 IMAGE_OBJECTS := $(call objects,library,$(LIBRARY)) $(call objects,runtime,$(RUNTIME))
 link_image = $(CROSS)ld -pie --no-dynamic-linker --hash-style=gnu -nostdlib --gc-sections -z noexecstack -z nocombreloc -z norelro \
-             -T boot/image.lds $(GNU_EFI_LIB)/crt0-efi-x86_64.o $(IMAGE_OBJECTS) build/obj/symbols.o \
+             -T boot/image.lds $(GNU_EFI_LIB)/crt0-efi-x86_64.o $(1) \
              -L build/sdk/newlib/lib -lm -lc $(GNU_EFI_LIB)/libgnuefi.a -o $@
+APP_OBJECTS := $(IMAGE_OBJECTS) $(call objects,runtime,$(APP))
 symbol_table = scripts/symbol-table.sh | $(CROSS)as -o build/obj/symbols.o
 
 # Linked twice: the first time tells where the functions are, for the table that goes into the second.
-build/obj/bareperf.so: $(IMAGE_OBJECTS) boot/image.lds scripts/symbol-table.sh
-	true | $(symbol_table) && $(link_image)
-	$(CROSS)nm -n -S $@ | $(symbol_table) && $(link_image)
+build/obj/bareperf.so: $(APP_OBJECTS) boot/image.lds scripts/symbol-table.sh
+	true | $(symbol_table) && $(call link_image,$(APP_OBJECTS) build/obj/symbols.o)
+	$(CROSS)nm -n -S $@ | $(symbol_table) && $(call link_image,$(APP_OBJECTS) build/obj/symbols.o)
 
 build/bareperf.efi: build/obj/bareperf.so boot/make-image.sh
 	boot/make-image.sh efi-app-x86_64 $< $@
@@ -166,15 +172,15 @@ HOST_LIBS := -ljansson -lz -lm -pthread
 build/obj/host.a: $(call objects,host,$(HOST))
 	rm -f $@ && $(AR) qcs $@ $^
 
-build/obj/generate-events: $(call objects,host,host/events/generate.c) build/obj/host.a
+build/obj/generate-events: $(call objects,host,host/generator host/events $(FREESTANDING) lib/util)
 	$(CC) $^ $(HOST_LIBS) -o $@
 
-build/obj/host/host/embedded.S.o: build/events.bin qemu/models.txt $(wildcard host/html/*.html host/html/*.css host/html/*.js)
+build/obj/host/host/embedded/embedded.S.o: build/events.bin qemu/models.txt $(wildcard host/html/*.html host/html/*.css host/html/*.js)
 
-build/bareperf: $(call objects,host,host/main.c host/embedded.S) build/obj/host.a | build/sdk/cc
+build/bareperf: $(call objects,host,host) build/obj/host.a | build/sdk/cc
 	$(CC) $^ $(HOST_LIBS) -o $@
 
-include boot/boot.mk
+include dxe/dxe.mk
 include packaging/packaging.mk
 -include tests/tests.mk
 -include $(shell find build/obj -name '*.d' 2>/dev/null)

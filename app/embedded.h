@@ -1,7 +1,7 @@
 /* What the build puts inside bareperf.efi. */
 #pragma once
 
-#include "lib/symbols.h"
+#include "lib/object/symbols.h"
 
 extern const char embedded_events[], embedded_events_end[];
 extern const char embedded_demo[], embedded_demo_end[];

@@ -6,10 +6,10 @@
 #include <strings.h>
 
 #include "app/commands/commands.h"
-#include "app/console.h"
 #include "app/embedded.h"
-#include "app/machine.h"
-#include "app/relay.h"
+#include "runtime/console.h"
+#include "runtime/firmware_output.h"
+#include "runtime/machine.h"
 
 struct job {
     const struct settings *settings;
@@ -19,10 +19,8 @@ struct job {
 
 static struct job *running;
 
-void job_abandon(enum status status)
+static void abandon(enum status status)
 {
-    if (!running)
-        machine_finish(status);
     running->status = status;
     longjmp(running->abandoned, 1);
 }
@@ -44,11 +42,12 @@ static void dispatch(struct cpu *cpu, void *argument)
         [COMMAND_BENCH] = command_bench,
     };
     running = argument;
+    machine.abandon_job = abandon;
     if (!setjmp(running->abandoned)) {
         choose_event_tables();
         running->status = commands[running->settings->command](cpu, running->settings);
     }
-    running = NULL;
+    machine.abandon_job = NULL;
 }
 
 uint64_t job_choose_cpus(const char *list, bool chosen[])
@@ -84,7 +83,7 @@ enum status job_run(struct cpu *caller, const struct settings *settings)
     if (chosen >= machine.smp.count)
         return fail(STATUS_BAD_INPUT, "there is no CPU %lu: this machine has %u, from 0", chosen,
                     machine.smp.count);
-    relay_flush(); /* nothing more can be shown until the job ends */
+    firmware_output_flush(); /* nothing more can be shown until the job ends */
     smp_run(caller, machine.smp.cpus[chosen], dispatch, &job);
     return job.status;
 }

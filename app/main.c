@@ -3,16 +3,18 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
-#include "app/console.h"
 #include "app/job.h"
-#include "app/machine.h"
-#include "app/relay.h"
-#include "app/serial_port.h"
 #include "app/serve.h"
+#include "app/take_over.h"
+#include "app/upload.h"
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
-#include "lib/stick.h"
-#include "lib/words.h"
+#include "lib/job/stick.h"
+#include "lib/util/words.h"
+#include "runtime/console.h"
+#include "runtime/firmware_output.h"
+#include "runtime/machine.h"
+#include "runtime/serial_port.h"
 
 static struct settings settings;
 static char line[MAX_COMMAND_LINE];
@@ -27,7 +29,7 @@ static enum status parse_line(void)
 static _Noreturn enum status serve(struct cpu *cpu)
 {
     machine.origin = JOB_TYPED;
-    serve_announce();
+    upload_announce();
     puts("bareperf is waiting for commands; `help` lists them.");
     for (;;) {
         uintptr_t memory_top = machine.memory.high, windows = paging_mark(&machine.paging);
@@ -45,13 +47,13 @@ static _Noreturn enum status serve(struct cpu *cpu)
         if (runs)
             status = job_run(cpu, &settings);
         console_end(status);
-        relay_end(runs && !from_host);
+        firmware_output_end(runs && !from_host);
 
         machine.job_files = (struct bytes){0};
         paging_release(&machine.paging, windows);
         machine.memory.high = memory_top;
         if (from_host)
-            serve_announce();
+            upload_announce();
     }
 }
 
@@ -105,7 +107,7 @@ static enum status start(void)
     bool wants_disk = machine.origin == JOB_FROM_FILE && !serves && !settings.serial_only;
     status = machine.origin == JOB_FROM_HOST || serves ? STATUS_OK : machine_read_files(&settings);
     return status == STATUS_OK
-               ? machine_take_over(serves ? serve : run_one_job, wants_disk || machine.uart.bus < UART_PORT)
+               ? take_over(serves ? serve : run_one_job, wants_disk || machine.uart.bus < UART_PORT)
                : status;
 }
 

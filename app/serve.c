@@ -3,44 +3,27 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "app/console.h"
-#include "app/machine.h"
-#include "app/relay.h"
-#include "arch/x86/hypervisor.h"
+#include "app/upload.h"
+#include "arch/x86/core/hypervisor.h"
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/uart.h"
+#include "runtime/console.h"
+#include "runtime/firmware_output.h"
+#include "runtime/machine.h"
 
 #define PROMPT    "bareperf> "
 #define ESCAPE    0x1BU
 #define DELETE    0x7FU
 #define KILL_LINE 0x15U
 
-struct upload {
-    uint64_t job, size, received;
-    uint8_t *bytes;
-    uintptr_t memory_top;
-};
-
-static void answer(enum link_type type, uint64_t job, uint64_t offset)
-{
-    console_send(&(struct link_message){.type = type, .job = job, .offset = offset});
-}
-
-/* On a line of its own, even if the end of the last one was lost. */
-void serve_announce(void)
-{
-    console_text("\n", 1);
-    answer(LINK_READY, 0, LINK_VERSION);
-}
-
 /* A guest halts while it waits, to spare its host. Real hardware polls, which needs no interrupt line to
  * work. */
 static uint8_t next_byte(const struct cpu *cpu)
 {
     uint8_t byte;
-    if (relay_is_open())
-        return relay_read();
+    if (firmware_output_is_open())
+        return firmware_input_read();
     if (uart_read(&byte))
         return byte;
     bool halts = hypervisor_name() && ioapic_route(&machine.acpi, uart_isa_irq(), VECTOR_WAKE, cpu->apic.id);
@@ -49,49 +32,6 @@ static uint8_t next_byte(const struct cpu *cpu)
         halts ? smp_halt() : spin_pause();
     uart_interrupt_on_input(false);
     return byte;
-}
-
-static void take_part(struct upload *upload, const struct link_message *part)
-{
-    if (part->job != upload->job || !upload->bytes) {
-        machine.memory.high = upload->memory_top;
-        upload->job = part->job;
-        upload->size = part->total;
-        upload->received = 0;
-        upload->bytes =
-            part->total <= LINK_MAX_JOB_BYTES ? arena_take(&machine.memory, part->total, PAGE_BYTES) : NULL;
-    }
-    if (upload->bytes && part->offset == upload->received && part->size <= upload->size - upload->received) {
-        memcpy(upload->bytes + part->offset, part->bytes, part->size);
-        upload->received += part->size;
-    }
-    answer(upload->bytes ? LINK_RECEIVED : LINK_REFUSED, part->job, upload->received);
-}
-
-/* True when a job is to run. The host repeats what it gets no answer to, so a job that has run is only
- * confirmed. */
-static bool take_message(struct upload *upload, const struct link_message *message)
-{
-    static uint64_t last_job;
-    if (message->type != LINK_PART && message->type != LINK_RUN)
-        return false;
-    if (message->job == last_job) {
-        answer(LINK_STARTED, message->job, 0);
-        return false;
-    }
-    if (message->type == LINK_PART) {
-        take_part(upload, message);
-        return false;
-    }
-    bool whole = message->job == upload->job && upload->bytes && upload->received == upload->size &&
-                 capture_crc(upload->bytes, upload->size) == message->total;
-    upload->received = 0;
-    answer(whole ? LINK_STARTED : LINK_RECEIVED, message->job, 0);
-    if (whole) {
-        last_job = message->job;
-        machine.job_files = (struct bytes){upload->bytes, upload->bytes + upload->size, false};
-    }
-    return whole;
 }
 
 struct editor {
@@ -150,9 +90,9 @@ void serve_next_job(struct cpu *cpu, char *line, size_t capacity)
         }
         line[editor.length] = '\0';
         if (byte == LINK_PROBE) {
-            serve_announce();
+            upload_announce();
         } else if (byte != LINK_INTERRUPT && link_parse(line, &message)) {
-            if (take_message(&upload, &message)) {
+            if (upload_take_message(&upload, &message)) {
                 take_command(&editor);
                 return;
             }

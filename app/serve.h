@@ -2,10 +2,7 @@
 #pragma once
 
 #include "arch/x86/cpu.h"
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 /* Waits for the next job and writes its command line. The files that came with it become the machine's. */
 void serve_next_job(struct cpu *cpu, char *line, size_t capacity);
-
-/* Tells a host that we are here. */
-void serve_announce(void);

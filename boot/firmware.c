@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "boot/uefi.h"
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 #define LAST_REAL_MODE_BYTE 0x9FFFFU
 

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 #include "arch/x86/paging.h"
-#include "lib/uart_setup.h"
+#include "lib/job/uart_setup.h"
 
 /* The application's entry point, which boot/ calls. What it returns goes back to the shell. */
 int app_main(void);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "boot/uefi.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define DESCRIPTION   L"bareperf, for one boot"
 #define DRIVER_FILE   "bareperf-dxe.efi"

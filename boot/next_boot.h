@@ -1,7 +1,7 @@
 /* A Driver#### entry that loads bareperf-dxe.efi on the next boot only. */
 #pragma once
 
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 /* `job` becomes the driver's command line. Any earlier entry of ours is replaced. */
 enum status next_boot_install(const char *job);

@@ -1,7 +1,7 @@
 /* UEFI 2.10, "Simple Text Output Protocol", "Simple Text Input Protocol" and "Serial I/O Protocol". */
 #include "boot/firmware.h"
 #include "boot/uefi.h"
-#include "lib/link.h"
+#include "lib/job/link.h"
 
 #define POLL_US     100U
 #define QUIET_POLLS 20U /* a pause that no host makes within a line */

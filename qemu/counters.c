@@ -77,7 +77,7 @@ void counter_select(struct vpmu *pmu, unsigned index, uint64_t select)
     struct counter *counter = &pmu->counters[index];
 
     counter->select = select;
-    counter->source = lies_source(pmu, index);
+    counter->source = faults_source(pmu, index);
 }
 
 void counter_write(struct vpmu *pmu, unsigned index, uint64_t value)

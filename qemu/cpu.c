@@ -33,7 +33,7 @@ void vpmu_add_properties(X86CPU *cpu)
     object_property_add_str(OBJECT(cpu), "vpmu-meter", NULL, set_meter);
     object_property_add_bool(OBJECT(cpu), "vpmu-firmware", NULL, set_firmware);
     object_property_add_uint8_ptr(OBJECT(cpu), "vpmu-width", &pmu->width, OBJ_PROP_FLAG_READWRITE);
-    lies_add_properties(OBJECT(cpu), &pmu->lies);
+    faults_add_properties(OBJECT(cpu), &pmu->faults);
     hypervisor_add_property(OBJECT(cpu));
 }
 
@@ -46,7 +46,7 @@ static void reset(struct vpmu *pmu)
         .meter_path = pmu->meter_path,
         .firmware = pmu->firmware,
         .width = pmu->width,
-        .lies = pmu->lies,
+        .faults = pmu->faults,
         .hypervisor = pmu->hypervisor,
         .nmis = pmu->nmis,
         .windows = pmu->windows,

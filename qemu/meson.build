@@ -8,7 +8,7 @@ i386_system_ss.add(files(
   'events.c',
   'hypervisor.c',
   'intel.c',
-  'lies.c',
+  'fault_injection.c',
   'meter.c',
   'microarch.c',
   'msr.c',

@@ -52,8 +52,8 @@ void pmi_deliver(struct vpmu *pmu)
 
     pmu->pmi_pending = false;
     BQL_LOCK_GUARD();
-    if ((pmi_lvtpc(pmu) & APIC_LVT_MASKED) || !(apic->spurious_vec & APIC_SV_ENABLE) || lies_drop_pmi(pmu) ||
-        !hypervisor_passes_pmi(pmu))
+    if ((pmi_lvtpc(pmu) & APIC_LVT_MASKED) || !(apic->spurious_vec & APIC_SV_ENABLE) ||
+        faults_drop_pmi(pmu) || !hypervisor_passes_pmi(pmu))
         return;
     /* We are between instructions, where icount allows an interrupt to be raised. */
     env_cpu(pmu->env)->neg.can_do_io = true;

@@ -5,7 +5,7 @@
 
 #include "cores.h"
 #include "hooks.h"
-#include "tally.h"
+#include "lanes.h"
 
 #define HELPER_H "vpmu/helpers.h"
 #include "exec/helper-proto.h.inc"
@@ -80,7 +80,7 @@ struct span {
 };
 
 /* How the PMU was told to misbehave. All zero is honest. */
-struct lies {
+struct faults {
     uint64_t miswired, wired_to; /* event codes, as in a select register */
     uint64_t frozen;             /* counters */
     uint32_t drop_every;         /* PMIs */
@@ -108,7 +108,7 @@ struct vpmu {
     char *meter_path;
     bool firmware;
     uint8_t width;
-    struct lies lies;
+    struct faults faults;
     const struct hypervisor *hypervisor; /* NULL for none */
 
     /* Registers. */
@@ -170,10 +170,11 @@ void counters_signal(struct vpmu *pmu, enum signal signal);
 /* source.c. INDEX is the counter, or -1 for whichever suits; FILTERS are the two offcore registers. */
 struct source source_of(const struct core *core, int index, uint64_t select, const uint64_t filters[2]);
 
-/* lies.c */
-void lies_add_properties(Object *cpu, struct lies *lies);
-struct source lies_source(const struct vpmu *pmu, unsigned index); /* source_of() a counter, unless it lies */
-bool lies_drop_pmi(struct vpmu *pmu);
+/* fault_injection.c */
+void faults_add_properties(Object *cpu, struct faults *faults);
+struct source faults_source(const struct vpmu *pmu,
+                            unsigned index); /* source_of() a counter, unless it lies */
+bool faults_drop_pmi(struct vpmu *pmu);
 
 /* hypervisor.c. With no hypervisor, each of these does what the processor does. */
 void hypervisor_add_property(Object *cpu);

@@ -1,8 +1,9 @@
 #include "sampler/dump.h"
 
-#include "lib/eh_frame.h"
-#include "lib/scale.h"
-#include "pmu/fidelity.h"
+#include "arch/x86/core/hypervisor.h"
+#include "lib/base/eh_frame.h"
+#include "lib/base/scale.h"
+#include "pmu/driver/vpmu_query.h"
 #include "sampler/overflow.h"
 #include "sampler/regions.h"
 
@@ -185,7 +186,7 @@ static uint64_t covered(const struct bp_session *session, const struct stream *s
 {
     if (stream_is_clock(session, stream))
         return stream->clock_covered;
-    return session->counters.tallies[stream->event].at_overflow - stream->armed;
+    return session->counters.counts[stream->event].at_overflow - stream->armed;
 }
 
 /*
@@ -278,7 +279,7 @@ void bp_dump(struct bp_session *session)
     overflow_settle(session);
 
     capture_begin(writer, platform->write, platform->context, (uint16_t)(tsc_read() >> 8));
-    if (fidelity_is_emulated())
+    if (hypervisor_is_emulator())
         capture_fact(writer, FACT_EMULATOR, "QEMU");
     dump_session(session, writer, cpuid_read(1, 0).ebx >> 24);
     capture_end(writer, 0);

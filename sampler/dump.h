@@ -1,7 +1,7 @@
 /* A session as capture records. The session is stopped. */
 #pragma once
 
-#include "lib/capture/write.h"
+#include "lib/wire/write.h"
 #include "sampler/session.h"
 
 /* Stacks go out as a tree of frames, each sent once. This remembers the ones sent. */

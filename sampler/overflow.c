@@ -92,13 +92,13 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
                               bool stacks, bool unmask_early)
 {
     struct counters *counters = &session->counters;
-    struct tally *tally = &counters->tallies[0];
+    struct event_count *count = &counters->counts[0];
     struct stream *stream = &session->streams[0];
 
-    uint64_t skid = pmc_read(tally->pmc);
-    if (skid >= tally->top_bit)
+    uint64_t skid = pmc_read(count->pmc);
+    if (skid >= count->top_bit)
         return no_overflow(session);
-    tally->at_overflow += skid;
+    count->at_overflow += skid;
     struct sample *sample = session->ring.head;
     tsc_store_and_subtract(&sample->tsc, &session->cost_ticks);
     sample->ip = ip;
@@ -109,8 +109,8 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     if (!unmask_early || counters->pmu.global_ack)
         msr_write_from(counters->pmu.global_ack, &counters->in_use);
     uint64_t distance = pace_draw(session, stream);
-    tally->at_overflow += distance;
-    msr_write(tally->msr, tally_preload(tally, distance));
+    count->at_overflow += distance;
+    msr_write(count->msr, count_preload(count, distance));
     if (!unmask_early && !counters->claim.lvtpc_stays_open)
         counters_unmask(counters);
     tsc_add_to(&session->cost_ticks);
@@ -156,9 +156,9 @@ INLINE void take_sample(struct bp_session *session, struct stream *stream)
 
 /* Out of line, or its operands are prepared on the way to every sample. */
 static __attribute__((noinline, cold)) uint64_t counting_distance(struct counters *counters,
-                                                                  const struct tally *tally)
+                                                                  const struct event_count *count)
 {
-    return counters_counting_distance(counters, (unsigned)(tally - counters->tallies));
+    return counters_counting_distance(counters, (unsigned)(count - counters->counts));
 }
 
 INLINE void enable_if_running(const struct counters *counters, bool global, bool on)
@@ -169,15 +169,15 @@ INLINE void enable_if_running(const struct counters *counters, bool global, bool
 }
 
 /* The counter has overflowed, and is halted at `overshoot`. */
-INLINE void serve(struct bp_session *session, struct tally *tally, uint64_t overshoot)
+INLINE void serve(struct bp_session *session, struct event_count *count, uint64_t overshoot)
 {
-    tally->at_overflow += overshoot;
-    if (tally->stream)
-        take_sample(session, tally->stream);
-    uint64_t distance = tally->stream ? pace_draw_by_rule(session, tally->stream)
-                                      : counting_distance(&session->counters, tally);
-    tally->at_overflow += distance;
-    tally_arm(tally, distance);
+    count->at_overflow += overshoot;
+    if (count->stream)
+        take_sample(session, count->stream);
+    uint64_t distance = count->stream ? pace_draw_by_rule(session, count->stream)
+                                      : counting_distance(&session->counters, count);
+    count->at_overflow += distance;
+    count_arm(count, distance);
 }
 
 /*
@@ -206,8 +206,8 @@ static enum bp_nmi handle_many_globally(struct bp_session *session, uintptr_t ip
             counters_unmask(counters);
         counters_acknowledge(counters, overflowed);
         for (;; session->late_nmis++) {
-            struct tally *tally = counters->tally_on[__builtin_ctzll(overflowed)];
-            serve(session, tally, pmc_read(tally->pmc));
+            struct event_count *count = counters->count_on[__builtin_ctzll(overflowed)];
+            serve(session, count, pmc_read(count->pmc));
             overflowed &= overflowed - 1;
             if (!overflowed)
                 break;
@@ -237,10 +237,10 @@ static enum bp_nmi handle_many_singly(struct bp_session *session, uintptr_t ip, 
     counters_unmask(counters);
 
     unsigned served = 0;
-    for (struct tally *tally = counters->first_loaded; tally; tally = tally->next) {
-        uint64_t value = pmc_read(tally->pmc);
-        if (value < tally->top_bit) {
-            serve(session, tally, value);
+    for (struct event_count *count = counters->first_loaded; count; count = count->next) {
+        uint64_t value = pmc_read(count->pmc);
+        if (value < count->top_bit) {
+            serve(session, count, value);
             served++;
         }
     }
@@ -264,8 +264,8 @@ static bool suits_one_event_handler(const struct bp_session *session)
 {
     const struct counters *counters = &session->counters;
     const struct stream *stream = &session->streams[0];
-    return counters->loaded == 1 && counters->tallies[0].stream && counters->schedule.count == 1 &&
-           stream->shortest >= SAFE_DISTANCE && stream->rule.multiple == 1 && !counters->tallies[0].paired &&
+    return counters->loaded == 1 && counters->counts[0].stream && counters->schedule.count == 1 &&
+           stream->shortest >= SAFE_DISTANCE && stream->rule.multiple == 1 && !counters->counts[0].paired &&
            !(counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE);
 }
 
@@ -303,9 +303,9 @@ void overflow_settle(struct bp_session *session)
     while ((overflowed = counters_wrapped(counters)) && tsc_read() - began < patience)
         ;
     for_each_bit (counter, overflowed) {
-        const struct tally *tally = counters->tally_on[counter];
-        if (tally->stream)
-            tally->stream->lost += (pmc_read(tally->pmc) & tally->mask) / tally->stream->period;
+        const struct event_count *count = counters->count_on[counter];
+        if (count->stream)
+            count->stream->lost += (pmc_read(count->pmc) & count->mask) / count->stream->period;
         session->late_nmis++;
     }
 }

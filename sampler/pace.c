@@ -1,6 +1,6 @@
 #include "sampler/pace.h"
 
-#include "lib/scale.h"
+#include "lib/base/scale.h"
 #include "sampler/overflow.h"
 
 #define COST_SHARE       4U    /* our handlers may take one part in this many of the time */

@@ -1,7 +1,7 @@
 /* How often to sample: periods, frequencies, throttling, and keeping room in the ring. */
 #pragma once
 
-#include "lib/random.h"
+#include "lib/base/random.h"
 #include "sampler/session.h"
 
 #define PACE_BATCH       32U     /* samples between two looks at a stream */

@@ -2,7 +2,7 @@
  */
 #include "sampler/regions.h"
 
-struct visit {
+struct region_entry {
     struct bp_region *region;
     uint64_t pauses;
     uint64_t *began; /* by event */
@@ -12,14 +12,14 @@ _Static_assert(sizeof(struct bp_region) + sizeof(struct histogram) + BP_MAX_NEST
                    BP_REGION_BYTES,
                "raise BP_REGION_BYTES");
 
-static bool make_visits(struct bp_session *session)
+static bool make_open_regions(struct bp_session *session)
 {
     unsigned events = session->counters.list.count;
-    size_t size = BP_MAX_NESTING * (sizeof(struct visit) + events * sizeof(uint64_t));
-    session->visits = session_allocate(session, size, "nesting regions");
-    for (size_t i = 0; session->visits && i < BP_MAX_NESTING; i++)
-        session->visits[i].began = (uint64_t *)(session->visits + BP_MAX_NESTING) + i * events;
-    return session->visits;
+    size_t size = BP_MAX_NESTING * (sizeof(struct region_entry) + events * sizeof(uint64_t));
+    session->open_regions = session_allocate(session, size, "nesting regions");
+    for (size_t i = 0; session->open_regions && i < BP_MAX_NESTING; i++)
+        session->open_regions[i].began = (uint64_t *)(session->open_regions + BP_MAX_NESTING) + i * events;
+    return session->open_regions;
 }
 
 struct bp_region *bp_region(struct bp_session *session, const char *name)
@@ -40,7 +40,7 @@ struct bp_region *bp_region(struct bp_session *session, const char *name)
 
     size_t size = sizeof(struct bp_region) + events * sizeof(struct histogram);
     struct bp_region *region =
-        session->visits || make_visits(session) ? session_allocate(session, size, name) : NULL;
+        session->open_regions || make_open_regions(session) ? session_allocate(session, size, name) : NULL;
     if (!region)
         return NULL;
     __builtin_memset(region, 0, size);
@@ -57,11 +57,11 @@ static void begin(struct bp_session *session, void *argument)
         region->unmatched++;
         return;
     }
-    struct visit *visit = &session->visits[session->depth - 1];
-    visit->region = region;
-    visit->pauses = session->pauses;
+    struct region_entry *entry = &session->open_regions[session->depth - 1];
+    entry->region = region;
+    entry->pauses = session->pauses;
     for (unsigned event = 0; event < region->event_count; event++)
-        visit->began[event] = counters_gross(&session->counters, event);
+        entry->began[event] = counters_gross(&session->counters, event);
 }
 
 static void end(struct bp_session *session, void *argument)
@@ -74,22 +74,22 @@ static void end(struct bp_session *session, void *argument)
 
     /* Inner regions that were left open, as by an early return, end here unmeasured. */
     unsigned depth = session->depth;
-    while (depth && session->visits[depth - 1].region != region)
+    while (depth && session->open_regions[depth - 1].region != region)
         depth--;
     if (!depth) {
         region->unmatched++;
         return;
     }
     while (session->depth > depth)
-        session->visits[--session->depth].region->unmatched++;
+        session->open_regions[--session->depth].region->unmatched++;
 
-    const struct visit *visit = &session->visits[--session->depth];
+    const struct region_entry *entry = &session->open_regions[--session->depth];
     for (unsigned event = 0; event < region->event_count; event++) {
         if (session->counters.list.events[event].unsupported)
             continue;
-        uint64_t gross = counters_gross(&session->counters, event) - visit->began[event];
+        uint64_t gross = counters_gross(&session->counters, event) - entry->began[event];
         uint64_t leaked =
-            (session->pauses - visit->pauses) * session->counters.tallies[event].leak[WINDOW_PAUSE];
+            (session->pauses - entry->pauses) * session->counters.counts[event].leak[WINDOW_PAUSE];
         histogram_add(&region->costs[event], gross - min_u64(leaked, gross));
     }
 }

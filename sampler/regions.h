@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lib/histogram.h"
+#include "lib/base/histogram.h"
 #include "sampler/session.h"
 
 #define REGION_NAME_SIZE 64U

@@ -1,7 +1,7 @@
 #include "sampler/ring.h"
 
-#include "lib/bits.h"
-#include "lib/random.h"
+#include "lib/base/bits.h"
+#include "lib/base/random.h"
 
 struct sample *ring_find(const struct ring *ring, struct sample *from, unsigned event)
 {

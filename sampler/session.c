@@ -128,7 +128,7 @@ static const struct event *calibrate(struct bp_session *session, void (*window)(
     if (!refused)
         refused = counters_calibrate(counters, WINDOW_PAUSE, start_pause_and_stop, session);
     for (unsigned i = 0; i < counters->list.count; i++) {
-        uint64_t *leak = counters->tallies[i].leak;
+        uint64_t *leak = counters->counts[i].leak;
         leak[WINDOW_PAUSE] -= min_u64(leak[WINDOW_START_STOP], leak[WINDOW_PAUSE]);
     }
     if (!refused && window)
@@ -152,13 +152,13 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
 
     for (struct stream *stream = session->streams; stream < session->streams + session->stream_count;
          stream++) {
-        struct tally *tally = &counters->tallies[stream->event];
+        struct event_count *count = &counters->counts[stream->event];
         if (stream_is_clock(session, stream)) {
             stream->clock_due = pace_draw(session, stream);
             continue;
         }
-        tally->stream = stream;
-        tally->at_overflow = tally->distance = pace_draw_by_rule(session, stream);
+        count->stream = stream;
+        count->at_overflow = count->distance = pace_draw_by_rule(session, stream);
     }
     session->prepared = true;
     session->pauses = 0;

@@ -1,8 +1,8 @@
 /* What is behind a struct bp_session. */
 #pragma once
 
-#include "lib/capture/write.h"
-#include "pmu/counters.h"
+#include "lib/wire/write.h"
+#include "pmu/driver/counters.h"
 #include "sampler/ring.h"
 
 #define MAX_STREAMS 16U /* no processor has more counters for sampled events to stay on */
@@ -56,7 +56,7 @@ struct bp_session {
     uint64_t started_tsc;
 
     struct bp_region *regions;
-    struct visit *visits; /* the open ones, BP_MAX_NESTING of them */
+    struct region_entry *open_regions; /* the open ones, BP_MAX_NESTING of them */
     unsigned depth;
     uint64_t pauses; /* ever, where the counters keep those of one pass */
 

@@ -1,7 +1,7 @@
 /* What the caller's timer drives: samples of the clock, and the turns that events take on the counters. */
 #include "sampler/tick.h"
 
-#include "lib/scale.h"
+#include "lib/base/scale.h"
 #include "sampler/overflow.h"
 #include "sampler/pace.h"
 

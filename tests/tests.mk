@@ -4,20 +4,22 @@
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 UNITS := $(patsubst tests/unit/%.c,build/tests/%,$(wildcard tests/unit/test_*.c))
-UNDER_TEST := $(HOST) sampler/ring.c arch/x86/uart.c $(wildcard tests/unit/support/*.c)
+UNDER_TEST := $(call objects,unit,$(HOST) tests/unit/support) build/obj/unit/sampler/ring.c.o \
+              build/obj/unit/arch/x86/uart.c.o build/obj/unit/dxe/nmi/journal.c.o
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
 
 unit_CC = $(CC)
 unit_FLAGS = $(COMMON) -O1 $(SANITIZE)
 $(eval $(call compile_rule,unit,build/packages-test))
-$(call objects,unit,arch/x86/uart.c): EXTRA := -iquote tests/unit/fake
+build/obj/unit/host/embedded/embedded.S.o: build/events.bin
+build/obj/unit/arch/x86/uart.c.o: EXTRA := -iquote tests/unit/fake
 
 build/packages-%: FORCE
 	scripts/packages.sh $*
 	mkdir -p build && touch -a $@
 
-build/obj/unit.a: $(call objects,unit,$(UNDER_TEST))
+build/obj/unit.a: $(UNDER_TEST)
 	rm -f $@ && $(AR) qcs $@ $^
 
 build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
@@ -27,7 +29,7 @@ build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
 unit: $(UNITS) build/events.bin build/demo.elf
 	failed=0; for unit in $(UNITS); do $$unit || failed=1; done; exit $$failed
 
-build/make-up: $(call objects,host,tests/make_up.c tests/unit/support/made_up.c) build/obj/host.a
+build/make-up: build/obj/host/tests/make_up.c.o build/obj/host/tests/unit/support/made_up.c.o build/obj/host.a
 	$(CC) $^ -o $@
 
 test: unit tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
@@ -37,10 +39,9 @@ test-full: tools build/kernel.elf build/qemu-vpmu build/packages-test
 	tests/run.sh tests/guests tests/install tests/slow
 
 # Clang alone objects to the end of an empty vector, a null pointer plus 0.
-build/fuzz/%: tests/fuzz/%.c $(HOST) | build/packages-fuzz
+build/fuzz/%: tests/fuzz/%.c $(call sources,$(FREESTANDING) $(HOSTED) host/events) | build/packages-fuzz
 	mkdir -p $@-corpus
-	clang $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer -fno-sanitize=pointer-overflow $< \
-	    $(filter lib/% pmu/% host/events/%,$^) $(HOST_LIBS) -o $@
+	clang $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer -fno-sanitize=pointer-overflow $^ $(HOST_LIBS) -o $@
 
 fuzz: $(FUZZERS) build/events.bin
 	for fuzzer in $(FUZZERS); do \
@@ -50,13 +51,13 @@ fuzz: $(FUZZERS) build/events.bin
 	done
 
 bench: tools build/qemu-vpmu build/make-up build/packages-test
-	bench/table.sh
-	bench/commands.sh
+	tests/benchmark/table.sh
+	tests/benchmark/commands.sh
 
 # ---- Lint. Each file is checked with the flags that it is built with ----
 
 FILES = $(shell find . -path ./build -prune -o -path ./.git -prune -o -type f -printf '%P\n')
-TIDY_RUNTIME := $(filter %.c,$(filter-out $(HOST),$(LIBRARY) $(RUNTIME) $(MODULE)))
+TIDY_RUNTIME := $(filter %.c,$(call sources,$(DRIVER) arch/x86 boot runtime runtime/nmi $(APP) $(DXE) $(SDK)))
 TIDY_KERNEL := $(wildcard examples/kernel/*.c)
 TIDY_UEFI := $(wildcard tests/uefi/*.c)
 TIDY_HOST := $(filter-out $(TIDY_UEFI) $(TIDY_RUNTIME) $(TIDY_KERNEL) qemu/%,$(filter %.c,$(FILES)))

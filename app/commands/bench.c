@@ -2,15 +2,15 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
-#include "app/console.h"
-#include "app/machine.h"
-#include "app/measure.h"
-#include "app/watch.h"
-#include "arch/x86/hypervisor.h"
-#include "arch/x86/microcode.h"
-#include "lab/bench.h"
-#include "lab/output.h"
-#include "pmu/fidelity.h"
+#include "app/commands/program_run.h"
+#include "app/program/nmi/supervisor.h"
+#include "arch/x86/core/hypervisor.h"
+#include "arch/x86/core/microcode.h"
+#include "lab/bench/bench.h"
+#include "lab/bench/output.h"
+#include "pmu/driver/vpmu_query.h"
+#include "runtime/console.h"
+#include "runtime/machine.h"
 
 #define AREA_BYTES      BIT64(20)
 #define LEAF_EXTENDED_1 0x80000001U
@@ -116,22 +116,23 @@ static enum status read_points(const struct bench_settings *settings, uint8_t *t
     return STATUS_OK;
 }
 
-static bool call_code(void *watch, const void *entry)
+static bool call_code(void *supervisor, const void *entry)
 {
     _Alignas(16) uint64_t frame[4];
-    watch_aim(watch, (uintptr_t)entry, &frame[1]);
-    return watch_resume(watch);
+    supervisor_aim(supervisor, (uintptr_t)entry, &frame[1]);
+    return supervisor_resume(supervisor);
 }
 
-static void explain_stop(const struct bench *bench, const struct watch *watch)
+static void explain_stop(const struct bench *bench, const struct supervisor *supervisor)
 {
     struct place place;
-    emit_locate(&bench->code, watch->fault.frame.at.rip, place.text, sizeof place.text);
-    if (watch->stop == STOP_FAULT)
-        fault_print_at(&watch->fault, "at", place, NULL);
+    emit_locate(&bench->code, supervisor->fault.frame.at.rip, place.text, sizeof place.text);
+    if (supervisor->stop == STOP_FAULT)
+        fault_print_at(&supervisor->fault, "at", place, NULL);
     else
-        complain("the benchmark %s%s%s", watch->stop == STOP_TIMED_OUT ? "timed out" : "was stopped",
-                 watch->fault.frame.at.rip ? " at " : "", watch->fault.frame.at.rip ? place.text : "");
+        complain("the benchmark %s%s%s", supervisor->stop == STOP_TIMED_OUT ? "timed out" : "was stopped",
+                 supervisor->fault.frame.at.rip ? " at " : "",
+                 supervisor->fault.frame.at.rip ? place.text : "");
 }
 
 static enum status measure_points(struct bench *bench, struct cpu *cpu, const struct settings *settings,
@@ -142,23 +143,23 @@ static enum status measure_points(struct bench *bench, struct cpu *cpu, const st
     uint8_t *typed = allocate(settings->bench.hex ? strlen(settings->bench.hex) : 0, 1);
     enum status status = read_points(&settings->bench, typed, &points, &count);
 
-    /* The gate starts a session, and this one has no events: the generated code does the counting. */
-    struct watch watch = {
-        .cpu = cpu, .gate.session = plan_session(&bench->plan), .deadline = measure_deadline(settings)};
-    session_prepare(watch.gate.session, NULL, NULL);
+    /* The trampoline starts a session, and this one has no events: the generated code does the counting. */
+    struct supervisor supervisor = {
+        .cpu = cpu, .trampoline.session = plan_session(&bench->plan), .deadline = measure_deadline(settings)};
+    session_prepare(supervisor.trampoline.session, NULL, NULL);
     bench->call = call_code;
-    bench->context = &watch;
+    bench->context = &supervisor;
     outcome->results = allocate(count * bench->plan.metrics.count, sizeof *outcome->results);
 
-    if (status == STATUS_OK && (status = watch_begin(&watch)) == STATUS_OK) {
+    if (status == STATUS_OK && (status = supervisor_begin(&supervisor)) == STATUS_OK) {
         for (size_t i = 0; status == STATUS_OK && i < count; i++) {
             *vector_add(&outcome->points) = points[i].n;
             status = bench_measure(bench, &points[i], &outcome->results[i * bench->plan.metrics.count]);
         }
-        watch_end(&watch);
+        supervisor_end(&supervisor);
         cpu_reset_for_program(NULL);
-        if (status != STATUS_OK && watch.stop != STOP_NONE)
-            explain_stop(bench, &watch);
+        if (status != STATUS_OK && supervisor.stop != STOP_NONE)
+            explain_stop(bench, &supervisor);
         if (status != STATUS_OK && *outcome->variable)
             remark("that was at %s = %lu", outcome->variable,
                    outcome->points.items[outcome->points.count - 1]);

@@ -1,9 +1,9 @@
 /* `boot` in the UEFI shell, where the boot to profile can only be the next one. */
 #include "app/commands/commands.h"
-#include "app/machine.h"
-#include "app/serial_port.h"
 #include "boot/next_boot.h"
-#include "lib/words.h"
+#include "lib/util/words.h"
+#include "runtime/machine.h"
+#include "runtime/serial_port.h"
 
 #define HEAP_BYTES 0x8000U
 
@@ -37,9 +37,9 @@ static enum status install(const struct settings *settings)
 
 enum status command_boot(const struct settings *settings)
 {
-    if (settings->next_boot == settings->cancel)
+    if (settings->boot.next_boot == settings->boot.cancel)
         return fail(STATUS_BAD_INPUT, "this boot is under way: give either --next-boot or --cancel");
-    if (settings->cancel)
+    if (settings->boot.cancel)
         return cancel();
     if (machine.uart.bus < UART_PORT)
         return fail(STATUS_FAILED,

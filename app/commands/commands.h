@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/x86/cpu.h"
-#include "lib/settings.h"
+#include "lib/job/settings.h"
 
 enum status command_info(struct cpu *cpu, const struct settings *settings);
 enum status command_events(struct cpu *cpu, const struct settings *settings); /* list and encode */

@@ -2,15 +2,15 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
-#include "app/machine.h"
-#include "app/measure.h"
-#include "arch/x86/hypervisor.h"
+#include "arch/x86/core/hypervisor.h"
 #include "arch/x86/timer.h"
 #include "arch/x86/tsc.h"
-#include "lab/noise.h"
+#include "lab/bench/noise.h"
 #include "lib/report/report.h"
-#include "pmu/show/answers.h"
+#include "pmu/show/describe.h"
 #include "pmu/show/show.h"
+#include "runtime/machine.h"
+#include "runtime/measure.h"
 
 /* A kind of core, seen on the first CPU of that kind. */
 struct core_kind {
@@ -98,7 +98,7 @@ static void show_kind(struct core_kind *kind, unsigned index, bool json)
     /* What CPUID promises and the registers do not keep is not shown as a PMU. */
     if (!kind->session->counters.claim.present)
         pmu = (struct pmu){.cpu = pmu.cpu, .core = pmu.core};
-    answer_open_core(&pmu, index, json);
+    describe_core_begin(&pmu, index, json);
     end_run(kind);
     show(json, "CPUs", "cpus", "%s", kind->cpus);
     if (problem) {
@@ -138,7 +138,7 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
 
     for (unsigned i = 0; i < survey.count; i++) {
         show_kind(&survey.kinds[i], i, json);
-        answer_close_core(i, survey.count, json);
+        describe_core_end(i, survey.count, json);
         measure_close(survey.kinds[i].session);
     }
     fputs(json ? "" : "\n", stdout);

@@ -1,11 +1,11 @@
 #include <stdlib.h>
 
 #include "app/commands/commands.h"
-#include "app/console.h"
-#include "app/machine.h"
-#include "app/measure.h"
-#include "app/relay.h"
+#include "app/commands/program_run.h"
 #include "lib/report/report.h"
+#include "runtime/console.h"
+#include "runtime/firmware_output.h"
+#include "runtime/machine.h"
 #include "sampler/dump.h"
 
 #define DEFAULT_HZ         4000U
@@ -140,7 +140,7 @@ static void report(struct job *job)
     profile->ended = true;
     struct report_options options = {.rows = job->settings->rows};
     /* A firmware's screen cannot be scrolled back. */
-    if (relay_has_screen() && !options.rows)
+    if (firmware_output_has_screen() && !options.rows)
         options = (struct report_options){.rows = SUMMARY_ROWS, .keys = SORT_SYMBOL};
     report_profile(stdout, profile, &options);
     profile->ended = false;

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
-#include "app/console.h"
-#include "app/measure.h"
+#include "app/commands/program_run.h"
 #include "lib/report/report.h"
-#include "pmu/fidelity.h"
+#include "pmu/driver/vpmu_query.h"
+#include "runtime/console.h"
 #include "sampler/dump.h"
 
 #define DEFAULT_EVENTS "cycles,instructions,branches,branch-misses"

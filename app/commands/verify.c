@@ -5,13 +5,12 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
-#include "app/machine.h"
-#include "app/measure.h"
-#include "arch/x86/hypervisor.h"
-#include "arch/x86/microcode.h"
-#include "lib/alloc.h"
-#include "pmu/fidelity.h"
+#include "arch/x86/core/hypervisor.h"
+#include "arch/x86/core/microcode.h"
+#include "lib/util/alloc.h"
 #include "pmu/show/show.h"
+#include "runtime/machine.h"
+#include "runtime/measure.h"
 
 #define LEAF_BRAND 0x80000002U
 
@@ -41,7 +40,7 @@ static void show_machine(const struct rig *rig, const struct caches *caches)
     show_brand();
     show("microcode:", "0x%x", microcode_revision(cpu_is_amd_like(&rig->pmu.cpu)));
     show("hypervisor:", "%s%s", hypervisor_name() ? hypervisor_name() : "none",
-         fidelity_is_emulated() ? ", so this checks an emulator and not a processor" : "");
+         hypervisor_is_emulator() ? ", so this checks an emulator and not a processor" : "");
     show("firmware:", "%s", machine.firmware.vendor);
     show("CPU:", "%u of %u", rig->cpu->index, machine.smp.count);
     show("TSC:", "%.3f MHz", (double)rig->platform.tsc_hz / 1e6);

@@ -1,7 +1,7 @@
 /* The little that we need of ACPI's tables: processors, I/O APICs, the HPET and the UART. */
 #pragma once
 
-#include "lib/bytes.h"
+#include "lib/base/bytes.h"
 
 #define MAX_CPUS    512U
 #define MAX_IOAPICS 16U

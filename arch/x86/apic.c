@@ -3,12 +3,12 @@
 
 #include <stddef.h>
 
-#include "arch/x86/access.h"
-#include "arch/x86/hypervisor.h"
+#include "arch/x86/core/access.h"
+#include "arch/x86/core/hypervisor.h"
+#include "arch/x86/core/lvt.h"
 #include "arch/x86/io.h"
-#include "arch/x86/lvt.h"
 #include "arch/x86/tsc.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define FEATURE_X2APIC     BIT64(21)
 #define MSR_IA32_APIC_BASE 0x1BU

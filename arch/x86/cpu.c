@@ -2,7 +2,7 @@
  * Mode". */
 #include "arch/x86/cpu.h"
 
-#include "arch/x86/access.h"
+#include "arch/x86/core/access.h"
 #include "arch/x86/io.h"
 #include "include/bareperf.h"
 

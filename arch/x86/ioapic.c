@@ -1,9 +1,9 @@
 /* Intel 82093AA datasheet. A redirection entry's low half has the layout of an LVT entry. */
 #include "arch/x86/ioapic.h"
 
+#include "arch/x86/core/lvt.h"
 #include "arch/x86/io.h"
-#include "arch/x86/lvt.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define IOAPIC_WINDOW         0x10U
 #define IOAPIC_VERSION        0x01U

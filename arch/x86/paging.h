@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "lib/arena.h"
+#include "lib/base/arena.h"
 
 #define PAGE_BYTES       4096U
 #define LARGE_PAGE_BYTES BIT64(21)

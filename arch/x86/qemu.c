@@ -1,10 +1,10 @@
 /* QEMU's docs/specs/fw_cfg.rst. Its numbers are big-endian. */
 #include "arch/x86/qemu.h"
 
-#include "arch/x86/hypervisor.h"
+#include "arch/x86/core/hypervisor.h"
 #include "arch/x86/io.h"
 #include "arch/x86/tsc.h"
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 #define FW_CFG_SELECTOR 0x510U
 #define FW_CFG_DATA     0x511U

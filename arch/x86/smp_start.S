@@ -1,5 +1,5 @@
 /* Copied to a page below 1 MiB, where a start-up IPI lands in real mode. It goes straight to long mode. */
-#include "arch/x86/asm.inc"
+#include "arch/x86/core/asm.inc"
 #include "arch/x86/smp.h"
 
 #define MSR_EFER   0xC0000080

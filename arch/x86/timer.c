@@ -4,8 +4,8 @@
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/tsc.h"
-#include "lib/bits.h"
-#include "lib/scale.h"
+#include "lib/base/bits.h"
+#include "lib/base/scale.h"
 
 #define TEST_DELAY_NS   100000U
 #define TEST_TIMEOUT_US 500000U /* generous, for an emulator on a busy host */
@@ -154,7 +154,7 @@ void timer_restore_hpet(const struct acpi *acpi, uint32_t config)
         mmio_write(acpi->hpet + HPET_CONFIG, config);
 }
 
-bool timer_borrow(struct timer *timer, struct acpi *acpi, struct cpu *cpu)
+bool timer_open_unused(struct timer *timer, struct acpi *acpi, struct cpu *cpu)
 {
     if (timer_save_hpet(acpi) & HPET_ENABLE)
         acpi->hpet = 0;

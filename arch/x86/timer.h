@@ -16,7 +16,7 @@ struct timer {
 /* Takes the first device whose NMI really arrives at `cpu`, the caller's. */
 bool timer_open(struct timer *timer, const struct acpi *acpi, struct cpu *cpu);
 /* The same beside a firmware that is still running: what that uses is left alone, and struck from `acpi`. */
-bool timer_borrow(struct timer *timer, struct acpi *acpi, struct cpu *cpu);
+bool timer_open_unused(struct timer *timer, struct acpi *acpi, struct cpu *cpu);
 void timer_close(struct timer *timer);
 
 /* Masks its line, and waits for any NMI on its way. */

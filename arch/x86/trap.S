@@ -1,5 +1,5 @@
 /* Every way into the runtime from the IDT, and onto a stack of our own. */
-#include "arch/x86/asm.inc"
+#include "arch/x86/core/asm.inc"
 #include "arch/x86/trap.h"
 
 #define BP_NMI_SERVED 1

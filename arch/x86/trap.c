@@ -3,7 +3,7 @@
 #include "arch/x86/cpu.h"
 #include "arch/x86/io.h"
 #include "include/bareperf.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 _Static_assert(NMI_SAVED_BYTES + sizeof(struct return_frame) == NMI_ANCHOR_OFFSET, "nmi_stub disagrees");
 _Static_assert(BP_NMI_SERVED == 1, "nmi_stub disagrees");

@@ -1,10 +1,10 @@
 #include "arch/x86/tsc.h"
 
-#include "arch/x86/access.h"
-#include "arch/x86/hypervisor.h"
+#include "arch/x86/core/access.h"
+#include "arch/x86/core/hypervisor.h"
 #include "arch/x86/io.h"
-#include "lib/bits.h"
-#include "lib/scale.h"
+#include "lib/base/bits.h"
+#include "lib/base/scale.h"
 
 #define LEAF_TSC_RATIO 0x15U
 #define US_PER_SECOND  1000000U

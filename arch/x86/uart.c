@@ -3,7 +3,7 @@
 #include "arch/x86/acpi.h"
 #include "arch/x86/io.h"
 #include "arch/x86/tsc.h"
-#include "lib/link.h"
+#include "lib/job/link.h"
 
 #define UART_DATA        0U
 #define UART_IER         1U

@@ -1,7 +1,7 @@
 /* A 16550. No wait is unbounded, so a missing or stuck port loses output but not the run. */
 #pragma once
 
-#include "lib/uart_setup.h"
+#include "lib/job/uart_setup.h"
 
 /* Makes it the one that the others use, if it answers. Changes nothing in it. Needs the TSC. */
 bool uart_choose(const struct uart_setup *candidate);

@@ -7,8 +7,8 @@
 
 #include "host/system/files.h"
 #include "host/system/process.h"
-#include "lib/bench/snippets.h"
-#include "lib/elf.h"
+#include "lib/job/snippets.h"
+#include "lib/object/elf.h"
 
 #define SECTION_PROGRAM_DATA 1U
 

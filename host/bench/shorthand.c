@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/bench/nops.h"
-#include "lib/bench/snippets.h"
-#include "lib/message.h"
+#include "lib/job/nops.h"
+#include "lib/job/snippets.h"
+#include "lib/util/message.h"
 
 #define DIGITS         "0123456789"
 #define MAX_TEXT_BYTES (1L << 26)

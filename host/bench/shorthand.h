@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "lib/alloc.h"
+#include "lib/util/alloc.h"
 
 struct sweep {
     char variable[32]; /* "{n}"; empty if there is no sweep */

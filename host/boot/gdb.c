@@ -8,7 +8,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define REPLY_TIMEOUT_MS 20000
 #define CHUNK_BYTES      1024U /* fits a packet, and never spans two pages */

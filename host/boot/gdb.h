@@ -1,7 +1,7 @@
 /* A client of QEMU's gdb stub. Every call returns false once the stub has gone or has stopped answering. */
 #pragma once
 
-#include "lib/boot/unwind.h"
+#include "lib/unwind/unwind.h"
 
 struct gdb {
     int socket;

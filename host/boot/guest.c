@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/bits.h"
-#include "lib/boot/discover.h"
-#include "lib/boot/volume.h"
+#include "lib/base/bits.h"
+#include "lib/object/discover.h"
+#include "lib/object/volume.h"
 
 #define FLASH_END      BIT64(32)
 #define IN_PLACE_STEP  4U /* a module that runs where it lies in its volume is aligned no better */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/system/files.h"
-#include "lib/boot/recording.h"
+#include "lib/unwind/recording.h"
 
 enum phase {
     PHASE_SEC,

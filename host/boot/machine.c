@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "host/targets/qemu.h"
-#include "lib/bits.h"
-#include "lib/pe.h"
+#include "lib/base/bits.h"
+#include "lib/object/pe.h"
 
 #define LEAST_MEMORY_BYTES  BIT64(28) /* the driver takes half of it */
 #define LINUX_SETUP_SECTORS 0x1F1U
@@ -17,7 +17,7 @@
 
 const char *machine_firmware(const struct settings *settings)
 {
-    return settings->kernel ? NULL : settings->firmware ? settings->firmware : qemu_firmware();
+    return settings->boot.kernel ? NULL : settings->boot.firmware ? settings->boot.firmware : qemu_firmware();
 }
 
 static enum status check_file(const char *path)
@@ -42,20 +42,20 @@ static enum status check_loader(const char *path)
 enum status machine_check(const struct settings *settings)
 {
     const char *loader = settings->operands[0], *firmware = machine_firmware(settings);
-    const char *files[] = {loader, firmware, settings->disk, settings->kernel};
+    const char *files[] = {loader, firmware, settings->boot.disk, settings->boot.kernel};
     for (size_t i = 0; i < LENGTH(files); i++)
         if (check_file(files[i]) != STATUS_OK)
             return STATUS_BAD_INPUT;
-    if (settings->kernel && (loader || settings->firmware || settings->events.count))
+    if (settings->boot.kernel && (loader || settings->boot.firmware || settings->events.count))
         return fail(STATUS_BAD_INPUT,
                     "--kernel samples wall time with no UEFI, so it takes no loader, --firmware or -e");
-    if (settings->append && !settings->kernel && !loader)
+    if (settings->boot.append && !settings->boot.kernel && !loader)
         return fail(STATUS_BAD_INPUT, "--append needs a loader or --kernel");
     if (settings->repeat || settings->passes || settings->cflags || settings->function ||
         settings->ring_bytes || settings->cpu != NO_CPU)
         return fail(STATUS_BAD_INPUT, "a .efi program runs once, as it is, on the first CPU: it takes no "
                                       "--repeat, --passes, --cflags, --function, --ring or --cpu");
-    if (firmware && settings->memory_bytes && settings->memory_bytes < LEAST_MEMORY_BYTES)
+    if (firmware && settings->guest.memory_bytes && settings->guest.memory_bytes < LEAST_MEMORY_BYTES)
         return fail(STATUS_BAD_INPUT, "the firmware and the driver need a --memory of 256M or more");
     size_t flash_size = firmware ? map_path(firmware).size : FLASH_BLOCK_BYTES;
     if (!flash_size || flash_size % FLASH_BLOCK_BYTES)
@@ -120,7 +120,7 @@ static char *padded_loader(const char *path)
 
 static void add_command_line(arguments *command, const struct settings *settings)
 {
-    char *line = format_string("%s", settings->append ? settings->append : "");
+    char *line = format_string("%s", settings->boot.append ? settings->boot.append : "");
     for (char **word = settings->operands; *word && *++word;) {
         char *longer = format_string("%s%s%s", line, *line ? " " : "", *word);
         free(line);
@@ -133,16 +133,16 @@ static void add_command_line(arguments *command, const struct settings *settings
 void machine_add_arguments(arguments *command, const struct settings *settings, int gdb_socket, int ram_file,
                            uint64_t ram_bytes)
 {
-    const char *program = settings->kernel ? settings->kernel : settings->operands[0];
-    if (settings->machine)
-        add(command, "-M", settings->machine);
+    const char *program = settings->boot.kernel ? settings->boot.kernel : settings->operands[0];
+    if (settings->boot.machine)
+        add(command, "-M", settings->boot.machine);
     if (machine_firmware(settings))
         add_firmware(command, machine_firmware(settings));
-    if (settings->disk)
-        add_with_file(command, "-drive", "if=virtio,format=raw,snapshot=on,file", settings->disk);
+    if (settings->boot.disk)
+        add_with_file(command, "-drive", "if=virtio,format=raw,snapshot=on,file", settings->boot.disk);
     if (program) {
         arguments_add(command, "-kernel");
-        *vector_add(command) = settings->kernel ? format_string("%s", program) : padded_loader(program);
+        *vector_add(command) = settings->boot.kernel ? format_string("%s", program) : padded_loader(program);
         add_command_line(command, settings);
     }
 

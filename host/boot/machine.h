@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/system/process.h"
-#include "lib/settings.h"
+#include "lib/job/settings.h"
 
 /* NULL with --kernel, which QEMU's own BIOS starts. */
 const char *machine_firmware(const struct settings *settings);

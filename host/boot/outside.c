@@ -4,8 +4,8 @@
 #include <time.h>
 
 #include "host/targets/link.h"
-#include "lib/bits.h"
-#include "lib/scale.h"
+#include "lib/base/bits.h"
+#include "lib/base/scale.h"
 
 /*
  * The gdb stub cannot tell the guest's time, which under -icount is nothing like ours. So the HPET's counter

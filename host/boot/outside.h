@@ -3,7 +3,7 @@
 
 #include "host/boot/gdb.h"
 #include "host/boot/guest.h"
-#include "lib/capture/read.h"
+#include "lib/profile/read.h"
 
 struct outside {
     struct gdb gdb;

@@ -13,8 +13,8 @@
 #include "host/boot/outside.h"
 #include "host/targets/link.h"
 #include "host/targets/qemu.h"
-#include "lib/bits.h"
-#include "lib/scale.h"
+#include "lib/base/bits.h"
+#include "lib/base/scale.h"
 
 #define POLL_US 2000U
 #define EXIT_MS 2000U
@@ -57,8 +57,8 @@ static bool start(struct run *run, arguments *command)
 {
     const struct settings *settings = run->job->settings;
     struct guest *guest = &run->outside.guest;
-    const uint64_t ram_bytes =
-        align_down(settings->memory_bytes ? settings->memory_bytes : DEFAULT_MEMORY_BYTES, BIT64(20));
+    const uint64_t ram_bytes = align_down(
+        settings->guest.memory_bytes ? settings->guest.memory_bytes : DEFAULT_MEMORY_BYTES, BIT64(20));
     int stub[2];
     guest->ram_file = memory_file(NULL, 0);
     if (ftruncate(guest->ram_file, (off_t)ram_bytes) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, stub) != 0) {
@@ -68,7 +68,7 @@ static bool start(struct run *run, arguments *command)
     fcntl(stub[0], F_SETFD, FD_CLOEXEC);
     run->outside.gdb.socket = stub[0];
     guest->ram = map_file(guest->ram_file); /* never written by us, so it shows what QEMU writes */
-    guest->flash = settings->kernel ? (struct mapping){0} : map_path(machine_firmware(settings));
+    guest->flash = settings->boot.kernel ? (struct mapping){0} : map_path(machine_firmware(settings));
     machine_add_arguments(command, settings, stub[1], guest->ram_file, ram_bytes);
 
     int no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -91,14 +91,14 @@ static bool sample_from_outside(struct run *run)
     const struct settings *settings = run->job->settings;
     struct outside *outside = &run->outside;
     const uint64_t limit_ns =
-        (settings->limit_seconds ? settings->limit_seconds : DEFAULT_BOOT_SECONDS) * NS_PER_SECOND;
+        (settings->boot.limit_seconds ? settings->boot.limit_seconds : DEFAULT_BOOT_SECONDS) * NS_PER_SECOND;
     if (!outside_begin(outside))
-        return settings->kernel;
-    while (attend(run) && (settings->kernel || !driver_has_begun(&run->reader.profile)) &&
+        return settings->boot.kernel;
+    while (attend(run) && (settings->boot.kernel || !driver_has_begun(&run->reader.profile)) &&
            outside_sample(outside))
-        if (settings->kernel && outside->now_ns >= limit_ns)
+        if (settings->boot.kernel && outside->now_ns >= limit_ns)
             return true;
-    if (!settings->kernel && run->qemu)
+    if (!settings->boot.kernel && run->qemu)
         outside_end(outside);
     return false;
 }
@@ -118,7 +118,7 @@ static void end_qemu(struct run *run)
 static enum status conclude(const struct run *run, bool timed_out)
 {
     const struct profile *profile = &run->reader.profile;
-    const bool is_kernel = run->job->settings->kernel;
+    const bool is_kernel = run->job->settings->boot.kernel;
     if (timed_out)
         return fail(STATUS_FAILED, "timed out%s; --timeout allows more",
                     is_kernel || run->reader.runs ? "" : " before the firmware had loaded our option ROM");
@@ -156,7 +156,7 @@ static enum status follow(struct run *run, enum target target)
     const struct settings *settings = run->job->settings;
     run->deadline_ms = link_now_ms() + link_timeout_ms(settings);
     bool done = settings->command == COMMAND_BOOT ? sample_from_outside(run) : !gdb_resume(&run->outside.gdb);
-    while (attend(run) && (settings->keep_running || !(done || run->reader.profile.ended)))
+    while (attend(run) && (settings->boot.keep_running || !(done || run->reader.profile.ended)))
         usleep(POLL_US);
     bool timed_out = link_now_ms() >= run->deadline_ms;
     end_qemu(run);
@@ -174,11 +174,11 @@ enum status boot_run(arguments *command, struct job *job, enum target target)
     struct run *run = allocate(1, sizeof *run);
     run->job = job;
     run->reader.listener = (struct capture_listener){.text = on_text, .context = run};
-    run->outside.is_kernel = settings->kernel;
+    run->outside.is_kernel = settings->boot.kernel;
     run->outside.recording.period_ns =
         NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
 
-    enum status status = settings->kernel && settings->symbols
+    enum status status = settings->boot.kernel && settings->symbols
                              ? guest_add_kernel(&run->outside.recording, settings->symbols)
                              : STATUS_OK;
     if (status == STATUS_OK)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/capture.h"
+#include "host/captures/capture.h"
 #include "host/commands/commands.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/process.h"

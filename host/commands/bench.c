@@ -12,9 +12,9 @@
 #include "host/events/text_file.h"
 #include "host/system/process.h"
 #include "host/targets/target.h"
-#include "lib/bench/files.h"
-#include "lib/bits.h"
-#include "lib/link.h"
+#include "lib/base/bits.h"
+#include "lib/job/link.h"
+#include "lib/job/nanobench_files.h"
 
 struct buffer {
     char *bytes;

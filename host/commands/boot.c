@@ -7,9 +7,9 @@
 #include "host/boot/run.h"
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
-#include "host/embedded.h"
+#include "host/embedded/embedded.h"
 #include "host/symbols/symbolizer.h"
-#include "lib/capture/read.h"
+#include "lib/profile/read.h"
 #include "lib/report/report.h"
 
 bool runs_efi_program(const struct settings *settings)
@@ -50,7 +50,7 @@ static enum status show(struct mapping log, const struct settings *settings, con
         return save_counts(&reader.profile, settings, status);
 
     status = save_result(output, log, status, true);
-    enum status named = settings->symbols && !settings->kernel
+    enum status named = settings->symbols && !settings->boot.kernel
                             ? symbolize_functions(&reader.profile, settings->symbols)
                             : STATUS_OK;
     symbolize_demangle(&reader.profile);
@@ -79,10 +79,10 @@ enum status command_boot(const struct settings *asked)
     struct built_program program = {
         .file = -1, .name = loader ? basename(loader) : NULL, .arguments = no_arguments};
     struct job job = {.settings = &settings, .program = loader ? &program : NULL, .boot = boot_run};
-    settings.firmware_only = !loader && !settings.disk;
+    settings.boot.firmware_only = !loader && !settings.boot.disk;
 
     enum status status = machine_check(&settings);
-    const char *inputs[] = {loader, machine_firmware(&settings), settings.disk, settings.kernel,
+    const char *inputs[] = {loader, machine_firmware(&settings), settings.boot.disk, settings.boot.kernel,
                             settings.symbols};
     for (size_t i = 0; status == STATUS_OK && output && i < sizeof inputs / sizeof *inputs; i++)
         status = check_output(output, (const char *[]){inputs[i], NULL});

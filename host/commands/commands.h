@@ -1,8 +1,8 @@
 #pragma once
 
-#include "host/capture.h"
+#include "host/captures/capture.h"
 #include "host/system/files.h"
-#include "lib/settings.h"
+#include "lib/job/settings.h"
 
 enum status command_run(const struct settings *settings); /* whichever it is */
 

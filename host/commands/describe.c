@@ -1,12 +1,12 @@
 /* `info`, `list` and `encode`: from a description of the processor if the user gave one, else from the
  * target. */
+#include "pmu/show/describe.h"
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
 #include "host/events/cpuid_dump.h"
 #include "host/events/models.h"
 #include "host/system/process.h"
 #include "host/targets/target.h"
-#include "pmu/show/answers.h"
 
 enum status command_on_target(const struct settings *settings)
 {
@@ -28,8 +28,8 @@ enum status command_info(const struct settings *settings)
     if (!count)
         return fail(STATUS_BAD_INPUT, "%s", message);
     for (unsigned i = 0; i < count; i++) {
-        answer_open_core(&pmus[i], i, settings->json);
-        answer_close_core(i, count, settings->json);
+        describe_core_begin(&pmus[i], i, settings->json);
+        describe_core_end(i, count, settings->json);
     }
     fputs(settings->json ? "}\n" : "", stdout);
     return STATUS_OK;
@@ -37,20 +37,20 @@ enum status command_info(const struct settings *settings)
 
 enum status command_events(const struct settings *settings)
 {
-    if (!settings->model)
+    if (!settings->guest.model)
         return command_on_target(settings);
 
     struct pmu pmus[MAX_CORE_TYPES];
     struct event_tables tables;
     char message[1024];
     struct text error = text_over(message, sizeof message);
-    unsigned count = model_pmus(settings->model, pmus, &error);
+    unsigned count = model_pmus(settings->guest.model, pmus, &error);
     if (!count)
         return fail(STATUS_BAD_INPUT, "%s", message);
     if (tables_choose(settings, &tables) != STATUS_OK)
         return STATUS_BAD_INPUT;
     /* The kinds of core take turns, as on the emulated hybrids. */
     if (settings->cpu != NO_CPU)
-        return answer_about_events(settings, &pmus[settings->cpu % count], 1, tables);
-    return answer_about_events(settings, pmus, count, tables);
+        return describe_events(settings, &pmus[settings->cpu % count], 1, tables);
+    return describe_events(settings, pmus, count, tables);
 }

@@ -7,7 +7,7 @@
 #include "host/diff/changes.h"
 #include "host/html/page.h"
 #include "host/system/files.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 #include "lib/report/parts.h"
 
 #define DEFAULT_ROWS      10U
@@ -105,13 +105,13 @@ static bool measures_time(const struct profile *profile)
 enum status command_diff(const struct settings *settings)
 {
     struct limit limit = {0};
-    if ((settings->fail_above && !parse_limit(settings->fail_above, &limit)) ||
-        (settings->html &&
-         check_output(settings->html, (const char *const *)settings->operands) != STATUS_OK))
+    if ((settings->report.fail_above && !parse_limit(settings->report.fail_above, &limit)) ||
+        (settings->report.html &&
+         check_output(settings->report.html, (const char *const *)settings->operands) != STATUS_OK))
         return STATUS_BAD_INPUT;
 
     struct settings for_old = *settings;
-    for_old.symbols = settings->old_symbols;
+    for_old.symbols = settings->report.old_symbols;
     const struct capture *before = capture_load(settings->operands[0], &for_old, false);
     const struct capture *after = before ? capture_load(settings->operands[1], settings, false) : NULL;
     if (!after || capture_judge(before) != STATUS_OK || capture_judge(after) != STATUS_OK)
@@ -126,11 +126,11 @@ enum status command_diff(const struct settings *settings)
     }
 
     changes list = changes_find(before->profile, after->profile);
-    unsigned failures = print_changes(&list, before->profile, settings->fail_above ? &limit : NULL,
+    unsigned failures = print_changes(&list, before->profile, settings->report.fail_above ? &limit : NULL,
                                       settings->rows ? settings->rows : DEFAULT_ROWS);
     changes_free(&list);
-    enum status status = settings->html ? page_write(settings->html, after, before) : STATUS_OK;
-    return failures
-               ? fail(STATUS_FAILED, "%u changes are over the limit of %s", failures, settings->fail_above)
-               : status;
+    enum status status = settings->report.html ? page_write(settings->report.html, after, before) : STATUS_OK;
+    return failures ? fail(STATUS_FAILED, "%u changes are over the limit of %s", failures,
+                           settings->report.fail_above)
+                    : status;
 }

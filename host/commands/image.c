@@ -6,7 +6,7 @@
 
 #include "host/commands/commands.h"
 #include "host/stick/events.h"
-#include "lib/uart_setup.h"
+#include "lib/job/uart_setup.h"
 
 static bool is_device(const char *path)
 {
@@ -18,7 +18,7 @@ static bool is_device(const char *path)
 static enum status check(const struct settings *job)
 {
     const struct settings *image = job->image;
-    const char *inputs[] = {image->efi,         job->bench.event_file, job->bench.msr_file,
+    const char *inputs[] = {image->stick.efi,   job->bench.event_file, job->bench.msr_file,
                             job->bench.code[0], job->bench.code[1],    job->bench.code[2],
                             job->bench.code[3]};
     if (!image->output)
@@ -49,7 +49,7 @@ enum status command_image(const struct settings *settings)
     job.image = settings;
     job.uart = job.uart ? job.uart : settings->uart;
     job.serial_only |= settings->serial_only;
-    job.next_boot = job.command == COMMAND_BOOT;
+    job.boot.next_boot = job.command == COMMAND_BOOT;
     status = check(&job);
-    return status != STATUS_OK ? status : job.next_boot ? command_on_target(&job) : command_run(&job);
+    return status != STATUS_OK ? status : job.boot.next_boot ? command_on_target(&job) : command_run(&job);
 }

@@ -8,7 +8,7 @@
 #include "host/stick/disk.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 #include "lib/report/report.h"
 
 static enum status parse_keys(const char *text, unsigned *keys)
@@ -92,28 +92,29 @@ enum status command_report(const struct settings *settings)
 {
     struct report_options options = {.rows = settings->rows,
                                      .all_functions = true,
-                                     .by_total = settings->children,
-                                     .tree = settings->tree,
-                                     .callers = settings->callers};
-    if (parse_keys(settings->sort, &options.keys) != STATUS_OK || !can_write(settings->html, settings))
+                                     .by_total = settings->report.children,
+                                     .tree = settings->report.tree,
+                                     .callers = settings->report.callers};
+    if (parse_keys(settings->report.sort, &options.keys) != STATUS_OK ||
+        !can_write(settings->report.html, settings))
         return STATUS_BAD_INPUT;
-    if (!settings->html && !settings->run && disk_is_image(capture_input(settings))) {
+    if (!settings->report.html && !settings->report.run && disk_is_image(capture_input(settings))) {
         FILE *log = disk_open_log(capture_input(settings));
         if (!log || show_latest_text(log, capture_input(settings)))
             return log ? STATUS_OK : STATUS_BAD_INPUT;
     }
-    const struct capture *capture = capture_load(capture_input(settings), settings, settings->html);
+    const struct capture *capture = capture_load(capture_input(settings), settings, settings->report.html);
     if (!capture)
         return STATUS_BAD_INPUT;
 
-    enum status status = settings->html ? page_write(settings->html, capture, NULL)
-                                        : report_in_text(capture, settings, &options);
+    enum status status = settings->report.html ? page_write(settings->report.html, capture, NULL)
+                                               : report_in_text(capture, settings, &options);
     return status == STATUS_OK ? capture_judge(capture) : status;
 }
 
 enum status command_export(const struct settings *settings)
 {
-    const char *format = settings->format ? settings->format : "";
+    const char *format = settings->report.format ? settings->report.format : "";
     bool is_perf = strcasecmp(format, "perf") == 0, is_folded = strcasecmp(format, "folded") == 0;
     const char *path = settings->output || !is_perf ? settings->output : "perf.data";
     if (!is_perf && !is_folded && strcasecmp(format, "trace") != 0)

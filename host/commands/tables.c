@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "host/embedded.h"
+#include "host/embedded/embedded.h"
 #include "host/events/compile.h"
 #include "host/system/files.h"
 

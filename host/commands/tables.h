@@ -1,8 +1,8 @@
 /* The event tables that a command uses: those of --events, or else the ones built in. */
 #pragma once
 
-#include "lib/settings.h"
-#include "pmu/event.h"
+#include "lib/job/settings.h"
+#include "pmu/events/event.h"
 
 enum status tables_choose(const struct settings *settings, struct event_tables *tables);
 

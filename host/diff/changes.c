@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/chains.h"
+#include "lib/profile/chains.h"
 
 #define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is wrongly called real */
 #define NMI_SHARE    0.01 /* how far a sampled or scaled count moves with the seed alone */

@@ -1,7 +1,7 @@
 /* What differs between two captures, and whether chance could explain it. */
 #pragma once
 
-#include "lib/profile.h"
+#include "lib/profile/profile.h"
 
 enum change_kind {
     CHANGE_COUNT,

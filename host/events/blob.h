@@ -1,10 +1,10 @@
-/* Builds the blob that pmu/tables.h describes. */
+/* Builds the blob that pmu/events/tables.h describes. */
 #pragma once
 
 #include <jansson.h>
 #include <stdio.h>
 
-#include "pmu/tables.h"
+#include "pmu/events/tables.h"
 
 struct blob {
     struct blob_part {

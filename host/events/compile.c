@@ -8,7 +8,7 @@
 #include "host/events/json_events.h"
 #include "host/events/mapfile.h"
 #include "host/events/text_file.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 /* perf keeps a hybrid part's events in one folder. The most specific come first, as the first match wins. */
 static const struct unit {

@@ -1,7 +1,7 @@
 /* From the vendors' JSON to the blob of event tables. */
 #pragma once
 
-#include "pmu/event.h"
+#include "pmu/events/event.h"
 
 /*
  * `directory` is perf's pmu-events/arch/x86 (or a folder of Linux's source above it), or Intel's perfmon

@@ -5,8 +5,8 @@
 
 #include "host/events/leaves.h"
 #include "host/events/text_file.h"
-#include "pmu/cpuid_bits.h"
-#include "pmu/word.h"
+#include "lib/base/slice.h"
+#include "pmu/model/cpuid_bits.h"
 
 struct dump {
     const char *path;
@@ -16,20 +16,20 @@ struct dump {
     unsigned count;
 };
 
-static struct word next_word(const char **rest)
+static struct slice next_word(const char **rest)
 {
     static const char separators[] = " \t:=";
     const char *start = *rest + strspn(*rest, separators);
     size_t length = strcspn(start, separators);
     *rest = start + length;
-    return (struct word){start, length};
+    return (struct slice){start, length};
 }
 
 static bool next_number(const char **rest, uint32_t *number)
 {
-    struct word word = next_word(rest);
+    struct slice word = next_word(rest);
     uint64_t value;
-    if (!word_starts_with(word, "0x") || !word_number(word, &value) || value > UINT32_MAX)
+    if (!slice_starts_with(word, "0x") || !slice_number(word, &value) || value > UINT32_MAX)
         return false;
     *number = (uint32_t)value;
     return true;
@@ -37,7 +37,7 @@ static bool next_number(const char **rest, uint32_t *number)
 
 static bool next_register(const char **rest, const char *name, uint32_t *value)
 {
-    return word_is(next_word(rest), name) && next_number(rest, value);
+    return slice_is(next_word(rest), name) && next_number(rest, value);
 }
 
 /* "0x0000000a 0x00: eax=0x07300404 ebx=0x00000000 ecx=0x00000000 edx=0x00000603"; old versions print no
@@ -96,10 +96,10 @@ static bool finish_cpu(struct dump *dump)
 
 static bool read_line(struct dump *dump, const char *line, unsigned number)
 {
-    if (word_starts_with(word_of(line), "CPU"))
+    if (slice_starts_with(slice_of(line), "CPU"))
         return finish_cpu(dump);
     /* Such as the prompt and the command, pasted along with its output. */
-    if (!word_starts_with(word_of(line), "0x"))
+    if (!slice_starts_with(slice_of(line), "0x"))
         return true;
 
     struct leaf_entry entry;

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "host/events/text_file.h"
-#include "pmu/fields.h"
-#include "pmu/registers.h"
+#include "pmu/events/fields.h"
+#include "pmu/model/registers.h"
 
 static const struct json_field {
     const char *key;
@@ -142,20 +142,20 @@ json_t *json_events_load(const char *path, struct text *error)
     return sorted;
 }
 
-static struct word next_in_list(const char **rest)
+static struct slice next_in_list(const char **rest)
 {
     const char *start = *rest + strspn(*rest, ", ");
     *rest = start + strcspn(start, ", ");
-    return (struct word){start, (size_t)(*rest - start)};
+    return (struct slice){start, (size_t)(*rest - start)};
 }
 
 /* 0 if absent. Of a list, which has a value for each offcore register, the first. */
 static bool number_of(const json_t *event, const char *key, uint64_t *number)
 {
     const char *list = string_of(event, key);
-    struct word first = next_in_list(&list);
+    struct slice first = next_in_list(&list);
     *number = (uint64_t)json_integer_value(json_object_get(event, key));
-    return !first.length || word_number(first, number);
+    return !first.length || slice_number(first, number);
 }
 
 /* Returns the key whose value is bad, or NULL. */
@@ -181,7 +181,7 @@ static const char *encode(const json_t *event, bool for_amd, struct tables_recor
     /* "Fixed counter N" ends this at once. The code tells which it is, and the files count from 0 or from 1.
      */
     const char *counters = string_of(event, "Counter");
-    while (word_number(next_in_list(&counters), &number) && number < FIXED_COUNTER_BASE)
+    while (slice_number(next_in_list(&counters), &number) && number < FIXED_COUNTER_BASE)
         record->gp_counters |= (uint32_t)BIT64(number);
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* The CPUID leaves of one logical CPU that is not at hand. */
 #pragma once
 
-#include "pmu/pmu.h"
+#include "pmu/model/pmu.h"
 
 #define MAX_LEAVES 512U
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "host/events/text_file.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define STEPPINGS    16U
 #define PATTERN_SIZE 256U
@@ -32,7 +32,7 @@ static char *unquoted(char *cell)
 static uint8_t optional_byte(const char *cell)
 {
     uint64_t number;
-    return cell && word_number(word_of(cell), &number) ? (uint8_t)number : 0;
+    return cell && slice_number(slice_of(cell), &number) ? (uint8_t)number : 0;
 }
 
 bool mapfile_parse(char *line, struct mapfile_row *row)
@@ -86,7 +86,7 @@ bool mapfile_expand(const struct mapfile_row *row, struct tables_model table, st
     const char *family = strchr(row->pattern, '-');
     const char *models = family ? strchr(++family, '-') : NULL;
     uint64_t number;
-    if (!models || !word_digits((struct word){family, (size_t)(models - family)}, 10, &number) ||
+    if (!models || !slice_digits((struct slice){family, (size_t)(models - family)}, 10, &number) ||
         number > UINT16_MAX)
         return false;
     models++;

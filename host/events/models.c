@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "host/events/typical.h"
-#include "lib/bits.h"
-#include "pmu/word.h"
+#include "host/events/synthetic_cpuid.h"
+#include "lib/base/bits.h"
+#include "lib/base/slice.h"
 
 #define MAX_FAMILY (0xFU + UINT8_MAX)
 
@@ -107,11 +107,11 @@ static const char *without_separators(const char *name, char squeezed[SUGGESTION
 static const char *resolve_alias(const char *model)
 {
     char typed[SUGGESTION_SIZE], known[SUGGESTION_SIZE];
-    struct word name = word_of(without_separators(model, typed));
+    struct slice name = slice_of(without_separators(model, typed));
     /* perf's folders are called amdzen4 and so on. */
-    name = word_after(name, word_starts_with(name, "amd") ? strlen("amd") : 0);
+    name = slice_after(name, slice_starts_with(name, "amd") ? strlen("amd") : 0);
     for (size_t i = 0; i < LENGTH(aliases); i++)
-        if (word_is(name, without_separators(aliases[i].name, known)))
+        if (slice_is(name, without_separators(aliases[i].name, known)))
             return aliases[i].model;
     return model;
 }
@@ -121,9 +121,9 @@ static bool next_number(const char **rest, unsigned base, uint64_t maximum, uint
 {
     if (**rest != '-')
         return false;
-    struct word digits = {*rest + 1, strcspn(*rest + 1, "-")};
+    struct slice digits = {*rest + 1, strcspn(*rest + 1, "-")};
     *rest = digits.chars + digits.length;
-    return word_digits(digits, base, number) && *number <= maximum;
+    return slice_digits(digits, base, number) && *number <= maximum;
 }
 
 static bool parse_numbers(const char *rest, struct cpu_id *cpu)
@@ -141,7 +141,7 @@ static bool parse_numbers(const char *rest, struct cpu_id *cpu)
 static void explain_unknown(const char *model, struct text *error)
 {
     struct suggestion suggestion;
-    suggestion_start(&suggestion, word_of(model));
+    suggestion_start(&suggestion, slice_of(model));
     for (size_t i = 0; i < LENGTH(aliases); i++)
         suggestion_consider(&suggestion, aliases[i].name);
     text_add(error, "unknown model '%.*s'; ", (int)SUGGESTION_SIZE, model);
@@ -155,14 +155,14 @@ static void explain_unknown(const char *model, struct text *error)
 unsigned model_pmus(const char *model, struct pmu pmus[MAX_CORE_TYPES], struct text *error)
 {
     model = resolve_alias(model);
-    struct word vendor = {model, strcspn(model, "-")};
+    struct slice vendor = {model, strcspn(model, "-")};
     for (size_t i = 0; i < LENGTH(vendors); i++) {
-        if (!word_is(vendor, vendors[i].name))
+        if (!slice_is(vendor, vendors[i].name))
             continue;
         struct cpu_id cpu = {.vendor = cpu_vendor_named(vendors[i].model)};
         memcpy(cpu.vendor_name, vendors[i].model, sizeof cpu.vendor_name);
         if (parse_numbers(model + vendor.length, &cpu))
-            return typical_pmus(cpu, pmus);
+            return synthetic_pmus(cpu, pmus);
         text_add(
             error,
             "model '%.*s' is not VENDOR-FAMILY-MODEL[-STEPPING], with the family in decimal and the rest in "

@@ -1,8 +1,8 @@
 /* The PMUs of a processor that the user names, with no machine to ask. */
 #pragma once
 
-#include "lib/text.h"
-#include "pmu/pmu.h"
+#include "lib/base/text.h"
+#include "pmu/model/pmu.h"
 
 /*
  * `model` is as perf names it, GenuineIntel-6-55-4 with the stepping optional, or a name such as zen4, in any

@@ -1,7 +1,7 @@
 /* Text files as editors and shells save them. */
 #pragma once
 
-#include "lib/text.h"
+#include "lib/base/text.h"
 
 /* The file as UTF-8 with no byte-order mark, from malloc. NULL, with the cause in `error`, if it is not text.
  */

@@ -1,7 +1,7 @@
 /* A capture in other tools' formats. With `only`, the samples of that event alone. */
 #pragma once
 
-#include "host/capture.h"
+#include "host/captures/capture.h"
 
 /* perf.data, and beside it the folder PATH.symbols, where perf finds the names. */
 enum status export_perf(const char *path, const struct capture *capture, const struct profile_event *only);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "host/exports/exports.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define PROCESS             UINT64_C(0x100000001) /* its ID and its one thread's */
 #define FEATURE_EVENT_NAMES 12

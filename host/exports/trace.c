@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "host/exports/exports.h"
-#include "lib/chains.h"
+#include "lib/profile/chains.h"
 #include "lib/report/parts.h"
 
 #define MAX_TRACK_CPUS 512U

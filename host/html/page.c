@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/embedded.h"
-#include "lib/bits.h"
-#include "lib/chains.h"
+#include "host/embedded/embedded.h"
+#include "lib/base/bits.h"
+#include "lib/profile/chains.h"
 #include "lib/report/parts.h"
 
 #define TIME_BINS 240U /* so the page grows with the distinct stacks, and not with the samples */

@@ -9,7 +9,7 @@
 
 #include "host/system/files.h"
 #include "host/system/process.h"
-#include "lib/stick.h"
+#include "lib/job/stick.h"
 
 #define SECTOR_BYTES    512U
 #define MARGIN_SECTORS  2048U /* before the partition and after it, for the two tables */

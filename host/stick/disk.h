@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 /* Makes the empty file `disk` one. False after complaining. */
 bool disk_format(int disk, uint64_t size);

@@ -5,8 +5,8 @@
 
 #include "host/commands/tables.h"
 #include "host/events/models.h"
-#include "lib/alloc.h"
-#include "pmu/event.h"
+#include "lib/util/alloc.h"
+#include "pmu/events/event.h"
 
 #define ERROR_BYTES 1024U
 

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "host/stick/disk.h"
-#include "lib/bits.h"
-#include "lib/link.h"
-#include "lib/pe.h"
-#include "lib/stick.h"
+#include "lib/base/bits.h"
+#include "lib/job/link.h"
+#include "lib/job/stick.h"
+#include "lib/object/pe.h"
 
 #define ROOM_FOR_RESULTS BIT64(26)
 #define MAX_NAME_LENGTH  100U
@@ -36,8 +36,8 @@ static bool attach_image(struct job_files *files, const char *name, const char *
 /* `boot` installs the driver that lies beside bareperf.efi. */
 static bool attach_images(struct job_files *files, const struct settings *settings)
 {
-    char *efi = settings->image->efi ? format_string("%s", settings->image->efi)
-                                     : path_beside_command("bareperf.efi");
+    char *efi = settings->image->stick.efi ? format_string("%s", settings->image->stick.efi)
+                                           : path_beside_command("bareperf.efi");
     bool attached = attach_image(files, "BOOTX64.EFI", efi);
     char *driver = format_string("%s/" DRIVER_FILE, dirname(efi));
     attached = attached && (settings->command != COMMAND_BOOT || attach_image(files, DRIVER_FILE, driver));
@@ -71,7 +71,7 @@ static enum status write_files(const struct job_files *files, const char *progra
     for (unsigned i = 0; i < files->count; i++)
         size += map_file(files->items[i].file).size;
     const int disk = draft_file(image->output);
-    bool filled = disk_format(disk, image->image_bytes ? image->image_bytes : size);
+    bool filled = disk_format(disk, image->stick.image_bytes ? image->stick.image_bytes : size);
     for (unsigned i = 0; filled && i < files->count; i++) {
         char *name = name_on_stick(files->items[i].name, program);
         filled = disk_add(disk, name, files->items[i].file);

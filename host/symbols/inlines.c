@@ -2,7 +2,7 @@
  * it. */
 #include <stdlib.h>
 
-#include "host/symbols/answers.h"
+#include "host/symbols/llvm.h"
 #include "host/symbols/symbolizer.h"
 
 #define FIRST_ADDRESS UINT64_C(0x4000000000000000) /* not canonical, so no code is there */

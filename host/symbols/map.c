@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/alloc.h"
+#include "lib/util/alloc.h"
 
 #define MAX_FOLDED_NAME 200U
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/system/files.h"
-#include "lib/symbols.h"
+#include "lib/object/symbols.h"
 
 struct link_map {
     char module[64];

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define MSF_MAGIC         "Microsoft C/C++ MSF 7.00\r\n\032DS"
 #define MSF_BLOCK_SIZE    32U

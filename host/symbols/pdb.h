@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/system/files.h"
-#include "lib/pe.h"
+#include "lib/object/pe.h"
 
 /* Returns NULL, or what is wrong. */
 const char *pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES]);

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/program.h"
+#include "host/program/program.h"
 #include "host/symbols/pdb.h"
-#include "lib/bits.h"
-#include "lib/boot/image.h"
+#include "lib/base/bits.h"
+#include "lib/object/image.h"
 
 enum fit {
     FIT_NONE,

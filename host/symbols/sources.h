@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/symbols/map.h"
-#include "lib/profile.h"
+#include "lib/profile/profile.h"
 
 struct source {
     char *path;

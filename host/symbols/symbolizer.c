@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/symbols/answers.h"
-#include "lib/bits.h"
-#include "lib/pe.h"
+#include "host/symbols/llvm.h"
+#include "lib/base/bits.h"
+#include "lib/object/pe.h"
 
 /* What a boot's capture says of an image's functions may be only guesses. */
 static void forget_functions(struct profile *profile, const struct image *image)

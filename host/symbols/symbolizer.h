@@ -1,8 +1,8 @@
 /* Names and lines that the target did not know, from llvm-symbolizer. */
 #pragma once
 
-#include "lib/message.h"
-#include "lib/profile.h"
+#include "lib/profile/profile.h"
+#include "lib/util/message.h"
 
 /* Names the frames that have no name from `path`, as sources_find() takes it. */
 enum status symbolize_functions(struct profile *profile, const char *path);

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "lib/alloc.h"
+#include "lib/util/alloc.h"
 
 char *path_beside_command(const char *name)
 {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 struct mapping {
     const void *bytes;

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 static volatile sig_atomic_t caught, last_signal;
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "lib/alloc.h"
+#include "lib/util/alloc.h"
 
 /* An argument vector that owns its strings. */
 typedef VECTOR(char *) arguments;

@@ -16,7 +16,7 @@ static const char *const names[TARGET_COUNT] = {"kvm", "vpmu", "tcg"};
 static const char *obstacle(enum target target, const struct settings *settings)
 {
     if (target == TARGET_KVM)
-        return settings->model ? "--model needs an emulated processor" : kvm_obstacle();
+        return settings->guest.model ? "--model needs an emulated processor" : kvm_obstacle();
     char *emulator = path_beside_command("qemu-vpmu");
     bool built = access(emulator, X_OK) == 0;
     free(emulator);
@@ -77,7 +77,7 @@ static enum status run_on_best(struct job *job)
 
 enum status target_run(struct job *job)
 {
-    const char *name = job->settings->target ? job->settings->target : getenv("BAREPERF_TARGET");
+    const char *name = job->settings->guest.target ? job->settings->guest.target : getenv("BAREPERF_TARGET");
     if (!name || !*name || strcasecmp(name, "auto") == 0)
         return run_on_best(job);
     if (remote_is_named(name) && job->boot)

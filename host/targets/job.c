@@ -3,8 +3,8 @@
 
 #include "host/stick/write.h"
 #include "host/targets/target.h"
-#include "lib/link.h"
-#include "lib/words.h"
+#include "lib/job/link.h"
+#include "lib/util/words.h"
 
 void job_attach(struct job_files *files, const char *name, int file)
 {

@@ -12,9 +12,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/bits.h"
-#include "lib/capture/read.h"
-#include "lib/link.h"
+#include "lib/base/bits.h"
+#include "lib/job/link.h"
+#include "lib/profile/read.h"
 
 #define DEFAULT_TIMEOUT_MS 120000U
 #define QUICK_BOOT_MS      30000U

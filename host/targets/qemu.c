@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/embedded.h"
+#include "host/embedded/embedded.h"
 #include "host/events/models.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define DEFAULT_MODEL    "skylake"
 #define DEFAULT_FIRMWARE "/usr/share/ovmf/OVMF.fd"
@@ -68,15 +68,15 @@ static enum status add_processor(arguments *command, enum target target, const s
     struct model model = {.cpus = 1, .cpu = "max"};
     if (target == TARGET_KVM)
         strcpy(model.cpu, "host");
-    else if ((target == TARGET_VPMU || settings->model) &&
-             find_model(settings->model ? settings->model : DEFAULT_MODEL, &model) != STATUS_OK)
+    else if ((target == TARGET_VPMU || settings->guest.model) &&
+             find_model(settings->guest.model ? settings->guest.model : DEFAULT_MODEL, &model) != STATUS_OK)
         return STATUS_BAD_INPUT;
 
     arguments_add(command, "-cpu");
-    arguments_add(command, "%s%s%s", model.cpu, settings->cpu_flags ? "," : "",
-                  settings->cpu_flags ? settings->cpu_flags : "");
+    arguments_add(command, "%s%s%s", model.cpu, settings->guest.cpu_flags ? "," : "",
+                  settings->guest.cpu_flags ? settings->guest.cpu_flags : "");
     arguments_add(command, "-smp");
-    arguments_add(command, "%lu", settings->smp ? settings->smp : model.cpus);
+    arguments_add(command, "%lu", settings->guest.smp ? settings->guest.smp : model.cpus);
     return STATUS_OK;
 }
 
@@ -135,15 +135,15 @@ enum status qemu_command(arguments *command, enum target target, const struct se
                        "-serial chardev:line "
                        "-device isa-debug-exit,iobase=0xf4,iosize=4 -m");
     arguments_add(command, "%luM",
-                  (settings->memory_bytes ? settings->memory_bytes : DEFAULT_MEMORY_BYTES) >> 20);
+                  (settings->guest.memory_bytes ? settings->guest.memory_bytes : DEFAULT_MEMORY_BYTES) >> 20);
     if (!job->boot) {
         arguments_add(command, "-bios");
         arguments_add(command, "%s", firmware);
         arguments_add(command, "-kernel");
         *vector_add(command) = path_beside_command("bareperf.efi");
     }
-    for (unsigned i = 0; i < settings->qemu_arguments.count; i++)
-        arguments_add(command, "%s", settings->qemu_arguments.items[i]);
+    for (unsigned i = 0; i < settings->guest.qemu_arguments.count; i++)
+        arguments_add(command, "%s", settings->guest.qemu_arguments.items[i]);
 
     enum status status = add_processor(command, target, settings);
     return status == STATUS_OK ? add_job(command, settings, job) : status;

@@ -18,7 +18,7 @@
 #include "host/system/process.h"
 #include "host/targets/link.h"
 #include "host/targets/upload.h"
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define DEFAULT_BAUD    115200U
 #define CONNECT_SECONDS 10
@@ -183,8 +183,8 @@ static void end_child(pid_t child)
 enum status remote_run(const char *target, struct job *job)
 {
     const struct settings *settings = job->settings;
-    if (settings->model || settings->smp || settings->memory_bytes || settings->cpu_flags ||
-        settings->qemu_arguments.count)
+    if (settings->guest.model || settings->guest.smp || settings->guest.memory_bytes ||
+        settings->guest.cpu_flags || settings->guest.qemu_arguments.count)
         return fail(
             STATUS_BAD_INPUT,
             "that target is running already, so --model, --smp, --memory and QEMU's options do not apply");

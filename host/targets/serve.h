@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/system/process.h"
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 /* Keeps that QEMU running, with its serial line on the private socket of the target `served`, until a signal.
  */

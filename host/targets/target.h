@@ -1,9 +1,9 @@
 /* Running a job on a target. */
 #pragma once
 
-#include "host/program.h"
+#include "host/program/program.h"
 #include "host/system/process.h"
-#include "lib/settings.h"
+#include "lib/job/settings.h"
 
 enum target {
     TARGET_KVM,

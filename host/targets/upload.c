@@ -11,9 +11,9 @@
 
 #include "host/system/process.h"
 #include "host/targets/link.h"
-#include "lib/bits.h"
-#include "lib/capture/line.h"
-#include "lib/link.h"
+#include "lib/base/bits.h"
+#include "lib/job/link.h"
+#include "lib/profile/line.h"
 
 #define RESEND_MS   1500U /* a part takes 0.7 s at 9600 baud */
 #define MAX_RESENDS 20U

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "arch/x86/io.h"
-#include "lib/random.h"
+#include "lib/base/random.h"
 
 #define LINK_BYTES       128U /* a pair of lines, so that the adjacent-line prefetcher fetches no link */
 #define LONGEST_CHAIN    ((uint64_t)OPERATIONS * LINK_BYTES)

@@ -1,7 +1,7 @@
 #include "lab/verify/caches.h"
 
-#include "arch/x86/access.h"
-#include "lib/bits.h"
+#include "arch/x86/core/access.h"
+#include "lib/base/bits.h"
 
 #define LEAF_CACHES       4U
 #define LEAF_EXTENDED     0x80000000U

@@ -1,7 +1,7 @@
 /* The sizes of this core's data caches, according to CPUID. */
 #pragma once
 
-#include "pmu/pmu.h"
+#include "pmu/model/pmu.h"
 
 #define CACHE_LEVELS 3U /* a fourth is on the memory's side, and the core's events call it memory */
 

@@ -1,4 +1,4 @@
-#include "arch/x86/asm.inc"
+#include "arch/x86/core/asm.inc"
 #include "lab/verify/kernels.h"
 
 /* Between these two goes a loop's body, which performs `operations` of the kernel's OPERATIONS. */
@@ -72,7 +72,7 @@ function kernel_stores
     ret
 end kernel_stores
 
-/* The generator is that of lib/random.h, whose top bit is the best, and whose lowest just alternates. */
+/* The generator is that of lib/base/random.h, whose top bit is the best, and whose lowest just alternates. */
 function kernel_coin_tosses
     mov (%rdi), %rax
     movabs $6364136223846793005, %rdx

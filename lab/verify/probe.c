@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "lib/alloc.h"
-#include "pmu/fidelity.h"
+#include "lib/util/alloc.h"
+#include "pmu/driver/vpmu_query.h"
 
 #define LEAF_POWER          6U
 #define FEATURE_APERF_MPERF BIT64(0)
@@ -67,13 +67,13 @@ void probe_close(struct probe *probe)
 void probe_arm(struct probe *probe, uint64_t distance)
 {
     struct counters *counters = &probe->session->counters;
-    struct tally *tally = &counters->tallies[0];
+    struct event_count *count = &counters->counts[0];
 
     /* An overflow whose PMI never came is still flagged. */
     if (counters->global_control)
-        counters_acknowledge(counters, tally->bit);
-    tally->at_overflow = distance ? distance : counters_counting_distance(counters, 0);
-    tally_arm(tally, tally->at_overflow);
+        counters_acknowledge(counters, count->bit);
+    count->at_overflow = distance ? distance : counters_counting_distance(counters, 0);
+    count_arm(count, count->at_overflow);
 }
 
 struct clocks {
@@ -114,7 +114,7 @@ static struct reading run_once(struct probe *probe, const struct benchmark *benc
 
     uint64_t gross = counters_gross(counters, 0), nominal = after.nominal - before.nominal;
     return (struct reading){
-        .count = gross - min_u64(counters->tallies[0].leak[WINDOW_START_STOP], gross),
+        .count = gross - min_u64(counters->counts[0].leak[WINDOW_START_STOP], gross),
         .ticks = ended - began,
         .clock_ratio = nominal ? (double)(after.actual - before.actual) / (double)nominal : 0,
     };

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "pmu/fidelity.h"
+#include "arch/x86/core/hypervisor.h"
 
 #define TRIALS         64U
 #define FIRST_DISTANCE 1024U /* past the code that starts the counter. Each trial goes one further */
@@ -13,7 +13,7 @@
 static uint64_t skid_of(const struct probe *probe, uint64_t reading)
 {
     uint64_t steps = (probe->pmi_ip - (uintptr_t)sled_steps) / SLED_STEP_BYTES;
-    uint64_t to_overflow = -reading & probe->session->counters.tallies[0].mask;
+    uint64_t to_overflow = -reading & probe->session->counters.counts[0].mask;
     if (steps >= SLED_LENGTH)
         return SLED_LENGTH;
     return SLED_LEAD + steps - min_u64(to_overflow, SLED_LEAD + steps);
@@ -28,7 +28,7 @@ static void run_trials(struct probe *probe, struct verdicts *verdicts)
         probe->pmis = 0;
         probe_arm(probe, FIRST_DISTANCE + trial);
         bp_start(probe->session);
-        uint64_t reading = sled_run(probe->session->counters.tallies[0].pmc);
+        uint64_t reading = sled_run(probe->session->counters.counts[0].pmc);
         bp_stop(probe->session);
         if (probe->pmis != 1)
             continue;
@@ -49,7 +49,7 @@ static void run_trials(struct probe *probe, struct verdicts *verdicts)
                                                "sled",
                                                {0, LONGEST_SKID},
                                                sum / delivered,
-                                               .modelled = fidelity_is_emulated(),
+                                               .modelled = hypervisor_is_emulator(),
                                                .note = note});
 }
 

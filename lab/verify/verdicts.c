@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "lib/alloc.h"
 #include "lib/report/parts.h"
+#include "lib/util/alloc.h"
 
 #define COLUMNS "%-28s %-12s %22s %9s  %-12s %7s %7s  %s"
 

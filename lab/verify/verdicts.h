@@ -1,7 +1,7 @@
 /* The table of findings: a row for each check, and what they add up to. */
 #pragma once
 
-#include "lab/verify/answers.h"
+#include "lab/verify/expected.h"
 
 struct verdicts {
     unsigned passed, failed, absent, skipped;

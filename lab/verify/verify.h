@@ -4,7 +4,7 @@
 #include "arch/x86/cpu.h"
 #include "include/bareperf.h"
 #include "lab/verify/benchmarks.h"
-#include "lib/message.h"
+#include "lib/util/message.h"
 
 struct rig {
     struct cpu *cpu; /* the one that is running, which has a PMU */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 #include "lib/report/parts.h"
 
 #define NS_PER_MS     1e6

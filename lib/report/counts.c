@@ -1,9 +1,9 @@
 /* The layouts of `perf stat`: the table, -x and --json (perf-stat(1), "CSV FORMAT" and "JSON FORMAT"). */
 #include <string.h>
 
-#include "lib/bits.h"
+#include "lib/base/bits.h"
+#include "lib/base/scale.h"
 #include "lib/report/parts.h"
-#include "lib/scale.h"
 
 #define NS_PER_MS     1e6
 #define PPM_A_PERCENT 1e4

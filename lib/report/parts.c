@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/scale.h"
+#include "lib/base/scale.h"
 
 #define BAR_WIDTH 24U
 #define Z_95      1.96

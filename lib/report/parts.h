@@ -1,7 +1,7 @@
 /* What the files of lib/report share. */
 #pragma once
 
-#include "lib/chains.h"
+#include "lib/profile/chains.h"
 #include "lib/report/report.h"
 
 struct number_text {

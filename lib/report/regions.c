@@ -1,5 +1,5 @@
 /* What each visit to a region cost: a summary, and its histogram. */
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 #include "lib/report/parts.h"
 
 #define MAX_BARS 16U

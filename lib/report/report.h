@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "lib/profile.h"
+#include "lib/profile/profile.h"
 
 /* ---- Counts, as `perf stat` lays them out ---- */
 

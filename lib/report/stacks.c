@@ -1,7 +1,7 @@
 /* One event's samples by the chain of functions that they were in: as a list, a tree, or folded. */
 #include <stdlib.h>
 
-#include "lib/chains.h"
+#include "lib/profile/chains.h"
 #include "lib/report/parts.h"
 
 #define TREE_LEAST_PERCENT 0.5

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 #include "pmu/show/print.h"
 #include "pmu/show/show.h"
 

@@ -1,15 +1,15 @@
 #include <string.h>
 
-#include "lib/bits.h"
-#include "pmu/cache_names.h"
-#include "pmu/extra_registers.h"
-#include "pmu/fields.h"
-#include "pmu/generic.h"
+#include "lib/base/bits.h"
+#include "pmu/events/cache_names.h"
+#include "pmu/events/extra_registers.h"
+#include "pmu/events/fields.h"
+#include "pmu/events/generic.h"
+#include "pmu/events/tables.h"
+#include "pmu/events/terms.h"
 #include "pmu/show/pattern.h"
 #include "pmu/show/print.h"
 #include "pmu/show/show.h"
-#include "pmu/tables.h"
-#include "pmu/terms.h"
 
 #define LINE_WIDTH  80U
 #define TEXT_INDENT 6U
@@ -153,7 +153,7 @@ void show_event_list(FILE *out, const struct pmu *pmu, struct event_tables table
     if (pmu->kind != PMU_NONE) {
         list_caches(&listing);
         list_vendor(&listing, &table);
-        if (!pattern || word_is(word_of(pattern), "raw"))
+        if (!pattern || slice_is(slice_of(pattern), "raw"))
             explain_raw(&listing);
     }
     if (pattern && !listing.found) {

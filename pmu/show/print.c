@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "lib/bits.h"
+#include "lib/base/bits.h"
 
 #define UTF8_CONTINUATION_MASK 0xC0
 #define UTF8_CONTINUATION      0x80

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "pmu/event.h"
+#include "pmu/events/event.h"
 
 /* The events that this core has. `pattern` is NULL, a piece of a name or description, or a glob. */
 void show_event_list(FILE *out, const struct pmu *pmu, struct event_tables tables, const char *pattern);

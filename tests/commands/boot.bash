@@ -22,8 +22,8 @@ driver_rom() {
 
 open_archive() {
     pushd "$ROOT" >/dev/null || return
-    # shellcheck source=bench/linux_guest.sh
-    XDG_CACHE_HOME=${REAL_CACHE:-${XDG_CACHE_HOME-}} source bench/linux_guest.sh
+    # shellcheck source=tests/benchmark/linux_guest.sh
+    XDG_CACHE_HOME=${REAL_CACHE:-${XDG_CACHE_HOME-}} source tests/benchmark/linux_guest.sh
     popd >/dev/null || return
     linux_is_available || skip "needs Debian's amd64 archive"
 }

@@ -4,10 +4,10 @@
  */
 #include <string.h>
 
-#include "lib/bits.h"
-#include "lib/capture/read.h"
-#include "lib/capture/write.h"
+#include "lib/base/bits.h"
+#include "lib/profile/read.h"
 #include "lib/report/report.h"
+#include "lib/wire/write.h"
 
 static struct capture_reader reader;
 static bool drop;

@@ -5,8 +5,8 @@
 
 #include "host/events/blob.h"
 #include "host/events/models.h"
-#include "lib/bits.h"
-#include "pmu/schedule.h"
+#include "lib/base/bits.h"
+#include "pmu/events/schedule.h"
 
 int LLVMFuzzerInitialize(const int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,7 +1,7 @@
 /* Any bytes as a PE or TE image, in both layouts: headers, names, symbols, functions and unwind data. */
 #include <stdlib.h>
 
-#include "lib/boot/unwind.h"
+#include "lib/unwind/unwind.h"
 
 #define BASE 0x100000U
 

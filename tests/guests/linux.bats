@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Linux vouches for the virtual PMU: its own driver binds to each model, and perf gets the known answers.
 
-# shellcheck source=bench/linux_guest.sh
-. bench/linux_guest.sh
+# shellcheck source=tests/benchmark/linux_guest.sh
+. tests/benchmark/linux_guest.sh
 
 setup_file() {
     if linux_is_available; then

@@ -85,7 +85,7 @@ setup_file() {
     page=$INSTALLED/share/man/man1/bareperf.1
     mandoc -T lint -W warning "$page"
     mandoc -T ascii "$page" | sed 's/.\x08//g' | tr -d ' \n' >rendered
-    mapfile -t commands < <(grep -oP '\[COMMAND_\w+\] = \{"\K\w+' "$ROOT/lib/options.c")
+    mapfile -t commands < <(grep -oP '\[COMMAND_\w+\] = \{"\K\w+' "$ROOT/lib/job/options.c")
     holds "${#commands[@]} >= 14"
     for command in "${commands[@]}"; do
         "$INSTALLED/bin/bareperf" "$command" --help | sed 's/^usage://' | tr -d ' `' >lines

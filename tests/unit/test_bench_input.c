@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "host/bench/shorthand.h"
-#include "lib/bench/files.h"
-#include "lib/bits.h"
-#include "lib/link.h"
-#include "lib/random.h"
+#include "lib/base/bits.h"
+#include "lib/base/random.h"
+#include "lib/job/link.h"
+#include "lib/job/nanobench_files.h"
 #include "tests/unit/support/unit.h"
 
 static file_entries entries;

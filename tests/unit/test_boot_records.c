@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/boot/fpdt.h"
-#include "lib/boot/journal.h"
-#include "lib/capture/read.h"
+#include "dxe/nmi/journal.h"
+#include "lib/profile/read.h"
+#include "lib/unwind/fpdt.h"
 #include "tests/unit/support/images.h"
 
 #define MS UINT64_C(1000000)

@@ -2,11 +2,11 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "lib/bits.h"
-#include "lib/capture/read.h"
-#include "lib/capture/write.h"
-#include "lib/random.h"
+#include "lib/base/bits.h"
+#include "lib/base/random.h"
+#include "lib/profile/read.h"
 #include "lib/report/report.h"
+#include "lib/wire/write.h"
 #include "tests/unit/support/unit.h"
 
 static struct capture_reader reader;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "host/system/files.h"
-#include "lib/eh_frame.h"
-#include "lib/random.h"
-#include "lib/symbols.h"
+#include "lib/base/eh_frame.h"
+#include "lib/base/random.h"
+#include "lib/object/symbols.h"
 #include "tests/unit/support/unit.h"
 
 static struct mapping file;

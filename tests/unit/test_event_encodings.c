@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "pmu/tables.h"
+#include "pmu/events/tables.h"
 #include "tests/unit/support/event_helpers.h"
 
 static void check_shared_table(const char *name)

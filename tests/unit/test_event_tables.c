@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "host/events/compile.h"
-#include "lib/random.h"
-#include "pmu/tables.h"
+#include "lib/base/random.h"
+#include "pmu/events/tables.h"
 #include "tests/unit/support/event_helpers.h"
 
 #define BOM "\xEF\xBB\xBF"
@@ -27,7 +27,7 @@ static struct encoding look_up(struct event_tables tables, const char *model, co
 {
     struct pmu pmu = pmu_of_model(model);
     struct encoding encoding = {0};
-    vendor_event_find(tables, &pmu.cpu, word_of(name), &encoding);
+    vendor_event_find(tables, &pmu.cpu, slice_of(name), &encoding);
     return encoding;
 }
 

@@ -1,11 +1,11 @@
 /* Scaling, histograms, the arena and text. */
 #include <stdio.h>
 
-#include "lib/arena.h"
-#include "lib/histogram.h"
-#include "lib/random.h"
-#include "lib/scale.h"
-#include "lib/text.h"
+#include "lib/base/arena.h"
+#include "lib/base/histogram.h"
+#include "lib/base/random.h"
+#include "lib/base/scale.h"
+#include "lib/base/text.h"
 #include "tests/unit/support/unit.h"
 
 static uint64_t any_magnitude(uint64_t *random)

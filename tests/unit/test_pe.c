@@ -4,10 +4,10 @@
 
 #include "host/symbols/map.h"
 #include "host/symbols/pdb.h"
-#include "lib/bits.h"
-#include "lib/boot/discover.h"
-#include "lib/boot/image.h"
-#include "lib/boot/volume.h"
+#include "lib/base/bits.h"
+#include "lib/object/discover.h"
+#include "lib/object/image.h"
+#include "lib/object/volume.h"
 #include "tests/unit/support/images.h"
 
 static uint8_t image[IMAGE_BYTES + 128];

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "lib/random.h"
+#include "lib/base/random.h"
 #include "sampler/ring.h"
 #include "tests/unit/support/unit.h"
 

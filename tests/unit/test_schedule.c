@@ -1,6 +1,6 @@
-#include "lib/random.h"
-#include "pmu/registers.h"
-#include "pmu/schedule.h"
+#include "lib/base/random.h"
+#include "pmu/events/schedule.h"
+#include "pmu/model/registers.h"
 #include "tests/unit/support/event_helpers.h"
 
 #define EVERYTHING ((struct resources){UINT64_MAX, 3})

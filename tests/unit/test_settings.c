@@ -1,10 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/bits.h"
-#include "lib/random.h"
-#include "lib/settings.h"
-#include "lib/words.h"
+#include "lib/base/bits.h"
+#include "lib/base/random.h"
+#include "lib/job/settings.h"
+#include "lib/util/words.h"
 #include "tests/unit/support/unit.h"
 
 static struct settings settings;

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/bits.h"
-#include "lib/random.h"
-#include "lib/stick.h"
-#include "lib/uart_setup.h"
-#include "lib/words.h"
+#include "lib/base/bits.h"
+#include "lib/base/random.h"
+#include "lib/job/stick.h"
+#include "lib/job/uart_setup.h"
+#include "lib/util/words.h"
 #include "tests/unit/support/unit.h"
 
 #define TEXT(literal) bytes_over(literal, sizeof(literal) - 1)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "host/diff/changes.h"
-#include "lib/capture/read.h"
-#include "lib/random.h"
+#include "lib/base/random.h"
+#include "lib/profile/read.h"
 #include "lib/report/report.h"
 #include "tests/unit/support/made_up.h"
 #include "tests/unit/support/unit.h"

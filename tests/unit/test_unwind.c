@@ -1,7 +1,7 @@
 /* Each way of finding a caller, on code and stacks that are made by hand. */
 #include <string.h>
 
-#include "lib/boot/unwind.h"
+#include "lib/unwind/unwind.h"
 #include "tests/unit/support/images.h"
 
 enum {

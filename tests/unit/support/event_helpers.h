@@ -9,8 +9,8 @@
 
 #include <cmocka.h>
 
-#include "lib/bits.h"
-#include "pmu/event.h"
+#include "lib/base/bits.h"
+#include "pmu/events/event.h"
 
 #define FIXED(n) BIT64(FIXED_COUNTER_BASE + (n))
 

@@ -1,6 +1,6 @@
 #include "tests/unit/support/made_up.h"
 
-#include "lib/random.h"
+#include "lib/base/random.h"
 
 #define BASE      0x400000U
 #define SPACING   0x100U

@@ -1,0 +1,18 @@
+/* What the commands that run a program share. */
+#pragma once
+
+#include "app/program/run.h"
+#include "runtime/measure.h"
+
+/* Finds the program, its function and the CPUs that the settings name. The sessions are the caller's to open.
+ */
+enum status measure_begin_run(struct run *run, struct cpu *cpu, const struct settings *settings);
+void measure_end_run(struct run *run);
+
+/* Adds one CPU's counts to those of the others. */
+void measure_add_event(struct event_record *total, const struct event_record *one, bool is_first);
+
+/* Records what was run, on what, and how it ended. */
+void measure_record_facts(const struct run *run);
+
+uint64_t measure_deadline(const struct settings *settings);

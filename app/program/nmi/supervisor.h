@@ -1,0 +1,51 @@
+/* Everything that can interrupt a running program: the PMU, the timer, the user, and its own faults. */
+#pragma once
+
+#include "app/program/fault.h"
+#include "app/program/trampoline.h"
+#include "arch/x86/timer.h"
+
+enum stop_reason {
+    STOP_NONE,
+    STOP_FAULT,
+    STOP_INTERRUPTED,
+    STOP_TIMED_OUT,
+    STOP_WITH_OTHERS, /* another CPU has ended the run */
+};
+
+struct supervisor {
+    struct cpu *cpu;
+    struct trampoline trampoline;
+    struct timer timer;
+    bool ticks;        /* the session gets the timer's */
+    uint64_t deadline; /* a TSC value; 0 for none */
+
+    /* With several CPUs, the leader has the timer and the serial line, and passes their word on by NMI. */
+    struct supervisor *leader, *next;
+    volatile bool leads_others;
+    volatile bool nmi_sent, tick_due;
+
+    volatile bool in_program;
+    volatile bool listening;
+    volatile enum stop_reason stop;
+    struct fault fault; /* for the other reasons to stop, only RIP */
+    bool under_xen, echo_due;
+    uint64_t next_poll; /* of the UART, by the TSC */
+    uint64_t foreign_nmis;
+};
+
+/* Takes the NMIs and faults of the leader's CPU and of those that follow it. */
+enum status supervisor_begin(struct supervisor *supervisor);
+void supervisor_end(struct supervisor *supervisor);
+
+/* Whether Ctrl-C on the serial line stops the program. Off while the line carries its input. */
+void supervisor_listen(struct supervisor *supervisor, bool listening);
+
+/* Makes the next supervisor_resume() a call of `function`. frame[-1] to frame[1] become the top of its stack.
+ */
+void supervisor_aim(struct supervisor *supervisor, uintptr_t function, uint64_t *frame);
+
+/* Until the program next comes out. False if the run has been stopped. */
+bool supervisor_resume(struct supervisor *supervisor);
+
+void supervisor_stop_all(struct supervisor *supervisor, enum stop_reason reason);

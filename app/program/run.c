@@ -1,0 +1,232 @@
+#include "app/program/run.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "arch/x86/io.h"
+#include "arch/x86/tsc.h"
+#include "runtime/machine.h"
+#include "sampler/session.h"
+
+#define OWN_HEAP_BYTES BIT64(20) /* left for us while the program has the rest */
+#define REMIND_US      1000U
+
+struct worker_call {
+    enum status (*task)(struct worker *worker, void *argument);
+    struct worker *worker;
+    void *argument;
+    enum status status;
+};
+
+static void do_worker_call(struct cpu *cpu, void *argument)
+{
+    struct worker_call *call = argument;
+    (void)cpu;
+    call->status = call->task(call->worker, call->argument);
+}
+
+enum status run_on_each(struct run *run, enum status (*task)(struct worker *worker, void *argument),
+                        void *argument)
+{
+    struct worker_call call = {task, run->workers, argument, STATUS_OK};
+    for (; call.status == STATUS_OK && call.worker < run->workers + run->worker_count; call.worker++)
+        smp_run(run->workers->cpu, call.worker->cpu, do_worker_call, &call);
+    return call.status;
+}
+
+static enum status prepare(struct worker *worker, void *argument)
+{
+    struct run *run = argument;
+    worker->program = run->program;
+    worker->ended = false;
+    worker->exit_status = worker->signal = 0;
+    worker->supervisor = (struct supervisor){
+        .cpu = worker->cpu,
+        .trampoline.session = worker->session,
+        .ticks = run->ticks,
+        .deadline = run->deadline,
+        .leader = &run->workers->supervisor,
+        .next = worker + 1 < run->workers + run->worker_count ? &worker[1].supervisor : NULL,
+    };
+    if (worker_prepare(worker) != BP_OK)
+        return fail(STATUS_FAILED, "%s", bp_error(worker->session));
+    if (run->function)
+        bp_save(worker->session);
+    return STATUS_OK;
+}
+
+static enum status save(struct worker *worker, void *argument)
+{
+    (void)argument;
+    bp_save(worker->session);
+    cpu_reset_for_program(NULL);
+    return STATUS_OK;
+}
+
+/* At the start of its heap, as the program may change them and a repeated run must not see that. */
+static void pass_arguments(struct trampoline *trampoline, struct module *module, char *const *arguments)
+{
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    char **copy = (char **)module->heap;
+    char *text = (char *)&copy[count + 1];
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = text;
+        text = stpcpy(text, arguments[i]) + 1;
+    }
+    copy[count] = NULL;
+    module->heap = (char *)align_up((uintptr_t)text, PAGE_BYTES);
+    trampoline->arguments[0] = count;
+    trampoline->arguments[1] = (uintptr_t)copy;
+    trampoline->arguments[2] = (uintptr_t)&copy[count];
+}
+
+static void introduce(struct worker *leader)
+{
+    struct module *module = leader->program->module;
+    size_t heap_bytes = align_down(machine.memory.high - machine.memory.low - OWN_HEAP_BYTES, PAGE_BYTES);
+
+    module->serve = trampoline_serve;
+    module->heap = arena_take(&machine.memory, heap_bytes, PAGE_BYTES);
+    module->heap_end = module->heap + heap_bytes;
+    module->tsc_hz = tsc_hz();
+    module->boot_tsc = machine.boot_tsc;
+    module->boot_unix_time = machine.firmware.unix_time;
+    pass_arguments(&leader->supervisor.trampoline, module, leader->program->arguments);
+    module->start_tsc = tsc_read();
+    cpu_reset_for_program(leader->thread.pointer);
+}
+
+static void work_side_by_side(struct cpu *cpu, void *argument)
+{
+    struct run *run = argument;
+    struct worker *worker = run->workers;
+    while (worker->cpu != cpu)
+        worker++;
+
+    cpu_reset_for_program(worker->thread.pointer);
+    bp_restore(worker->session);
+    worker->supervisor.trampoline.arguments[0] = (uint64_t)(worker - run->workers);
+    worker->supervisor.trampoline.arguments[1] = run->worker_count;
+    __atomic_add_fetch(&run->arrived, 1, __ATOMIC_ACQ_REL);
+    while (run->arrived < run->worker_count)
+        spin_pause();
+    worker_call(worker, run->function);
+    bp_save(worker->session);
+    /* The others may be waiting for this one. */
+    if (!worker_goes_on(worker))
+        supervisor_stop_all(&worker->supervisor, STOP_WITH_OTHERS);
+}
+
+static void run_everywhere(struct run *run)
+{
+    struct worker *leader = run->workers, *end = run->workers + run->worker_count;
+    run->arrived = 0;
+    for (struct worker *worker = leader + 1; worker < end; worker++) {
+        worker->call = (struct call){.task = work_side_by_side, .argument = run};
+        smp_post(leader->cpu, worker->cpu, &worker->call);
+    }
+    leader->supervisor.leads_others = true;
+    work_side_by_side(leader->cpu, run);
+
+    for (struct worker *worker = leader + 1; worker < end; worker++) {
+        while (!worker->call.done && leader->supervisor.stop == STOP_NONE)
+            smp_halt();
+        /* The word to stop can find a CPU just about to enter the program. */
+        for (; !worker->call.done; tsc_delay(REMIND_US))
+            supervisor_stop_all(&leader->supervisor, STOP_WITH_OTHERS);
+    }
+    leader->supervisor.leads_others = false;
+}
+
+static void execute(struct run *run)
+{
+    struct worker *leader = run->workers;
+    struct trampoline *trampoline = &leader->supervisor.trampoline;
+    const struct module *module = run->program->module;
+
+    for (initializer **constructor = module->constructors; constructor < module->constructors_end;
+         constructor++)
+        worker_call(leader, (uintptr_t)*constructor);
+    worker_call(leader, (uintptr_t)module->main);
+    int status = (int)trampoline->result;
+    if (run->function && worker_goes_on(leader) && status == 0)
+        run_everywhere(run);
+
+    /* Unless the program left work for it, exit() only flushes our streams, and is none of its cost. */
+    if (!module->exit_handlers && module->destructors == module->destructors_end)
+        bp_save(leader->session);
+    trampoline->arguments[0] = (uint64_t)status;
+    worker_call(leader, (uintptr_t)module->exit);
+}
+
+/* The one whose ending is the run's: the first that did not merely follow the others. */
+static const struct worker *decisive_worker(const struct run *run)
+{
+    const struct worker *end = run->workers + run->worker_count, *decisive = run->workers;
+    for (const struct worker *worker = end; worker-- > run->workers;) {
+        if (worker->supervisor.stop == STOP_FAULT)
+            return worker;
+        if (worker->ended ||
+            (worker->supervisor.stop != STOP_WITH_OTHERS && worker->supervisor.fault.frame.at.rip))
+            decisive = worker;
+    }
+    return decisive;
+}
+
+static enum status conclude(struct run *run)
+{
+    const struct worker *worker = decisive_worker(run);
+    const struct supervisor *supervisor = &worker->supervisor;
+    uint64_t rip = supervisor->fault.frame.at.rip;
+    struct place place = fault_place(run->program, rip);
+    struct text ending = text_over(run->ending, sizeof run->ending);
+
+    if (run->worker_count > 1)
+        snprintf(place.text + strlen(place.text), sizeof place.text - strlen(place.text), " on CPU %u",
+                 worker->cpu->index);
+    if (supervisor->stop == STOP_FAULT) {
+        fault_print_at(&supervisor->fault, "in", place, &worker->thread.stack);
+        fault_print_callers(&supervisor->fault, run->program, &worker->thread);
+        text_add(&ending, "crashed: %s in %s", trap_name(supervisor->fault.frame.vector), place.text);
+        return STATUS_FAILED;
+    }
+    if (!worker->ended)
+        text_add(&ending, "%s in %s", supervisor->stop == STOP_TIMED_OUT ? "timed out" : "was stopped",
+                 rip ? place.text : "its input or output");
+    else if (worker->signal)
+        text_add(&ending, "ended by signal %u (%s)", (unsigned)worker->signal,
+                 worker->signal == SIGABRT ? "Aborted" : strsignal(worker->signal));
+    else if (worker->exit_status)
+        text_add(&ending, "exited with status %u", (unsigned)worker->exit_status);
+    return ending.length ? fail(STATUS_FAILED, "%s %s", run->program->arguments[0], run->ending) : STATUS_OK;
+}
+
+enum status run_program(struct run *run)
+{
+    struct supervisor *leader = &run->workers->supervisor;
+    run->measured = false;
+    if (machine.memory.high - machine.memory.low < 2 * OWN_HEAP_BYTES)
+        return fail(STATUS_FAILED,
+                    "no memory is left for the program's heap; a guest gets more with --memory");
+    program_reset(run->program);
+    if (run_on_each(run, prepare, run) != STATUS_OK || supervisor_begin(leader) != STATUS_OK) {
+        run_on_each(run, save, NULL);
+        return STATUS_FAILED;
+    }
+
+    uintptr_t top = machine.memory.high;
+    introduce(run->workers);
+    execute(run);
+    run_on_each(run, save, NULL);
+    machine.memory.high = top;
+
+    run->measured = true;
+    run->timer = leader->timer.device ? timer_name(&leader->timer) : NULL;
+    supervisor_end(leader);
+    for (const struct supervisor *supervisor = leader; supervisor; supervisor = supervisor->next)
+        run->foreign_nmis += supervisor->foreign_nmis;
+    return conclude(run);
+}

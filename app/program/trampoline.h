@@ -1,0 +1,41 @@
+/*
+ * The one way into a program and out of it. The counters run only on the program's side, and every crossing
+ * executes the same instructions, so calibrating an empty call takes all of ours out of the count.
+ */
+#pragma once
+
+#define TRAMPOLINE_SESSION     0
+#define TRAMPOLINE_RUNTIME_RSP 8
+#define TRAMPOLINE_PROGRAM_RSP 16
+#define TRAMPOLINE_REQUEST     24
+#define TRAMPOLINE_RESULT      32
+#define TRAMPOLINE_ARGUMENTS   40
+#define TRAMPOLINE_SAVED       64
+
+#ifndef __ASSEMBLER__
+
+#include "lib/job/module.h"
+
+struct trampoline {
+    struct bp_session *session;
+    uintptr_t runtime_rsp, program_rsp;
+    struct request *request; /* why the program came out; NULL if its function returned */
+    uint64_t result;
+    uint64_t arguments[3];
+    uint64_t saved[6]; /* the program's callee-saved registers; RBP is first */
+};
+_Static_assert(offsetof(struct trampoline, request) == TRAMPOLINE_REQUEST &&
+                   offsetof(struct trampoline, arguments) == TRAMPOLINE_ARGUMENTS &&
+                   offsetof(struct trampoline, saved) == TRAMPOLINE_SAVED,
+               "trampoline.S disagrees");
+
+/* Resumes the program by a return on its stack, and returns when it next comes out. */
+void trampoline_enter(struct trampoline *trampoline);
+
+/* The program's way out for a service. */
+void trampoline_serve(void *trampoline, struct request *request);
+
+/* The return address of a function that we call, with the trampoline's address on the stack above it. */
+extern const char trampoline_return[];
+
+#endif

@@ -1,0 +1,106 @@
+#include "app/program/worker.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "app/input.h"
+#include "arch/x86/io.h"
+#include "runtime/console.h"
+#include "runtime/machine.h"
+#include "sampler/session.h"
+
+static void say_lack_once(struct program *program, const char *sentence)
+{
+    uint32_t checksum = capture_crc((const uint8_t *)sentence, strlen(sentence));
+    for (unsigned i = 0; i < program->lack_count; i++)
+        if (program->lacks[i] == checksum)
+            return;
+    if (program->lack_count < LENGTH(program->lacks)) {
+        program->lacks[program->lack_count++] = checksum;
+        remark("%s", sentence);
+    }
+}
+
+/* A bad pointer must be found here, where it is still the program's fault, and not inside our own output. */
+static bool reaches(const struct worker *worker, const char *bytes, size_t size)
+{
+    const struct stack *stack = &worker->thread.stack;
+    uintptr_t start = (uintptr_t)bytes;
+    if (start >= stack->low)
+        return start <= stack->high && size <= stack->high - start;
+    return !size || (start >= NULL_GUARD_BYTES && start < machine.paging.identity_end &&
+                     size <= machine.paging.identity_end - start);
+}
+
+static void read_input(struct worker *worker, struct request *request)
+{
+    struct supervisor *supervisor = worker->supervisor.leader;
+    bool listening = supervisor->listening;
+    supervisor_listen(supervisor, false);
+    long size = input_read(request->bytes, request->size);
+    supervisor_listen(supervisor, listening);
+    request->size = size < 0 ? 0 : (size_t)size;
+    if (size < 0)
+        supervisor_stop_all(&worker->supervisor, STOP_INTERRUPTED);
+}
+
+static void serve(struct worker *worker, struct request *request)
+{
+    if (!reaches(worker, request->bytes, request->size))
+        *request = (struct request){.service = SERVICE_ABORT, .status = SIGSEGV};
+
+    switch (request->service) {
+    case SERVICE_WRITE:
+        console_program_write((unsigned)request->stream, request->bytes, request->size);
+        break;
+    case SERVICE_READ:
+        read_input(worker, request);
+        break;
+    case SERVICE_LACK:
+        say_lack_once(worker->program, request->bytes);
+        break;
+    case SERVICE_EXIT:
+        worker->ended = true;
+        worker->exit_status = request->status & 0xFF;
+        break;
+    case SERVICE_ABORT:
+        worker->ended = true;
+        worker->signal = request->status;
+        break;
+    }
+}
+
+static void call_nothing(void *context)
+{
+    struct worker *worker = context;
+    uint64_t *frame = (uint64_t *)worker->thread.frames_end;
+    supervisor_aim(&worker->supervisor, 0, frame);
+    worker->supervisor.trampoline.program_rsp = (uintptr_t)frame;
+    trampoline_enter(&worker->supervisor.trampoline);
+}
+
+enum bp_status worker_prepare(struct worker *worker)
+{
+    program_reset_thread(worker->program, &worker->thread, &worker->supervisor.trampoline);
+    bp_set_stack(worker->session, worker->thread.stack.low, worker->thread.frames_end);
+    bp_set_unwind_table(worker->session, worker->program->unwind_table);
+    return session_prepare(worker->session, call_nothing, worker);
+}
+
+void worker_call(struct worker *worker, uintptr_t function)
+{
+    struct program *program = worker->program;
+    struct supervisor *supervisor = &worker->supervisor;
+    supervisor_aim(supervisor, function, (uint64_t *)worker->thread.frames_end);
+
+    while (!worker->ended && supervisor_resume(supervisor) && supervisor->trampoline.request) {
+        uint64_t began = tsc_read();
+        /* There is one serial line, and our own libc is for one CPU at a time. */
+        while (__atomic_test_and_set(&program->being_served, __ATOMIC_ACQUIRE))
+            spin_pause();
+        serve(worker, supervisor->trampoline.request);
+        if (supervisor == supervisor->leader)
+            program->module->served_ticks += tsc_read() - began;
+        __atomic_clear(&program->being_served, __ATOMIC_RELEASE);
+    }
+}

@@ -1,0 +1,30 @@
+/* One CPU's part in a run: calling the program's functions, and serving what they ask for. */
+#pragma once
+
+#include "app/program/loader.h"
+#include "app/program/nmi/supervisor.h"
+#include "arch/x86/smp.h"
+
+struct worker {
+    struct cpu *cpu;
+    struct bp_session *session; /* has its events, and was never started */
+    struct thread thread;
+
+    /* For one run. */
+    struct program *program;
+    struct supervisor supervisor;
+    struct call call;
+    bool ended; /* by exit or a signal */
+    int exit_status, signal;
+};
+
+/* On the worker's CPU. Calibrates the session for the way that worker_call() goes. */
+enum bp_status worker_prepare(struct worker *worker);
+
+/* Calls it with the trampoline's arguments, until it returns or the run is over. */
+void worker_call(struct worker *worker, uintptr_t function);
+
+static inline bool worker_goes_on(const struct worker *worker)
+{
+    return !worker->ended && worker->supervisor.stop == STOP_NONE;
+}

@@ -1,0 +1,78 @@
+/* The instructions that the driver needs, inlined for the NMI path.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lib/base/cpuid_leaf.h"
+
+static inline uint64_t msr_read(uint32_t msr)
+{
+    uint64_t low, high;
+    __asm__ volatile("rdmsr" : "=a"(low), "=d"(high) : "c"(msr) : "memory");
+    return high << 32 | low;
+}
+
+static inline void msr_write(uint32_t msr, uint64_t value)
+{
+    __asm__ volatile("wrmsr" : : "c"(msr), "a"(value), "d"(value >> 32) : "memory");
+}
+
+/* This and the tsc_ functions that take a pointer work on EDX and EAX as they are, saving the shifts. */
+typedef uint32_t __attribute__((may_alias)) half_word;
+
+static inline void msr_write_from(uint32_t msr, const uint64_t *value)
+{
+    const half_word *half = (const half_word *)value;
+    __asm__ volatile("wrmsr" : : "c"(msr), "a"(half[0]), "d"(half[1]) : "memory");
+}
+
+static inline uint64_t pmc_read(uint32_t index)
+{
+    uint64_t low, high;
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index) : "memory");
+    return high << 32 | low;
+}
+
+static inline uint64_t tsc_read(void)
+{
+    uint64_t low, high;
+    __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
+    return high << 32 | low;
+}
+
+static inline void tsc_add_to(uint64_t *sum)
+{
+    half_word *half = (half_word *)sum;
+    __asm__ volatile("rdtsc; add %%eax, %0; adc %%edx, %1" : "+m"(half[0]), "+m"(half[1]) : : "rax", "rdx");
+}
+
+static inline void tsc_subtract_from(uint64_t *sum)
+{
+    half_word *half = (half_word *)sum;
+    __asm__ volatile("rdtsc; sub %%eax, %0; sbb %%edx, %1" : "+m"(half[0]), "+m"(half[1]) : : "rax", "rdx");
+}
+
+/* One reading, both stored and subtracted. */
+static inline void tsc_store_and_subtract(uint64_t *now, uint64_t *sum)
+{
+    half_word *stored = (half_word *)now, *half = (half_word *)sum;
+    __asm__ volatile("rdtsc; mov %%eax, %0; mov %%edx, %1; sub %%eax, %2; sbb %%edx, %3"
+                     : "=m"(stored[0]), "=m"(stored[1]), "+m"(half[0]), "+m"(half[1])
+                     :
+                     : "rax", "rdx");
+}
+
+static inline struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf)
+{
+    struct cpuid_leaf answer;
+    __asm__ volatile("cpuid"
+                     : "=a"(answer.eax), "=b"(answer.ebx), "=c"(answer.ecx), "=d"(answer.edx)
+                     : "a"(leaf), "c"(subleaf));
+    return answer;
+}
+
+/* False on #GP, provided that its handler calls bp_fixup(). A fault inside an NMI would unblock NMIs. */
+bool msr_try_read(uint32_t msr, uint64_t *value);
+bool msr_try_write(uint32_t msr, uint64_t value);

@@ -1,0 +1,130 @@
+/* Intel SDM vol. 3A, "64-Bit Mode IDT" and "Interrupt Stack Table". */
+#include "arch/x86/hooks/idt_hook.h"
+
+#include "arch/x86/io.h"
+#include "lib/base/bits.h"
+
+#define CR0_WP           BIT64(16)
+#define CR4_CET          BIT64(23)
+#define GATE_OFFSET_BITS UINT64_C(0xFFFF00000000FFFF)
+#define GATE_STACK_SHIFT 32U
+#define GATE_STACK_BITS  (UINT64_C(7) << GATE_STACK_SHIFT)
+
+/* Shared with idt_hook_entry.S. */
+extern const char borrowed_nmi_entry[], borrowed_fault_entry[];
+nmi_claim *borrowed_nmi_claim;
+uintptr_t firmware_nmi_entry, firmware_fault_entry;
+
+static struct table_pointer firmware_gdt;
+static const void *own_gdt;
+static struct task_state *task_state;
+static unsigned stack_taken; /* our entry of the stack table, from 1; 0 if the firmware's gate had one */
+
+/* The firmware's tables may be read-only, and CR0.WP can be cleared only while CET is off. */
+static void with_tables_writable(void (*change)(struct idt_hook_memory *memory),
+                                 struct idt_hook_memory *memory)
+{
+    uint64_t flags, cr0 = cr0_read(), cr4 = cr4_read();
+    __asm__ volatile("pushf; pop %0; cli" : "=r"(flags) : : "memory");
+    cr4_write(cr4 & ~CR4_CET);
+    cr0_write(cr0 & ~CR0_WP);
+    change(memory);
+    cr0_write(cr0);
+    cr4_write(cr4);
+    __asm__ volatile("push %0; popf" : : "r"(flags) : "memory", "cc");
+}
+
+static struct gate_descriptor *live_gate(enum vector vector)
+{
+    return (struct gate_descriptor *)cpu_live_tables().idt.base + vector;
+}
+
+static uintptr_t entry_of(enum vector vector)
+{
+    const struct gate_descriptor *gate = live_gate(vector);
+    return gate->high << 32 | (gate->low >> 32 & 0xFFFF0000) | (gate->low & 0xFFFF);
+}
+
+static void set_entry(enum vector vector, uintptr_t entry)
+{
+    struct gate_descriptor *gate = live_gate(vector);
+    gate->low = (gate->low & ~GATE_OFFSET_BITS) | ((entry << 32 | (entry & 0xFFFF)) & GATE_OFFSET_BITS);
+    gate->high = entry >> 32;
+}
+
+/* The firmware's, or else a new one in a copy of its GDT. NULL if that is too large. */
+static struct task_state *find_task_state(struct idt_hook_memory *memory)
+{
+    const uint16_t selector = cpu_live_tables().task;
+    firmware_gdt = cpu_live_tables().gdt;
+    const size_t words = (firmware_gdt.limit + 1U) / sizeof(uint64_t);
+    if (selector && selector / 8U + 2 <= words) {
+        const uint64_t *descriptor = (const uint64_t *)firmware_gdt.base + selector / 8;
+        return (void *)(descriptor[1] << 32 | descriptor[0] >> 56 << 24 | bit_field(descriptor[0], 39, 16));
+    }
+    if (words + 2 > LENGTH(memory->gdt))
+        return NULL;
+    own_gdt = __builtin_memcpy(memory->gdt, firmware_gdt.base, words * sizeof(uint64_t));
+    task_state_describe(&memory->tss, &memory->gdt[words]);
+    struct table_pointer gdt = {(uint16_t)((words + 2) * sizeof(uint64_t) - 1), memory->gdt};
+    __asm__ volatile("lgdt %0; ltr %w1" : : "m"(gdt), "r"(words * sizeof(uint64_t)) : "memory");
+    return &memory->tss;
+}
+
+/*
+ * NMIs must not land on the interrupted stack. UEFI has no red zone, yet edk2's interrupt handler reads two
+ * words from below RSP just before it returns, and jumps to one of them unless it is 0.
+ */
+static bool give_nmis_a_stack(struct idt_hook_memory *memory)
+{
+    struct gate_descriptor *gate = live_gate(VECTOR_NMI);
+    if (gate->low & GATE_STACK_BITS)
+        return true;
+    task_state = find_task_state(memory);
+    for (unsigned i = 0; task_state && i < LENGTH(task_state->interrupt_stacks); i++)
+        stack_taken = task_state->interrupt_stacks[i] ? stack_taken : i + 1;
+    if (!task_state || !stack_taken)
+        return false;
+    task_state->interrupt_stacks[stack_taken - 1] = (uintptr_t)memory->nmi_stack + sizeof memory->nmi_stack;
+    gate->low |= (uint64_t)stack_taken << GATE_STACK_SHIFT;
+    return true;
+}
+
+static void take(struct idt_hook_memory *memory)
+{
+    if (!give_nmis_a_stack(memory))
+        return;
+    firmware_nmi_entry = entry_of(VECTOR_NMI);
+    firmware_fault_entry = entry_of(VECTOR_GENERAL_PROTECTION);
+    set_entry(VECTOR_NMI, (uintptr_t)borrowed_nmi_entry);
+    set_entry(VECTOR_GENERAL_PROTECTION, (uintptr_t)borrowed_fault_entry);
+}
+
+bool idt_hook(struct idt_hook_memory *memory, nmi_claim *claim)
+{
+    borrowed_nmi_claim = claim;
+    with_tables_writable(take, memory);
+    return entry_of(VECTOR_NMI) == (uintptr_t)borrowed_nmi_entry;
+}
+
+/* What someone has taken from us in turn is theirs. TR cannot be unloaded, but nothing uses it any more. */
+static void give_back(struct idt_hook_memory *unused)
+{
+    (void)unused;
+    if (entry_of(VECTOR_GENERAL_PROTECTION) == (uintptr_t)borrowed_fault_entry)
+        set_entry(VECTOR_GENERAL_PROTECTION, firmware_fault_entry);
+    if (entry_of(VECTOR_NMI) != (uintptr_t)borrowed_nmi_entry)
+        return;
+    set_entry(VECTOR_NMI, firmware_nmi_entry);
+    if (stack_taken) {
+        live_gate(VECTOR_NMI)->low &= ~GATE_STACK_BITS;
+        task_state->interrupt_stacks[stack_taken - 1] = 0;
+    }
+    if (cpu_live_tables().gdt.base == own_gdt)
+        __asm__ volatile("lgdt %0" : : "m"(firmware_gdt) : "memory");
+}
+
+void idt_unhook(void)
+{
+    with_tables_writable(give_back, NULL);
+}

@@ -1,0 +1,216 @@
+/* Which code is where, and what it is called. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/x86/core/access.h"
+#include "boot/hooks/notify.h"
+#include "boot/hooks/resident.h"
+
+#define NAME_BYTES     64U
+#define COPY_BUDGET    BIT64(24)
+#define LARGEST_COPY   BIT64(21)
+#define HEADER_BYTES   1024U
+#define LOADER_REACH   BIT64(26)
+#define MAX_FAILURES   32U /* searches of memory that find nothing; each takes milliseconds */
+#define MEDIA_FV_FILE  6U
+#define SECTION_UI     0x15U
+#define QEMU_FILE_NAME "kernel" /* of whatever QEMU was given with -kernel */
+
+/* The PI specification, vol. 3, EFI_FIRMWARE_VOLUME2_PROTOCOL. */
+struct volume_protocol {
+    void *get_attributes, *set_attributes, *read_file;
+    EFI_STATUS(EFIAPI *read_section)
+    (struct volume_protocol *, const void *file, UINT8 type, UINTN instance, void **, UINTN *, UINT32 *);
+};
+
+struct kept_file {
+    struct kept_file *next;
+    char name[NAME_BYTES];
+    struct pe pe;
+};
+
+static struct recording *recording;
+static const char *loader_name;
+static struct kept_file *files;
+static struct arena copies;
+static bool watching;
+static VECTOR(struct loaded {
+    EFI_HANDLE handle;
+    struct boot_image *image;
+}) by_handle;
+
+/* NULL if it is too large, or there is no more room. */
+static const void *copy_of(const void *bytes, size_t size)
+{
+    void *copy = size <= LARGEST_COPY ? arena_take(&copies, size, sizeof(uint64_t)) : NULL;
+    return copy ? memcpy(copy, bytes, size) : NULL;
+}
+
+static const char *last_part(const char *path)
+{
+    for (const char *at = path; *at; at++)
+        if (*at == '\\' || *at == '/')
+            path = at + 1;
+    return path;
+}
+
+static void name_from_volume(EFI_HANDLE device, const void *file, char name[NAME_BYTES])
+{
+    static const EFI_GUID guid = {
+        0x220E73B6, 0x6BDB, 0x4413, {0x84, 0x05, 0xB9, 0x74, 0xB1, 0x08, 0x61, 0x9A}};
+    struct volume_protocol *volume = uefi_protocol(device, guid);
+    CHAR16 text[NAME_BYTES] = {0};
+    UINTN size = sizeof text;
+    UINT32 authentication;
+    if (volume && !EFI_ERROR(volume->read_section(volume, file, SECTION_UI, 0, &(void *){text}, &size,
+                                                  &authentication)))
+        uefi_narrow(name, NAME_BYTES, text, NAME_BYTES);
+}
+
+static void name_from_path(const EFI_LOADED_IMAGE *loaded, char name[NAME_BYTES])
+{
+    for (const EFI_DEVICE_PATH *node = loaded->FilePath;
+         node && !IsDevicePathEndType(node) && uefi_node_size(node) >= sizeof *node;
+         node = uefi_next_node(node)) {
+        char path[256];
+        if (node->Type == MEDIA_DEVICE_PATH && node->SubType == MEDIA_FV_FILE)
+            name_from_volume(loaded->DeviceHandle, node + 1, name);
+        if (node->Type != MEDIA_DEVICE_PATH || node->SubType != MEDIA_FILEPATH_DP)
+            continue;
+        uefi_narrow(path, sizeof path, (const void *)(node + 1), (uefi_node_size(node) - sizeof *node) / 2);
+        strlcpy(name, last_part(path), NAME_BYTES);
+    }
+}
+
+/* `name` is the one that its origin gives it, or empty. */
+static struct boot_image *add(const void *bytes, size_t size, const char *name, uint64_t time_ns)
+{
+    struct boot_image *image = recording_add_image(recording, (uintptr_t)bytes, size, NULL, time_ns);
+    bool is_pe = image_set_pe(image, bytes, size);
+    struct pe_identity identity = pe_identify(&image->pe);
+    for (const struct kept_file *file = files; is_pe && file && !image->file; file = file->next) {
+        if (!pe_same_layout(&file->pe, &image->pe))
+            continue;
+        image->file = &file->pe;
+        name = *name ? name : file->name;
+    }
+    if (loader_name && strcmp(name, QEMU_FILE_NAME) == 0)
+        name = loader_name;
+    name = *name ? name : identity.name;
+    if (!*name && discover_has_linux_header(bytes_over(bytes, size)))
+        name = "Linux"; /* loaded by GRUB 2.12 itself */
+    image->name = *name ? format_string("%s", name) : format_string("image@%lx", image->address);
+    if (!is_pe)
+        image->code = bytes_over(bytes, size);
+    return image;
+}
+
+static struct boot_image *find(const EFI_LOADED_IMAGE *loaded)
+{
+    struct boot_image *image = recording_image(recording, (uintptr_t)loaded->ImageBase, STILL_LOADED - 1);
+    return image && image->address == (uintptr_t)loaded->ImageBase && image->size == loaded->ImageSize ? image
+                                                                                                       : NULL;
+}
+
+static void on_image(EFI_HANDLE handle, void *interface)
+{
+    const EFI_LOADED_IMAGE *loaded = interface;
+    const struct boot_image *known = find(loaded);
+    char name[NAME_BYTES] = "";
+    /* A driver whose entry point failed is unloaded unseen, and the next may take its very place. */
+    if (!loaded->ImageBase || !loaded->ImageSize ||
+        (known &&
+         (!known->loaded_ns || (known->pe.bytes && memcmp(known->pe.bytes, loaded->ImageBase,
+                                                          min_u64(known->size, HEADER_BYTES)) == 0))))
+        return;
+    name_from_path(loaded, name);
+
+    EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    struct boot_image *image =
+        add(loaded->ImageBase, loaded->ImageSize, handle == uefi_image ? "bareperf-dxe.efi" : name,
+            watching ? nanoseconds_of(tsc_read()) : 0);
+    image->is_profiler = handle == uefi_image;
+    *vector_add(&by_handle) = (struct loaded){handle, image};
+    /* A newcomer may be gone by the time that its code is needed. */
+    const void *copy = watching ? copy_of(loaded->ImageBase, loaded->ImageSize) : NULL;
+    if (copy)
+        image_set_pe(image, copy, loaded->ImageSize);
+    uefi_system->BootServices->RestoreTPL(before);
+}
+
+void images_watch(struct recording *into, const char *name_of_loader)
+{
+    uintptr_t room = (uintptr_t)malloc(COPY_BUDGET);
+    copies = (struct arena){room, room ? room + COPY_BUDGET : 0};
+    recording = into;
+    loader_name = name_of_loader;
+    notify_of_protocol((EFI_GUID)LOADED_IMAGE_PROTOCOL, on_image);
+    watching = true;
+}
+
+struct boot_image *images_of_handle(void *handle)
+{
+    EFI_LOADED_IMAGE *loaded = uefi_protocol(handle, (EFI_GUID)LOADED_IMAGE_PROTOCOL);
+    if (loaded && !find(loaded))
+        on_image(handle, loaded); /* its notice waits for a lower TPL */
+    return loaded ? find(loaded) : NULL;
+}
+
+void images_check_unloaded(void *handle, struct boot_image *image)
+{
+    const EFI_LOADED_IMAGE *loaded = uefi_protocol(handle, (EFI_GUID)LOADED_IMAGE_PROTOCOL);
+    if (!image || (loaded && find(loaded) == image))
+        return;
+    image->unloaded_ns = min_u64(image->unloaded_ns, nanoseconds_of(tsc_read()));
+    if ((uintptr_t)image->pe.bytes == image->address || !image->pe.bytes)
+        image_set_pe(image, NULL, 0);
+}
+
+void images_check_all(void)
+{
+    for (size_t i = 0; i < by_handle.count; i++)
+        images_check_unloaded(by_handle.items[i].handle, by_handle.items[i].image);
+}
+
+void images_see_file(const char *name, const void *bytes, size_t size)
+{
+    struct pe pe;
+    if (size < HEADER_BYTES || !pe_has_magic(bytes) || pe_open(&pe, bytes, size, PE_FILE))
+        return;
+    EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    /* Of a file with no symbols the headers will do. */
+    const void *whole = pe.symbol_count ? copy_of(bytes, size) : NULL;
+    const void *copy = whole ? whole : copy_of(bytes, HEADER_BYTES);
+    if (copy && !pe_open(&pe, copy, whole ? size : HEADER_BYTES, whole ? PE_FILE : PE_LOADED)) {
+        struct kept_file *file = allocate(1, sizeof *file);
+        *file = (struct kept_file){.next = files, .pe = pe};
+        strlcpy(file->name, last_part(name), sizeof file->name);
+        files = file;
+    }
+    uefi_system->BootServices->RestoreTPL(before);
+}
+
+void images_discover(uint64_t address, uint64_t time_ns)
+{
+    static unsigned failures;
+    static uint64_t failed_page;
+    struct discovery found;
+    if (recording_image(recording, address, time_ns) || !resident_memory.at(NULL, address).next ||
+        address / PAGE_BYTES == failed_page || failures == MAX_FAILURES)
+        return;
+    if (discover_grub_module(&resident_memory, address, &found) ||
+        discover_pe(&resident_memory, address, PAGE_BYTES, LOADER_REACH, &found) ||
+        discover_linux(&resident_memory, address, &found)) {
+        /* It is not known when it came, only that what was there before had gone. */
+        uint64_t since_ns = 0;
+        for (size_t i = 0; i < recording->images.count; i++) {
+            const struct boot_image *old = recording->images.items[i];
+            if (image_overlaps(old, found.address, bytes_left(&found.bytes)))
+                since_ns = max_u64(since_ns, min_u64(old->unloaded_ns, time_ns));
+        }
+        add(found.bytes.next, bytes_left(&found.bytes), found.name, since_ns);
+    } else {
+        failed_page = address / PAGE_BYTES;
+        failures++;
+    }
+}

@@ -1,0 +1,92 @@
+/* UEFI 2.10, "Memory Allocation Services"; the PI specification, vol. 3, "Memory Allocation HOB". */
+#include <string.h>
+
+#include "boot/hooks/resident.h"
+#include "boot/uefi.h"
+
+#define LEAST_STACK_BYTES 0x20000U /* what UEFI promises */
+#define MAP_BYTES         0x20000U
+#define HOB_END           0xFFFFU
+
+/* The ranges in use, with neighbours joined. */
+static VECTOR(struct bytes) ranges;
+
+/* Below 4 GiB, as our copy of the GDT is in it, which the firmware's other CPUs load in real mode. */
+void *resident_allocate(size_t size)
+{
+    EFI_PHYSICAL_ADDRESS address = UINT32_MAX;
+    return EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateMaxAddress, EfiBootServicesData,
+                                                              EFI_SIZE_TO_PAGES(size), &address))
+               ? NULL
+               : (void *)address;
+}
+
+void resident_free(void *memory, size_t size)
+{
+    uefi_system->BootServices->FreePages((uintptr_t)memory, EFI_SIZE_TO_PAGES(size));
+}
+
+const struct named_hob *uefi_find_hob(uint16_t type, EFI_GUID name, const struct named_hob *previous)
+{
+    static const EFI_GUID hob_list = {
+        0x7739F24C, 0x93D7, 0x11D4, {0x9A, 0x3A, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}};
+    for (const struct named_hob *hob = previous ? previous : uefi_table(hob_list);
+         hob && hob->type != HOB_END && hob->size; hob = (const void *)((const char *)hob + hob->size))
+        if (hob != previous && hob->type == type && memcmp(&hob->name, &name, sizeof name) == 0)
+            return hob;
+    return NULL;
+}
+
+struct stack resident_stack(void)
+{
+    static const EFI_GUID stack = {
+        0x4ED4BF27, 0x4092, 0x42E9, {0x80, 0x7D, 0x52, 0x7B, 0x1D, 0x00, 0xC9, 0xBD}};
+    const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+
+    for (const struct named_hob *hob = NULL; (hob = uefi_find_hob(HOB_ALLOCATION, stack, hob));)
+        if (here - hob->base < hob->length)
+            return (struct stack){hob->base, hob->base + hob->length};
+    uintptr_t high = align_up(here, PAGE_BYTES);
+    return (struct stack){high - LEAST_STACK_BYTES, high};
+}
+
+/* Free memory may be unmapped, and so may a guard page in the firmware's own pools. */
+static bool is_safe_to_read(const EFI_MEMORY_DESCRIPTOR *range)
+{
+    return range->PhysicalStart && (range->Type == EfiLoaderCode || range->Type == EfiLoaderData);
+}
+
+void resident_survey_memory(void)
+{
+    static char *map;
+    UINTN size = MAP_BYTES, key, step;
+    UINT32 version;
+    EFI_TPL before =
+        uefi_system->BootServices->RaiseTPL(TPL_NOTIFY); /* no event may use the heap meanwhile */
+    map = map ? map : allocate(MAP_BYTES, 1);
+    ranges.count = 0;
+    if (EFI_ERROR(uefi_system->BootServices->GetMemoryMap(&size, (void *)map, &key, &step, &version)))
+        size = 0;
+    for (UINTN offset = 0; offset < size; offset += step) {
+        const EFI_MEMORY_DESCRIPTOR *range = (const void *)(map + offset);
+        struct bytes bytes = bytes_over((void *)range->PhysicalStart, range->NumberOfPages * EFI_PAGE_SIZE);
+        if (!is_safe_to_read(range))
+            continue;
+        if (ranges.count && ranges.items[ranges.count - 1].end == bytes.next)
+            ranges.items[ranges.count - 1].end = bytes.end;
+        else
+            *vector_add(&ranges) = bytes;
+    }
+    uefi_system->BootServices->RestoreTPL(before);
+}
+
+static struct bytes memory_at(const void *context, uint64_t address)
+{
+    (void)context;
+    for (const struct bytes *range = ranges.items; range < ranges.items + ranges.count; range++)
+        if (address - (uintptr_t)range->next < bytes_left(range))
+            return (struct bytes){(const uint8_t *)address, range->end, false};
+    return (struct bytes){0};
+}
+
+const struct memory resident_memory = {memory_at, NULL};

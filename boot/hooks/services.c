@@ -1,0 +1,261 @@
+/* Timing the firmware's services, by replacing the pointers through which they are called. */
+#include <string.h>
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/hooks/thunks.h"
+#include "arch/x86/meter.h"
+#include "arch/x86/tsc.h"
+#include "boot/hooks/notify.h"
+#include "boot/hooks/timeline.h"
+#include "lib/base/scale.h"
+
+#define OPEN_FILES 32U
+
+/* Those that are not timed, after the kinds of span. */
+enum {
+    HOOK_OPEN_VOLUME = SPAN_KINDS,
+    HOOK_OPEN_FILE,
+    HOOK_UNLOAD_IMAGE,
+    HOOK_WATCHDOG,
+    HOOK_EXIT,
+};
+
+typedef uint64_t EFIAPI service(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+
+/* One for each function, however many instances of a protocol point at it. */
+static struct hook {
+    service *original;
+    unsigned kind;
+    struct open_span *total;
+} hooks[THUNK_COUNT];
+static size_t hook_count;
+
+static struct {
+    uint64_t handle;
+    char name[LABEL_BYTES];
+} open_files[OPEN_FILES];
+static size_t files_opened;
+
+static uint64_t shortest_ticks;
+UINTN hooks_watchdog_seconds;
+
+static size_t thunk_number(const void *slot)
+{
+    return (*(const uintptr_t *)slot - (uintptr_t)thunks) / THUNK_BYTES;
+}
+
+static void hook(void *slot, unsigned kind)
+{
+    service *original = *(service **)slot;
+    if (!original || thunk_number(slot) < THUNK_COUNT)
+        return;
+    EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    size_t number = 0;
+    while (number < hook_count && (hooks[number].original != original || hooks[number].kind != kind))
+        number++;
+    if (number == hook_count && number < THUNK_COUNT)
+        hooks[hook_count++] = (struct hook){
+            original, kind,
+            kind < SPAN_KINDS ? timeline_total((enum span_kind)kind, (uintptr_t)original) : NULL};
+    if (number < THUNK_COUNT)
+        *(const char **)slot = thunks + THUNK_BYTES * number;
+    uefi_system->BootServices->RestoreTPL(before);
+}
+
+static void on_file(EFI_FILE *file, const CHAR16 *path)
+{
+    size_t index = files_opened++ % OPEN_FILES, length = 0;
+    while (path[length])
+        length++;
+    open_files[index].handle = (uintptr_t)file;
+    uefi_narrow(open_files[index].name, LABEL_BYTES, path + length - min_u64(length, LABEL_BYTES - 1),
+                length);
+    hook(&file->Open, HOOK_OPEN_FILE);
+    hook(&file->Read, SPAN_FILE_READ);
+}
+
+static const char *file_name(uint64_t handle)
+{
+    for (size_t age = 1; age <= min_u64(files_opened, OPEN_FILES); age++)
+        if (open_files[(files_opened - age) % OPEN_FILES].handle == handle)
+            return open_files[(files_opened - age) % OPEN_FILES].name;
+    return "";
+}
+
+static void label(struct open_span *entry, const char *text)
+{
+    if (entry)
+        strlcpy(entry->label, text, sizeof entry->label);
+}
+
+/* No service that we hook has more than six arguments. */
+static uint64_t call(const struct hook *hook, const uint64_t *arguments)
+{
+    meter_close();
+    uint64_t status =
+        hook->original(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+    meter_open();
+    return status;
+}
+
+/* `entry` is NULL if the call was too short to keep. */
+static uint64_t describe(unsigned kind, const uint64_t *arguments, struct open_span *entry)
+{
+    const struct boot_image *image;
+    switch (kind) {
+    case SPAN_LOAD_IMAGE:
+        image = images_of_handle(*(EFI_HANDLE *)arguments[5]);
+        label(entry, image ? image->name : "");
+        return image ? image->size : 0;
+    case SPAN_STALL:
+        return arguments[0];
+    case SPAN_FILE_READ:
+        label(entry, file_name(arguments[0]));
+        images_see_file(file_name(arguments[0]), (const void *)arguments[2], *(const UINTN *)arguments[1]);
+        return *(const UINTN *)arguments[1];
+    case SPAN_BLOCK_READ:
+        return arguments[3];
+    default:
+        return 0;
+    }
+}
+
+static uint64_t call_timed(const struct hook *hook, const uint64_t *arguments, const char *name)
+{
+    struct open_span *entry =
+        timeline_begin_span((enum span_kind)hook->kind, arguments[-1], (uintptr_t)hook->original);
+    if (name)
+        label(entry, name);
+    uint64_t began = tsc_read();
+    uint64_t status = call(hook, arguments);
+    uint64_t ticks = tsc_read() - began;
+    if (!timeline_running)
+        return status;
+
+    entry = timeline_end_span(entry, shortest_ticks) ? entry : NULL;
+    uint64_t amount = EFI_ERROR(status) ? 0 : describe(hook->kind, arguments, entry);
+    if (entry)
+        entry->span.amount = amount;
+    if (hook->total) {
+        hook->total->span.calls++;
+        hook->total->span.amount += amount;
+        hook->total->ticks += ticks;
+    }
+    return status;
+}
+
+static uint64_t start_or_unload(const struct hook *hook, const uint64_t *arguments)
+{
+    void *handle = (void *)arguments[0];
+    struct boot_image *image = images_of_handle(handle);
+    bool is_loader = hook->kind == SPAN_START_IMAGE && image && timeline_owner->loader_name &&
+                     strcasecmp(image->name, timeline_owner->loader_name) == 0;
+    if (is_loader)
+        timeline_owner->loader_starts();
+    uint64_t status = hook->kind == SPAN_START_IMAGE ? call_timed(hook, arguments, image ? image->name : NULL)
+                                                     : call(hook, arguments);
+    if (timeline_running)
+        images_check_unloaded(handle, image);
+    if (is_loader) {
+        meter_close();
+        timeline_end_early("loader returned");
+        meter_open();
+    }
+    return status;
+}
+
+/* After a first attempt, only the memory map may be asked for. */
+static uint64_t try_exit(const struct hook *hook, const uint64_t *arguments)
+{
+    static bool tried;
+    if (!tried)
+        images_check_all();
+    tried = true;
+    resident_survey_memory();
+    timeline_fsp_may_run();
+    uint64_t status = call(hook, arguments);
+    timeline_fsp_has_run();
+    return status;
+}
+
+static uint64_t dispatch(const struct hook *hook, const uint64_t *arguments)
+{
+    if (hook->kind == SPAN_START_IMAGE || hook->kind == HOOK_UNLOAD_IMAGE)
+        return start_or_unload(hook, arguments);
+    if (hook->kind < SPAN_KINDS)
+        return call_timed(hook, arguments, NULL);
+    if (hook->kind == HOOK_WATCHDOG)
+        hooks_watchdog_seconds = arguments[0];
+    if (hook->kind == HOOK_EXIT)
+        return try_exit(hook, arguments);
+    uint64_t status = call(hook, arguments);
+    if (!EFI_ERROR(status) && (hook->kind == HOOK_OPEN_VOLUME || hook->kind == HOOK_OPEN_FILE))
+        on_file(*(EFI_FILE **)arguments[1],
+                hook->kind == HOOK_OPEN_FILE ? (const CHAR16 *)arguments[2] : L"");
+    return status;
+}
+
+static EFIAPI uint64_t on_call(uint32_t number, const uint64_t *arguments)
+{
+    meter_open();
+    uint64_t status =
+        timeline_running ? dispatch(&hooks[number], arguments) : call(&hooks[number], arguments);
+    meter_close();
+    return status;
+}
+
+static void on_driver(EFI_HANDLE handle, void *interface)
+{
+    EFI_DRIVER_BINDING_PROTOCOL *driver = interface;
+    (void)handle;
+    hook(&driver->Supported, SPAN_SUPPORTED);
+    hook(&driver->Start, SPAN_START);
+}
+
+static void on_disk(EFI_HANDLE handle, void *interface)
+{
+    (void)handle;
+    hook(&((EFI_BLOCK_IO *)interface)->ReadBlocks, SPAN_BLOCK_READ);
+}
+
+static void on_file_system(EFI_HANDLE handle, void *interface)
+{
+    (void)handle;
+    hook(&((EFI_FILE_IO_INTERFACE *)interface)->OpenVolume, HOOK_OPEN_VOLUME);
+}
+
+static void unhook(void *slot, unsigned kind)
+{
+    if (thunk_number(slot) < hook_count && hooks[thunk_number(slot)].kind == kind)
+        *(service **)slot = hooks[thunk_number(slot)].original;
+}
+
+static void change_table(void (*change)(void *slot, unsigned kind))
+{
+    EFI_BOOT_SERVICES *services = uefi_system->BootServices;
+    change(&services->LoadImage, SPAN_LOAD_IMAGE);
+    change(&services->StartImage, SPAN_START_IMAGE);
+    change(&services->UnloadImage, HOOK_UNLOAD_IMAGE);
+    change(&services->ConnectController, SPAN_CONNECT_CONTROLLER);
+    change(&services->Stall, SPAN_STALL);
+    change(&services->SetWatchdogTimer, HOOK_WATCHDOG);
+    change(&services->ExitBootServices, HOOK_EXIT);
+    services->Hdr.CRC32 = 0;
+    services->Hdr.CRC32 = capture_crc((const uint8_t *)services, services->Hdr.HeaderSize);
+}
+
+void hooks_install(void)
+{
+    thunk_handler = on_call;
+    shortest_ticks = scale(SHORTEST_SPAN_NS, tsc_hz(), NS_PER_SECOND);
+    change_table(hook);
+    notify_of_protocol((EFI_GUID)EFI_DRIVER_BINDING_PROTOCOL_GUID, on_driver);
+    notify_of_protocol((EFI_GUID)BLOCK_IO_PROTOCOL, on_disk);
+    notify_of_protocol((EFI_GUID)SIMPLE_FILE_SYSTEM_PROTOCOL, on_file_system);
+}
+
+/* A protocol's instance may have been freed, so its thunks stay, and only pass calls on. */
+void hooks_remove(void)
+{
+    change_table(unhook);
+}

@@ -1,0 +1,265 @@
+/* Spans and marks, and the ways in which a profile ends. */
+#include "boot/hooks/timeline.h"
+
+#include <string.h>
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/tsc.h"
+#include "boot/hooks/notify.h"
+#include "include/bareperf_protocol.h"
+#include "lib/base/scale.h"
+
+#define MAX_SPANS     8192U
+#define MAX_MARKS     64U
+#define WATCHDOG_CODE 0x10000U /* the first that is not the firmware's */
+
+const struct timeline_owner *timeline_owner;
+bool timeline_running;
+static bool calls_fsp;
+
+static const EFI_GUID end_of_dxe = {
+    0x02CE967A, 0xDD7E, 0x4FFC, {0x9E, 0xE7, 0x81, 0x0C, 0xF0, 0x47, 0x08, 0x80}};
+static const EFI_GUID ready_to_boot = {
+    0x7CE88FB3, 0x4BD7, 0x4679, {0x87, 0xA8, 0xA8, 0xD8, 0xDE, 0xE5, 0x0D, 0x2B}};
+static const EFI_GUID exit_boot_services = {
+    0x27ABF055, 0xB1B8, 0x4C26, {0x80, 0x48, 0x74, 0x8F, 0x37, 0xBA, 0xA2, 0xDF}};
+static const EFI_GUID pci_enumeration_complete = {
+    0x30CFE3E7, 0x3DE1, 0x4586, {0xBE, 0x20, 0xDE, 0xAB, 0xA1, 0xB3, 0xB7, 0x93}};
+static const EFI_GUID fsp_hob = {
+    0x6D86FB36, 0xBA90, 0x472C, {0xB5, 0x83, 0x3F, 0xBE, 0xD3, 0xFB, 0x20, 0x9A}};
+
+/* An event handler may interrupt any of this, but ends before we go on. So atomic counts are lock enough. */
+static struct open_span *entries;
+static size_t entry_count, dropped;
+static struct {
+    uint64_t tsc;
+    char name[LABEL_BYTES];
+} marks[MAX_MARKS];
+static size_t mark_count;
+
+uint64_t nanoseconds_of(uint64_t ticks)
+{
+    return scale(ticks, NS_PER_SECOND, tsc_hz());
+}
+
+static struct open_span *take_entry(enum span_kind kind, uintptr_t caller, uintptr_t subject)
+{
+    if (entry_count >= MAX_SPANS - 8) { /* room for the handlers that may come in between */
+        dropped++;
+        return NULL;
+    }
+    struct open_span *entry = &entries[__atomic_fetch_add(&entry_count, 1, __ATOMIC_RELAXED)];
+    entry->span = (struct span){.kind = kind, .label = entry->label};
+    entry->caller = caller;
+    entry->subject = subject;
+    entry->ticks = 0;
+    entry->is_total = false;
+    entry->label[0] = '\0';
+    return entry;
+}
+
+struct open_span *timeline_begin_span(enum span_kind kind, uintptr_t caller, uintptr_t subject)
+{
+    struct open_span *entry = timeline_running ? take_entry(kind, caller, subject) : NULL;
+    if (!entry)
+        return NULL;
+    entry->span.count_count = timeline_owner->count_count;
+    if (entry->span.count_count)
+        timeline_owner->read_counts(entry->span.counts);
+    entry->began = tsc_read();
+    return entry;
+}
+
+bool timeline_end_span(struct open_span *entry, uint64_t shortest_ticks)
+{
+    if (!entry || !timeline_running)
+        return false;
+    entry->ticks = max_u64(tsc_read() - entry->began, 1);
+    size_t if_last = (size_t)(entry - entries) + 1;
+    if (entry->ticks < shortest_ticks &&
+        __atomic_compare_exchange_n(&entry_count, &if_last, if_last - 1, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+        return false;
+    uint64_t counts[SPAN_MAX_COUNTS] = {0};
+    if (entry->span.count_count)
+        timeline_owner->read_counts(counts);
+    for (unsigned i = 0; i < entry->span.count_count; i++)
+        entry->span.counts[i] = counts[i] - min_u64(entry->span.counts[i], counts[i]);
+    return true;
+}
+
+struct open_span *timeline_total(enum span_kind kind, uintptr_t subject)
+{
+    struct open_span *total = take_entry(kind, 0, subject);
+    if (total) {
+        total->began = tsc_read();
+        total->ticks = 1;
+        total->is_total = true;
+    }
+    return total;
+}
+
+void timeline_mark(const char *name)
+{
+    size_t index = __atomic_fetch_add(&mark_count, 1, __ATOMIC_RELAXED);
+    if (index < MAX_MARKS) {
+        marks[index].tsc = tsc_read();
+        strlcpy(marks[index].name, name, sizeof marks[index].name);
+    }
+}
+
+static uint32_t frame_at(struct recording *recording, uint64_t address, uint64_t time_ns)
+{
+    struct boot_frame frame = {recording_image(recording, address, time_ns), address, 0, false};
+    return address ? recording_frame(recording, frame) : 0;
+}
+
+void timeline_close(void)
+{
+    for (struct open_span *entry = entries; entry < entries + entry_count; entry++)
+        if (!entry->ticks)
+            timeline_end_span(entry, 0);
+    timeline_running = false;
+}
+
+void timeline_add_frames(struct recording *recording)
+{
+    for (struct open_span *entry = entries; entry < entries + entry_count; entry++) {
+        struct span *span = &entry->span;
+        span->began_ns = nanoseconds_of(entry->began);
+        span->duration_ns = nanoseconds_of(entry->ticks);
+        if (entry->is_total && !span->calls)
+            continue;
+        if (entry->caller)
+            images_discover(entry->caller, span->began_ns);
+        span->caller = frame_at(recording, entry->caller ? entry->caller - 1 : 0, span->began_ns);
+        span->subject = frame_at(recording, entry->subject, span->began_ns);
+    }
+}
+
+void timeline_send(struct capture_writer *writer)
+{
+    struct span_sender sender = {.writer = writer};
+    for (size_t i = 0; i < min_u64(mark_count, MAX_MARKS); i++)
+        send_mark(writer, marks[i].name, nanoseconds_of(marks[i].tsc));
+    for (const struct open_span *entry = entries; entry < entries + entry_count; entry++)
+        if (!entry->is_total || entry->span.calls)
+            send_span(&sender, &entry->span);
+    send_spans_end(&sender);
+    if (dropped || mark_count > MAX_MARKS)
+        capture_fact(writer, "timeline", "it filled up, and lacks the latest spans or marks");
+}
+
+static void end(const char *why)
+{
+    EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    if (timeline_running) {
+        timeline_mark(why);
+        hooks_remove();
+        timeline_owner->finish();
+    }
+    uefi_system->BootServices->RestoreTPL(before);
+}
+
+/* The watchdog's timer would catch up with the time that the dump takes. At the exit it is off already. */
+void timeline_end_early(const char *why)
+{
+    UINTN watchdog_seconds = hooks_watchdog_seconds;
+    if (!timeline_running)
+        return;
+    notify_no_more();
+    images_check_all();
+    resident_survey_memory();
+    uefi_system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
+    end(why);
+    uefi_system->BootServices->SetWatchdogTimer(watchdog_seconds, WATCHDOG_CODE, 0, NULL);
+}
+
+static void on_exit_boot_services(void)
+{
+    end("ExitBootServices");
+}
+
+static void on_limit(void)
+{
+    timeline_end_early("time limit");
+}
+
+static void on_end_of_dxe(void)
+{
+    timeline_mark("EndOfDxe");
+}
+
+/* Intel's FSP, called through its API, runs with a GDT of its own and often in 32-bit mode, where an NMI is
+ * fatal. */
+void timeline_fsp_may_run(void)
+{
+    if (!calls_fsp || !timeline_running)
+        return;
+    timeline_mark("unsampled, as FSP may run");
+    timeline_owner->pause(true);
+}
+
+void timeline_fsp_has_run(void)
+{
+    if (!calls_fsp || !timeline_running)
+        return;
+    timeline_owner->pause(false);
+    timeline_mark("sampled again");
+}
+
+static void before_ready_to_boot(void)
+{
+    if (!timeline_owner->until_ready_to_boot)
+        timeline_mark("ReadyToBoot");
+    timeline_fsp_may_run();
+}
+
+static void after_ready_to_boot(void)
+{
+    if (timeline_owner->until_ready_to_boot)
+        timeline_end_early("ReadyToBoot");
+    timeline_fsp_has_run();
+}
+
+static EFIAPI void *begin_region(const char *name)
+{
+    struct open_span *entry = timeline_begin_span(SPAN_REGION, (uintptr_t)__builtin_return_address(0), 0);
+    if (entry)
+        strlcpy(entry->label, name, sizeof entry->label);
+    return entry;
+}
+
+static EFIAPI void end_region(void *region)
+{
+    timeline_end_span(region, 0);
+}
+
+static EFIAPI void add_mark(const char *name)
+{
+    timeline_mark(name);
+}
+
+bool timeline_is_free(void)
+{
+    void *other;
+    return EFI_ERROR(
+        uefi_system->BootServices->LocateProtocol(&(EFI_GUID)BAREPERF_PROTOCOL_GUID, NULL, &other));
+}
+
+void timeline_begin(const struct timeline_owner *owner)
+{
+    static struct bareperf_protocol protocol = {begin_region, end_region, add_mark};
+    entries = allocate(MAX_SPANS, sizeof *entries);
+    timeline_owner = owner;
+    timeline_running = true;
+    uefi_system->BootServices->InstallProtocolInterface(&uefi_image, &(EFI_GUID)BAREPERF_PROTOCOL_GUID,
+                                                        EFI_NATIVE_INTERFACE, &protocol);
+    hooks_install();
+    calls_fsp = uefi_find_hob(HOB_GUID, fsp_hob, NULL);
+    notify_around_protocol(pci_enumeration_complete, timeline_fsp_may_run, timeline_fsp_has_run);
+    notify_around_group(end_of_dxe, on_end_of_dxe, NULL);
+    notify_around_group(ready_to_boot, before_ready_to_boot, after_ready_to_boot);
+    notify_around_group(exit_boot_services, NULL, on_exit_boot_services);
+    notify_after(owner->limit_ns, on_limit);
+}

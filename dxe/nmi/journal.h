@@ -1,0 +1,37 @@
+/*
+ * The resident driver's samples. Unwinding needs time and the images' bytes, so it waits until the boot is
+ * over, and the NMI only notes which words of the stack have changed since it last looked.
+ */
+#pragma once
+
+#include "lib/base/bits.h"
+#include "lib/unwind/unwind.h"
+
+#define JOURNAL_STACK_BYTES BIT64(19) /* a word's index must fit 16 bits */
+#define JOURNAL_MAX_SAMPLES 131072U   /* all of them must cross a serial line */
+
+struct journal_entry {
+    uint64_t tsc, weight;
+    struct registers at;
+    uint32_t event, change_count;
+    uint64_t changes[]; /* the low 48 bits of a word, above its index */
+};
+
+struct journal {
+    struct journal_entry *first, *head;
+    size_t size, count;
+    uintptr_t stack_low, stack_high;
+    uint64_t *shadow;  /* the stack as the entries so far describe it */
+    unsigned halvings; /* how often the room that is left has halved */
+};
+
+/* `memory` holds the entries and the shadow. Only [stack_low, stack_high) is ever read. */
+void journal_open(struct journal *journal, void *memory, size_t size, uintptr_t stack_low,
+                  uintptr_t stack_high);
+
+/* Context: NMI. False if it is full. */
+bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at);
+
+/* Steps through the entries, from NULL to NULL. `stack` is valid until the next call. */
+const struct journal_entry *journal_replay(struct journal *journal, const struct journal_entry *previous,
+                                           struct bytes *stack);

@@ -1,0 +1,254 @@
+/* This file is built with no vector registers. */
+#include "dxe/nmi/sampling.h"
+
+#include <stdlib.h>
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/hooks/idt_hook.h"
+#include "arch/x86/io.h"
+#include "arch/x86/ioapic.h"
+#include "arch/x86/tsc.h"
+#include "lib/base/random.h"
+#include "lib/base/scale.h"
+#include "runtime/machine.h"
+#include "runtime/measure.h"
+
+#define MSR_SMI_COUNT  0x34U
+#define PC_IOAPIC      0xFEC00000U
+#define PC_HPET        0xFED00000U
+#define PC_TIMER_PIN   2U
+#define RING_BYTES     BIT64(17) /* samples only pass through it */
+#define ECHO_NS        50000U
+#define PROOF_PERIODS  20U
+#define MAX_HALVINGS   10U
+#define DEFAULT_EVENTS "instructions,branches"
+
+struct sampling sampling;
+
+static struct cpu *cpu;
+static struct timer timer;
+static volatile enum {
+    PROBING,
+    WAITING,
+    SAMPLING
+} state;
+static volatile uint64_t overflows;
+static uint64_t random_state = 1, last_tick, echo_ticks;
+
+static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
+{
+    if (state == SAMPLING && tsc < sampling.deadline)
+        sampling.lost += !journal_add(&sampling.journal, tsc, event, weight, at);
+}
+
+/* Slower as the journal fills. That skews nothing, as a sample weighs the time since the one before. */
+static void arm_timer(void)
+{
+    uint64_t period = sampling.period_ns << min_u64(sampling.journal.halvings, MAX_HALVINGS);
+    timer_arm(&timer, period / 2 + random_below(&random_state, period));
+}
+
+/* Reference cycles run at the TSC's rate unless halted, so what the TSC has gained on them was halted time.
+ */
+static void add_clock_overflow(uint64_t now, uint64_t awake, struct registers at)
+{
+    static uint64_t cost_before;
+    awake += sampling.cost_ticks - cost_before; /* the counter was paused for that */
+    cost_before = sampling.cost_ticks;
+    if (now - last_tick > awake + awake / 4)
+        add(now - awake, WALL_TIME_EVENT, 0, (struct registers){HALTED_ADDRESS, 0, 0});
+    add(now, WALL_TIME_EVENT, 0, at);
+    last_tick = now;
+}
+
+/* The library serves the overflows, and we take over the samples that it puts in its ring. */
+static enum bp_nmi serve_counters(uint64_t now, struct registers at)
+{
+    struct bp_session *session = sampling.session;
+    uint64_t awake = session->stream_count ? session->streams[session->stream_count - 1].armed : 0;
+    enum bp_nmi verdict = bp_nmi(session, at.ip, at.sp, at.fp);
+    for (struct sample *sample = session->ring.first; sample < session->ring.head;
+         sample = sample_next(sample)) {
+        overflows++;
+        if (sample_event(sample) == sampling.event_count)
+            add_clock_overflow(now, awake, at);
+        else
+            add(now, sample_event(sample) + 1, sample_weight(sample), at);
+    }
+    session->ring.head = session->ring.first;
+    return verdict;
+}
+
+struct nmi {
+    uint64_t tsc;
+    struct registers at;
+    bool served;
+};
+
+/* NMIs merge, so every source is asked every time. */
+static void serve_all(struct bp_session *session, void *argument)
+{
+    struct nmi *nmi = argument;
+    nmi->served = session && serve_counters(nmi->tsc, nmi->at) != BP_NMI_FOREIGN;
+    if (state == SAMPLING && timer_expired(&timer)) {
+        nmi->served = true;
+        add(nmi->tsc, WALL_TIME_EVENT, 0, nmi->at);
+        arm_timer();
+    }
+}
+
+/* Context: NMI. The counters are paused meanwhile, so that they count the firmware and not us. */
+static bool on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    static struct nmi last;
+    struct nmi nmi = {tsc_read(), {ip, sp, fp}, false};
+    if (sampling.session)
+        session_pause(sampling.session, &nmi, serve_all);
+    else
+        serve_all(NULL, &nmi);
+
+    /* Of two sources, one may be served in the other's NMI, and its own then follows at once. */
+    bool is_echo = sampling.session && last.served && (ip == last.at.ip || nmi.tsc - last.tsc < echo_ticks);
+    bool ours = nmi.served || is_echo || state == PROBING;
+    cpu->shared_nmis++;
+    sampling.foreign_nmis += !ours;
+    last = nmi;
+    last.tsc = tsc_read();
+    sampling.cost_ticks += last.tsc - nmi.tsc;
+    return ours;
+}
+
+/* Before ACPI's MADT is published, all there is to go by is where PCs have these things. */
+static bool open_timer(void)
+{
+    struct acpi *acpi = &machine.acpi;
+    acpi_read(acpi, firmware_acpi_rsdp());
+    if (!acpi->ioapic_count) {
+        acpi->has_8259 = true;
+        acpi->hpet = PC_HPET;
+        acpi->ioapics[acpi->ioapic_count++].address = PC_IOAPIC;
+        acpi->isa[0].gsi = PC_TIMER_PIN;
+    }
+    return timer_open_unused(&timer, acpi, cpu);
+}
+
+static enum status prove_overflows(void)
+{
+    uint64_t deadline = tsc_after(PROOF_PERIODS * sampling.period_ns / 1000);
+    bp_start(sampling.session);
+    while (!overflows && !tsc_passed(deadline))
+        spin_pause();
+    bp_stop(sampling.session);
+    return overflows ? STATUS_OK : fail(STATUS_FAILED, "no timer is free, and the PMU's NMIs do not arrive");
+}
+
+static enum status open_session(const struct settings *settings, const char *asked, bool as_clock)
+{
+    const struct bp_sampling how = {.period = settings->period,
+                                    .frequency = (uint32_t)(NS_PER_SECOND / sampling.period_ns),
+                                    .seed = settings->seed,
+                                    .ring_bytes = RING_BYTES};
+    char *events = as_clock
+                       ? format_string("%s%sref-cycles/period=%lu/", asked ? asked : "", asked ? "," : "",
+                                       scale(sampling.period_ns, tsc_hz(), NS_PER_SECOND))
+                       : format_string("%s", asked ? asked : DEFAULT_EVENTS);
+    struct bp_session *session = measure_open(cpu, 2 * RING_BYTES);
+    enum bp_status status =
+        settings->command == COMMAND_STAT ? bp_add(session, events) : bp_sample(session, events, &how);
+    free(events);
+    if (status == BP_OK && bit_count(session_sampled_counters(session)) < session->stream_count)
+        return fail(STATUS_BAD_INPUT, "wall time is always sampled here, so leave the clock out of -e");
+    if (status == BP_OK && session->counters.schedule.count > 1)
+        return fail(STATUS_BAD_INPUT, "under boot services the events must all fit the counters at once");
+    if (status == BP_OK)
+        status = session_prepare(session, NULL, NULL);
+    if (status != BP_OK && as_clock)
+        remark("no timer is free, so the PMU has to be the clock");
+    if (status != BP_OK)
+        return measure_refuse(session, status);
+
+    sampling.event_count = session->counters.list.count - as_clock;
+    sampling.session = session;
+    if (as_clock)
+        return prove_overflows();
+    return measure_check_events(session, settings);
+}
+
+static bool read_smis(uint64_t *count)
+{
+    return cpuid_read(0, 0).ebx == 0x756E6547 /* "Genu" */ && msr_try_read(MSR_SMI_COUNT, count);
+}
+
+enum status sampling_open(const struct settings *settings)
+{
+    const bool samples = settings->command != COMMAND_STAT;
+    cpu = allocate(1, sizeof *cpu);
+    apic_find(&cpu->apic);
+    sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
+    echo_ticks = scale(ECHO_NS, tsc_hz(), NS_PER_SECOND);
+    if (!idt_hook(allocate(1, sizeof(struct idt_hook_memory)), on_nmi))
+        return fail(STATUS_FAILED, "the firmware's GDT or TSS has no room for an NMI stack");
+
+    const bool as_clock = samples && !open_timer();
+    char *asked = measure_asked_events(settings);
+    enum status status = asked || as_clock || !samples ? open_session(settings, asked, as_clock) : STATUS_OK;
+    free(asked);
+    sampling.clock_name = !samples ? NULL : as_clock ? "PMU's reference cycles" : timer_name(&timer);
+    if (status != STATUS_OK)
+        sampling_close();
+    else
+        state = WAITING;
+    return status;
+}
+
+void sampling_start(uint64_t limit_ns)
+{
+    sampling.counts_smis = read_smis(&sampling.smis);
+    sampling.began = last_tick = tsc_read();
+    sampling.deadline = sampling.began + scale(limit_ns, tsc_hz(), NS_PER_SECOND);
+    state = SAMPLING;
+    if (timer.device)
+        timer_arm(&timer, sampling.period_ns);
+    if (sampling.session)
+        bp_start(sampling.session);
+}
+
+void sampling_pause(bool paused)
+{
+    if (state != SAMPLING)
+        return;
+    if (paused) {
+        if (sampling.session)
+            bp_stop(sampling.session);
+        timer_mute(&timer);
+        return;
+    }
+    last_tick = tsc_read();
+    if (sampling.clock_name)
+        add(last_tick, WALL_TIME_EVENT, 0, (struct registers){0});
+    if (timer.device) {
+        ioapic_route_nmi(&machine.acpi, TIMER_ISA_IRQ, cpu->apic.id);
+        arm_timer();
+    }
+    if (sampling.session)
+        bp_start(sampling.session);
+}
+
+void sampling_close(void)
+{
+    uint64_t smis = 0;
+    state = PROBING;
+    if (sampling.session)
+        bp_destroy(sampling.session);
+    sampling.ended = tsc_read();
+    timer_close(&timer);
+    sampling.smis = sampling.counts_smis && read_smis(&smis) ? smis - sampling.smis : 0;
+    idt_unhook();
+}
+
+void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS])
+{
+    struct bp_count count;
+    for (unsigned i = 0; i < min_u64(sampling.event_count, SPAN_MAX_COUNTS); i++)
+        counts[i] = bp_read(sampling.session, i, &count) ? count.value : 0;
+}

@@ -1,0 +1,34 @@
+/* The resident driver's sources of NMIs: a clock for wall time, and the PMU's events. */
+#pragma once
+
+#include "arch/x86/timer.h"
+#include "dxe/nmi/journal.h"
+#include "lib/job/settings.h"
+#include "sampler/session.h"
+
+struct sampling {
+    struct journal journal;
+    uint64_t period_ns, began, ended, deadline; /* all but the first are TSC readings */
+    const char *clock_name;                     /* NULL if only counting */
+    uint64_t cost_ticks, foreign_nmis, lost;
+    uint64_t smis;
+    bool counts_smis;
+
+    struct bp_session *session; /* NULL if the PMU is not needed */
+    unsigned event_count;       /* the user's. One after them may be the clock */
+};
+
+extern struct sampling sampling;
+
+/* Takes the gates, and proves a source of NMIs. On failure the machine is as it was. */
+enum status sampling_open(const struct settings *settings);
+
+void sampling_start(uint64_t limit_ns);
+
+/* The time in between goes to no address. */
+void sampling_pause(bool paused);
+
+/* Gives everything back. */
+void sampling_close(void);
+
+void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS]);

@@ -1,0 +1,246 @@
+#include "host/captures/capture.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/stick/disk.h"
+#include "host/symbols/symbolizer.h"
+#include "host/system/files.h"
+#include "lib/base/text.h"
+
+#define MAX_LISTED_RUNS 50U
+
+struct loading {
+    struct capture *capture;
+    char *runs[MAX_LISTED_RUNS];
+};
+
+static void keep_sample(void *context, unsigned event, uint64_t cpu, uint64_t time_ns, uint32_t frame,
+                        uint64_t weight)
+{
+    struct capture *capture = ((struct loading *)context)->capture;
+    *vector_add(&capture->samples) =
+        (struct timed_sample){time_ns, weight, frame, (uint16_t)event, (uint16_t)cpu};
+}
+
+static void note_run(void *context, unsigned number, const struct profile *profile, bool is_kept)
+{
+    struct loading *loading = context;
+    const char *command = profile_fact(profile, FACT_COMMAND);
+    uint64_t samples = 0;
+    for (unsigned i = 0; i < profile->event_count; i++)
+        samples += profile->events[i].total.samples;
+    if (!is_kept)
+        loading->capture->samples.count = 0;
+    free(loading->runs[number % MAX_LISTED_RUNS]);
+    loading->runs[number % MAX_LISTED_RUNS] = format_string("  %u: %s, %lu samples%s", number,
+                                                            command                    ? command
+                                                            : profile_is_boot(profile) ? "a boot"
+                                                                                       : "no command",
+                                                            samples,
+                                                            !profile_is_whole(profile) ? ", incomplete"
+                                                            : profile->status          ? ", failed"
+                                                                                       : "");
+}
+
+/* A number of seconds, or with a unit. Nothing leaves `*ns` as it is. */
+static bool parse_time(const char **text, uint64_t *ns)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"", 1e9}};
+    char *end;
+    size_t unit = 0;
+    if (!**text || **text == ',')
+        return true;
+    double value = strtod(*text, &end);
+    while (strncasecmp(end, units[unit].name, strlen(units[unit].name)) != 0)
+        unit++;
+    bool sound = end != *text && value >= 0 && value * units[unit].ns < 1e19;
+    *ns = sound ? (uint64_t)round(value * units[unit].ns) : 0;
+    *text = end + strlen(units[unit].name);
+    return sound;
+}
+
+static bool parse_range(struct capture_reader *reader, const char *text)
+{
+    const char *rest = text;
+    reader->until_ns = UINT64_MAX;
+    if (parse_time(&rest, &reader->from_ns) && *rest++ == ',' && parse_time(&rest, &reader->until_ns) &&
+        !*rest && reader->from_ns < reader->until_ns)
+        return true;
+    complain("--time takes FROM,TO, such as 1.5,2 or 300ms, and not '%s'", text);
+    return false;
+}
+
+static FILE *open_log(const char *path)
+{
+    if (disk_is_image(path))
+        return disk_open_log(path);
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!file)
+        complain("cannot read %s: %s", path, strerror(errno));
+    return file;
+}
+
+static bool read_file(struct capture *capture)
+{
+    FILE *file = open_log(capture->path);
+    char bytes[1 << 16];
+    if (!file)
+        return false;
+    for (size_t size; (size = fread(bytes, 1, sizeof bytes, file));)
+        capture_read(&capture->reader, bytes, size);
+    int error = ferror(file) ? errno : 0;
+    fclose(file);
+    capture_read_finish(&capture->reader);
+    if (error)
+        complain("cannot read %s: %s", capture->path, strerror(error));
+    return !error;
+}
+
+static bool has_wanted_run(const struct loading *loading)
+{
+    const struct capture_reader *reader = &loading->capture->reader;
+    const char *path = loading->capture->path;
+
+    if (reader->other_version && (!reader->runs || (!reader->wanted_run && reader->profile.ended))) {
+        complain("%s has a capture of format version %u, and this bareperf reads version %u", path,
+                 reader->other_version, CAPTURE_VERSION);
+        return false;
+    }
+    if (!reader->runs) {
+        complain("%s is not a capture: no line of it has a sound " CAPTURE_MARKER " record", path);
+        return false;
+    }
+    if (reader->wanted_run > reader->runs) {
+        complain("%s has no run %u, only %u", path, reader->wanted_run, reader->runs);
+        return false;
+    }
+    if (reader->runs > 1 && !reader->wanted_run) {
+        remark("%s holds %u runs. This is the last, and --run chooses another:", path, reader->runs);
+        for (unsigned run = reader->runs > MAX_LISTED_RUNS ? reader->runs - MAX_LISTED_RUNS + 1 : 1;
+             run <= reader->runs; run++)
+            remark("%s", loading->runs[run % MAX_LISTED_RUNS]);
+    }
+    if (reader->window->repaired)
+        remark("repaired %lu lost or damaged lines of %s from its parity", reader->window->repaired, path);
+    return true;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct timed_sample *a = left, *b = right;
+    return a->time_ns != b->time_ns ? (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns)
+                                    : (a->frame > b->frame) - (a->frame < b->frame);
+}
+
+/* As those of one CPU are. */
+static bool is_in_order(const struct capture *capture)
+{
+    for (size_t i = 1; i < capture->samples.count; i++)
+        if (by_time(&capture->samples.items[i - 1], &capture->samples.items[i]) > 0)
+            return false;
+    return true;
+}
+
+static bool add_names(struct capture *capture, const struct settings *settings)
+{
+    uint32_t *renumbered = NULL;
+    if (settings->symbols && symbolize_functions(capture->profile, settings->symbols) != STATUS_OK)
+        return false;
+    if (settings->report.inlines &&
+        symbolize_inlines(capture->profile, settings->symbols, &renumbered) != STATUS_OK)
+        return false;
+    for (size_t i = 0; renumbered && i < capture->samples.count; i++)
+        capture->samples.items[i].frame = renumbered[capture->samples.items[i].frame];
+    free(renumbered);
+    symbolize_demangle(capture->profile);
+    return true;
+}
+
+struct capture *capture_load(const char *path, const struct settings *settings, bool with_samples)
+{
+    static struct capture captures[2]; /* `diff` has two */
+    static unsigned loaded;
+    struct capture *capture = &captures[loaded++];
+    struct loading loading = {.capture = capture};
+
+    capture->path = path;
+    capture->profile = &capture->reader.profile;
+    capture->reader.wanted_run = (unsigned)settings->report.run;
+    capture->reader.listener = (struct capture_listener){
+        .sample = with_samples ? keep_sample : NULL, .run_ended = note_run, .context = &loading};
+    bool sound =
+        (!settings->report.time_range || parse_range(&capture->reader, settings->report.time_range)) &&
+        read_file(capture) && has_wanted_run(&loading) && add_names(capture, settings);
+    capture->reader.listener = (struct capture_listener){0};
+    for (size_t i = 0; i < MAX_LISTED_RUNS; i++)
+        free(loading.runs[i]);
+    if (sound && settings->report.time_range) {
+        capture->profile->is_excerpt = true;
+        *vector_add(&capture->profile->facts) =
+            (struct fact){format_string("time range"),
+                          format_string("the histograms are of %s only", settings->report.time_range)};
+    }
+    if (!is_in_order(capture))
+        qsort(capture->samples.items, capture->samples.count, sizeof *capture->samples.items, by_time);
+    return sound ? capture : NULL;
+}
+
+enum status capture_judge(const struct capture *capture)
+{
+    const struct profile *profile = capture->profile;
+    if (profile->lines_lost)
+        complain("%lu of the %lu lines of %s are missing or damaged", profile->lines_lost, profile->lines,
+                 capture->path);
+    if (!profile->ended)
+        complain("%s ends before the run does; was the serial capture stopped early?", capture->path);
+    return profile_is_whole(profile) ? STATUS_OK : STATUS_FAILED;
+}
+
+const struct profile_event *capture_choose_event(const struct capture *capture,
+                                                 const struct settings *settings)
+{
+    const struct profile *profile = capture->profile;
+    const char *name = settings->events.count ? settings->events.items[settings->events.count - 1] : NULL;
+    const struct profile_event *chosen = NULL;
+    char names[1024];
+    struct text sampled = text_over(names, sizeof names);
+    unsigned count = 0;
+
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++) {
+        if (!profile_event_is_sampled(event))
+            continue;
+        text_add(&sampled, "%s%s", count++ ? ", " : "", event->record.name);
+        if (!chosen && (!name || strcasecmp(name, event->record.name) == 0))
+            chosen = event;
+    }
+    if (!count)
+        complain("%s has no samples", capture->path);
+    else if (!chosen)
+        complain("%s has no samples of %s, only of %s", capture->path, name, names);
+    else if (!name && count > 1)
+        remark("taking %s; -e chooses among %s", chosen->record.name, names);
+    return chosen;
+}
+
+void result_open(struct result_file *result, const char *path)
+{
+    *result = (struct result_file){path, path ? fdopen(draft_file(path), "w") : stdout};
+}
+
+enum status result_close(struct result_file *result)
+{
+    if (!result->path)
+        return STATUS_OK;
+    enum status status = fflush(result->stream) == 0 && !ferror(result->stream)
+                             ? save_draft(result->path, fileno(result->stream), false)
+                             : fail(STATUS_FAILED, "cannot write %s: %s", result->path, strerror(errno));
+    fclose(result->stream);
+    return status;
+}

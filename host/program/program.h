@@ -1,0 +1,25 @@
+/* From the user's sources to a program that the target can load. */
+#pragma once
+
+#include "host/system/files.h"
+#include "lib/job/settings.h"
+
+struct built_program {
+    int file;            /* -1 for a built-in workload */
+    char *name;          /* its argv[0] */
+    char **arguments;    /* the rest */
+    const char **inputs; /* the sources; ends with NULL */
+};
+
+/* Sorts the operands into sources and arguments. */
+enum status program_find(struct built_program *program, const struct settings *settings);
+
+enum status program_build(struct built_program *program, const struct settings *settings);
+
+/* Keeps it in the cache under its build ID, where a later report finds its lines. */
+void program_keep(const struct built_program *program);
+
+/* Where that is, from malloc. NULL if `build_id` is not one. */
+char *program_kept_path(const char *build_id);
+
+void program_free(struct built_program *program);

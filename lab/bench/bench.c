@@ -1,0 +1,216 @@
+#include "lab/bench/bench.h"
+
+#include <stdlib.h>
+
+#include "pmu/driver/vpmu_query.h"
+
+#define MAX_ATTEMPTS     10U
+#define SHORTEST_SMI_US  10U /* entering and leaving SMM alone takes longer */
+#define FREQUENCY_ROUNDS 200000U
+
+struct run {
+    uint64_t ticks;
+    bool hit; /* by an SMI that was counted, or an NMI */
+    uint64_t values[MAX_SOURCES];
+};
+
+static struct reading reading_of(const struct probe *probe)
+{
+    if (!probe->session)
+        return (struct reading){.sources = {probe->source}, .source_count = 1};
+    const struct counters *counters = &probe->session->counters;
+    struct reading reading = {counters->global_control, counters->global_on, counters->global_off, {{0}}, 0};
+    for (; !reading.switch_msr && reading.source_count < probe->count; reading.source_count++)
+        reading.sources[reading.source_count] =
+            (struct source){SOURCE_PMC, counters->counts[probe->outputs[reading.source_count].event].pmc};
+    return reading;
+}
+
+static bool run_once(struct bench *bench, const struct probe *probe, struct run *run)
+{
+    const struct event_count *counts = probe->session ? probe->session->counters.counts : NULL;
+    bool switched = counts && probe->session->counters.global_control;
+    struct slots *slots = bench->code.slots;
+    uint64_t smis = 0, smis_after = 0, nmis = *bench->nmis;
+
+    for (unsigned i = 0; switched && i < probe->count; i++)
+        slots->before[i] = pmc_read(counts[probe->outputs[i].event].pmc);
+    if (bench->counts_smis)
+        msr_smi_count(bench->pmu, &smis);
+    uint64_t began = tsc_read();
+    if (!bench->call(bench->context, bench->code.entry))
+        return false;
+    run->ticks = tsc_read() - began;
+    if (bench->counts_smis)
+        msr_smi_count(bench->pmu, &smis_after);
+    run->hit = smis != smis_after || nmis != *bench->nmis;
+
+    for (unsigned i = 0; i < probe->count; i++) {
+        const struct event_count *count = counts ? &counts[probe->outputs[i].event] : NULL;
+        uint64_t after = switched ? pmc_read(count->pmc) : slots->after[i];
+        run->values[i] = (after - slots->before[i]) & (count ? count->mask : UINT64_MAX);
+    }
+    return true;
+}
+
+/* With no SMI count, an SMI shows as a run that took far longer than most. */
+static uint64_t longest_clean_run(const struct bench *bench, const struct run *runs, uint64_t *scratch)
+{
+    size_t count = bench->settings->measurements;
+    if (bench->counts_smis)
+        return UINT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        scratch[i] = runs[i].ticks;
+    sort_values(scratch, count);
+    uint64_t usual = scratch[(count - 1) / 2], upper_quartile = scratch[(count - 1) * 3 / 4];
+    return upper_quartile +
+           max_u64(bench->plan.platform.tsc_hz / 1000000 * SHORTEST_SMI_US, 3 * (upper_quartile - usual));
+}
+
+static enum status redo_disturbed(struct bench *bench, const struct probe *probe, struct run *runs,
+                                  uint64_t *scratch)
+{
+    uint64_t longest = longest_clean_run(bench, runs, scratch);
+    for (struct run *run = runs; run < runs + bench->settings->measurements; run++) {
+        for (unsigned attempt = 1; (run->hit || run->ticks > longest) && attempt < MAX_ATTEMPTS; attempt++) {
+            bench->redone++;
+            if (!run_once(bench, probe, run))
+                return STATUS_FAILED;
+        }
+        if (run->hit)
+            return fail(STATUS_FAILED,
+                        "an SMI or NMI hit %u attempts at one run in a row; try a shorter benchmark",
+                        MAX_ATTEMPTS);
+        bench->disturbed += run->ticks > longest;
+    }
+    return STATUS_OK;
+}
+
+static enum status run_series(struct bench *bench, const struct probe *probe, const struct recipe *recipe,
+                              uint64_t warm_ups, struct run *runs, uint64_t *scratch)
+{
+    const char *flaw = emit_code(&bench->code, recipe);
+    if (flaw)
+        return fail(STATUS_BAD_INPUT, "%s", flaw);
+    for (uint64_t i = 0; i < warm_ups + bench->settings->measurements; i++)
+        if (!run_once(bench, probe, &runs[i < warm_ups ? 0 : i - warm_ups]))
+            return STATUS_FAILED;
+    bench->runs += bench->settings->measurements;
+    return redo_disturbed(bench, probe, runs, scratch);
+}
+
+static void reduce(const struct bench *bench, const struct probe *probe, const struct run *runs,
+                   uint64_t *scratch, struct result *results)
+{
+    size_t count = bench->settings->measurements;
+    for (unsigned output = 0; output < probe->count; output++) {
+        unsigned metric = probe->outputs[output].metric;
+        for (size_t i = 0; i < 2 * count; i++) {
+            scratch[i] = runs[i].values[output];
+            if (bench->settings->verbose)
+                remark("%s, %s series, run %zu: %lu", bench->plan.metrics.items[metric].label,
+                       i < count ? "shorter" : "longer", i % count + 1, scratch[i]);
+        }
+        results[metric] = summarize_series(bench->settings, scratch, scratch + count);
+    }
+}
+
+/* Two series, so that all that is not the body cancels. */
+static enum status run_probe(struct bench *bench, const struct probe *probe, const struct point *point,
+                             uint64_t first_warm_ups, struct result *results)
+{
+    const struct bench_settings *settings = bench->settings;
+    struct reading reading = reading_of(probe);
+    if (settings->no_mem && reading.source_count > MAX_NO_MEM_SOURCES)
+        return fail(STATUS_BAD_INPUT, "-no_mem has registers for only %u counters at once",
+                    MAX_NO_MEM_SOURCES);
+
+    uint64_t unroll = settings->unroll, loops = settings->loops;
+    struct recipe shorter = {
+        settings, point, &bench->areas, &reading, settings->basic ? 0 : unroll, settings->basic ? 0 : loops};
+    struct recipe longer = {settings, point, &bench->areas, &reading, settings->basic ? unroll : 2 * unroll,
+                            loops};
+    struct run *runs = allocate(2 * settings->measurements, sizeof *runs);
+    uint64_t *scratch = allocate(2 * settings->measurements, sizeof *scratch);
+
+    enum status status =
+        run_series(bench, probe, &shorter, first_warm_ups + settings->warm_ups, runs, scratch);
+    if (status == STATUS_OK)
+        status =
+            run_series(bench, probe, &longer, settings->warm_ups, runs + settings->measurements, scratch);
+    if (status == STATUS_OK)
+        reduce(bench, probe, runs, scratch, results);
+    free(runs);
+    free(scratch);
+    return status;
+}
+
+static enum status enter_probe(struct bench *bench, const struct probe *probe)
+{
+    const char *label = bench->plan.metrics.items[probe->outputs[0].metric].label;
+    for (const struct msr_write *write = probe->writes.items;
+         write < probe->writes.items + probe->writes.count; write++)
+        if (!msr_change(&bench->journal, write->msr, write->value))
+            return fail(STATUS_FAILED, "cannot measure %s: writing 0x%lx to MSR 0x%x raises #GP", label,
+                        write->value, write->msr);
+    if (!probe->session)
+        return STATUS_OK;
+
+    struct counters *counters = &probe->session->counters;
+    counters->pass = probe->pass;
+    const struct event *refused = counters_enter(counters);
+    if (refused)
+        return fail(STATUS_FAILED,
+                    "cannot count %s: the processor or hypervisor answered its encoding with #GP",
+                    refused->name);
+    if (!counters->global_control)
+        counters_start(counters);
+    return STATUS_OK;
+}
+
+static void leave_probe(const struct probe *probe)
+{
+    struct counters *counters = probe->session ? &probe->session->counters : NULL;
+    if (!counters || counters->state == COUNTERS_UNLOADED)
+        return;
+    counters_enable(counters, counters->global_control, false); /* a fault leaves them on */
+    counters_leave(counters);
+}
+
+enum status bench_measure(struct bench *bench, const struct point *point, struct result *results)
+{
+    const char *flaw =
+        emit_code(&bench->code, &(struct recipe){bench->settings, point, &bench->areas, NULL, 0, 0});
+    if (flaw)
+        return fail(STATUS_BAD_INPUT, "%s", flaw);
+    enum status status = bench->call(bench->context, bench->code.entry) ? STATUS_OK : STATUS_FAILED;
+
+    uint64_t first_warm_ups = bench->settings->first_warm_ups;
+    for (size_t i = 0; status == STATUS_OK && i < bench->plan.probes.count; i++) {
+        const struct probe *probe = &bench->plan.probes.items[i];
+        size_t changes = bench->journal.count;
+        if (!probe->count)
+            continue;
+        status = enter_probe(bench, probe);
+        if (status == STATUS_OK)
+            status = run_probe(bench, probe, point, first_warm_ups, results);
+        leave_probe(probe);
+        msr_undo(&bench->journal, changes);
+        first_warm_ups = 0;
+    }
+    return status;
+}
+
+double bench_frequency(struct bench *bench, bool *modelled)
+{
+    struct bp_session *session = plan_session(&bench->plan);
+    struct bp_count cycles;
+    if (bp_add(session, "cycles") != BP_OK || bp_start(session) != BP_OK)
+        return 0;
+    for (volatile unsigned round = 0; round < FREQUENCY_ROUNDS; round++)
+        ;
+    bp_destroy(session);
+    bp_read(session, 0, &cycles);
+    *modelled = fidelity_of(&session->counters.list.events[0]) == FIDELITY_MODELLED;
+    return cycles.time_running_ns ? 1e9 * (double)cycles.value / (double)cycles.time_running_ns : 0;
+}

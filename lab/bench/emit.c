@@ -1,0 +1,287 @@
+/* Encodings are from Intel SDM vol. 2. Nothing between the init code and the body changes a register or a
+ * flag. */
+#include "lab/bench/emit.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/paging.h"
+#include "lib/job/nops.h"
+
+#define PAUSE_MARKER  UINT64_C(0xF0B513B1C2813F04)
+#define RESUME_MARKER UINT64_C(0xE0B513B1C2813F04)
+#define CACHE_LINE    64U
+#define LFENCE        "\x0F\xAE\xE8"
+
+enum {
+    RAX,
+    RCX,
+    RDX,
+    RBX,
+    RSP,
+    RBP,
+    RSI,
+    RDI,
+    R8,
+    R14 = 14,
+    R15
+};
+enum {
+    STORE = 0x89,
+    LOAD = 0x8B
+};
+
+/* With no `base` it only measures. Offsets count from the slots. */
+struct emitter {
+    uint8_t *base;
+    size_t at;
+    const struct recipe *recipe;
+    struct code *code;
+    size_t body_at;
+};
+
+static void put(struct emitter *out, const void *bytes, size_t size)
+{
+    if (out->base && size)
+        memcpy(out->base + out->at, bytes, size);
+    out->at += size;
+}
+
+#define PUT(out, literal) put(out, literal, sizeof(literal) - 1)
+
+static void put_displacement(struct emitter *out, size_t target)
+{
+    put(out, &(uint32_t){(uint32_t)(target - out->at - sizeof(uint32_t))}, sizeof(uint32_t));
+}
+
+static void move_immediate(struct emitter *out, unsigned number, uint64_t value)
+{
+    bool wide = value > UINT32_MAX;
+    if (wide || number >= R8)
+        put(out, &(uint8_t){(uint8_t)((wide ? 0x48 : 0x40) | number >> 3)}, 1);
+    put(out, &(uint8_t){(uint8_t)(0xB8 | (number & 7))}, 1);
+    put(out, &value, wide ? 8 : 4);
+}
+
+static void move_slot(struct emitter *out, uint8_t opcode, unsigned number, size_t slot, bool wide)
+{
+    if (wide)
+        put(out, &(uint8_t){(uint8_t)(0x48 | number >> 3 << 2)}, 1);
+    put(out, (uint8_t[]){opcode, (uint8_t)((number & 7) << 3 | 5)}, 2);
+    put_displacement(out, slot);
+}
+
+static void move_scratch(struct emitter *out, uint8_t opcode)
+{
+    for (unsigned number = RAX; number <= RDX; number++)
+        move_slot(out, opcode, number, offsetof(struct slots, scratch) + number * sizeof(uint64_t), true);
+}
+
+static void read_source(struct emitter *out, unsigned index, bool starting)
+{
+    const struct source *source = &out->recipe->reading->sources[index];
+    size_t slot = (starting ? offsetof(struct slots, before) : offsetof(struct slots, after)) +
+                  index * sizeof(uint64_t);
+
+    if (source->kind != SOURCE_TSC)
+        move_immediate(out, RCX, source->index);
+    put(out,
+        (uint8_t[]){0x0F, source->kind == SOURCE_TSC   ? 0x31
+                          : source->kind == SOURCE_MSR ? 0x32
+                                                       : 0x33},
+        2);
+    PUT(out, LFENCE);
+    if (out->recipe->settings->no_mem) {
+        PUT(out,
+            "\x48\xC1\xE2\x20\x48\x09\xC2"); /* shl rdx, 32; or rdx, rax; then sub or add to R8 + index */
+        put(out, (uint8_t[]){0x49, starting ? 0x29 : 0x01, (uint8_t)(0xD0 | index)}, 3);
+    } else {
+        move_slot(out, STORE, RAX, slot, false);
+        move_slot(out, STORE, RDX, slot + sizeof(uint32_t), false);
+    }
+}
+
+/* Destroys RAX, RCX and RDX. */
+static void set_counting(struct emitter *out, bool on)
+{
+    const struct reading *reading = out->recipe->reading;
+    PUT(out, LFENCE);
+    if (reading->switch_msr) {
+        uint64_t value = on ? reading->on : reading->off;
+        move_immediate(out, RCX, reading->switch_msr);
+        move_immediate(out, RAX, (uint32_t)value);
+        move_immediate(out, RDX, value >> 32);
+        PUT(out, "\x0F\x30");
+    }
+    for (unsigned i = 0; i < reading->source_count; i++)
+        read_source(out, i, on);
+}
+
+static void begin_window(struct emitter *out)
+{
+    bool no_mem = out->recipe->settings->no_mem;
+    for (unsigned i = 0; no_mem && i < out->recipe->reading->source_count; i++)
+        move_immediate(out, R8 + i, 0);
+    if (!no_mem)
+        move_scratch(out, STORE);
+    set_counting(out, true);
+    if (!no_mem)
+        move_scratch(out, LOAD);
+    PUT(out, LFENCE);
+}
+
+static void end_window(struct emitter *out)
+{
+    set_counting(out, false);
+    for (unsigned i = 0; out->recipe->settings->no_mem && i < out->recipe->reading->source_count; i++)
+        move_slot(out, STORE, R8 + i, offsetof(struct slots, after) + i * sizeof(uint64_t), true);
+}
+
+static void drain_front_end(struct emitter *out)
+{
+    uint8_t nop[LONGEST_NOP];
+    if (!out->recipe->settings->drain)
+        return;
+    PUT(out, LFENCE);
+    for (unsigned i = 0; i < 189 + 64; i++) {
+        unsigned size = i < 189 ? 1 : LONGEST_NOP;
+        write_nop(nop, size);
+        put(out, nop, size);
+    }
+}
+
+/* 1 for a pause, 0 for a resume, and -1 for anything else. */
+static int marker_at(struct bytes bytes)
+{
+    uint64_t word = bytes_fixed(&bytes, sizeof word);
+    return word == PAUSE_MARKER ? 1 : word == RESUME_MARKER ? 0 : -1;
+}
+
+static void put_one_copy(struct emitter *out, enum snippet_part part)
+{
+    for (struct bytes rest = out->recipe->point->parts[part]; bytes_left(&rest);) {
+        int marker = part == PART_BODY ? marker_at(rest) : -1;
+        size_t began = out->at;
+        if (marker < 0) {
+            put(out, rest.next++, 1);
+            continue;
+        }
+        set_counting(out, !marker);
+        PUT(out, LFENCE);
+        out->code->marker_growth[marker] = out->at - began - sizeof(uint64_t);
+        rest.next += sizeof(uint64_t);
+    }
+}
+
+static void put_part(struct emitter *out, enum snippet_part part, uint64_t copies)
+{
+    size_t began = out->at;
+    if (copies)
+        put_one_copy(out, part);
+    size_t size = out->at - began;
+    for (uint64_t i = 1; i < copies && size && out->at <= MAX_CODE_BYTES; i++)
+        put(out, out->base ? out->base + began : NULL, size);
+    out->code->parts[part] = (struct placed_part){out->base ? out->base + began : NULL, size, copies};
+}
+
+static void put_measured_run(struct emitter *out)
+{
+    const struct recipe *recipe = out->recipe;
+    put_part(out, PART_INIT, 1);
+    drain_front_end(out);
+    if (recipe->loops)
+        move_immediate(out, R15, recipe->loops);
+    begin_window(out);
+    put_part(out, PART_LATE_INIT, 1);
+    drain_front_end(out);
+    out->body_at = out->at;
+    put_part(out, PART_BODY, recipe->copies);
+    if (recipe->loops) {
+        PUT(out, "\x49\xFF\xCF\x0F\x85"); /* dec r15; jnz */
+        put_displacement(out, out->body_at);
+    }
+    drain_front_end(out);
+    end_window(out);
+}
+
+static void put_all(struct emitter *out)
+{
+    const struct areas *areas = out->recipe->areas;
+    const uint64_t initial[16] = {
+        [RSP] = areas->rsp, [RBP] = areas->rbp, [RSI] = areas->rsi, [RDI] = areas->rdi, [R14] = areas->r14};
+
+    move_slot(out, STORE, RSP, offsetof(struct slots, rsp), true);
+    for (unsigned number = RAX; number <= R15; number++)
+        move_immediate(out, number, initial[number]);
+    if (out->recipe->reading)
+        put_measured_run(out);
+    else
+        put_part(out, PART_ONE_TIME_INIT, 1);
+    move_slot(out, LOAD, RSP, offsetof(struct slots, rsp), true);
+    PUT(out, "\xFC\xC3"); /* cld; ret */
+}
+
+void emit_free(struct code *code)
+{
+    free(code->memory);
+    *code = (struct code){0};
+}
+
+const char *emit_code(struct code *code, const struct recipe *recipe)
+{
+    emit_free(code);
+    code->point = *recipe->point;
+    struct emitter trial = {.at = PAGE_BYTES, .recipe = recipe, .code = code};
+    put_all(&trial);
+    if ((code->marker_growth[0] || code->marker_growth[1]) && !recipe->settings->no_mem)
+        return "pausing and resuming the counters needs -no_mem";
+    if (trial.at > MAX_CODE_BYTES)
+        return "the copies of the body make over 256 MiB of code; lower -unroll_count, and use -loop_count";
+    code->memory = memalign(PAGE_BYTES, trial.at + CACHE_LINE);
+    if (!code->memory)
+        return "there is no memory for that much code; lower -unroll_count, and use -loop_count";
+
+    /* The entry moves so that the body lands where it was asked to. */
+    struct emitter out = {code->memory,
+                          PAGE_BYTES + (recipe->settings->alignment_offset - trial.body_at) % CACHE_LINE,
+                          recipe, code, 0};
+    code->slots = memset(code->memory, 0, sizeof *code->slots);
+    code->entry = out.base + out.at;
+    put_all(&out);
+    cpuid_read(0, 0); /* serializes, as new code requires */
+    return NULL;
+}
+
+/* From an offset in a copy, where the markers have grown, to one in the snippet as it was given. */
+static size_t snippet_offset(const struct code *code, enum snippet_part part, size_t offset)
+{
+    struct bytes rest = code->point.parts[part];
+    for (size_t emitted = 0; bytes_left(&rest);) {
+        int marker = part == PART_BODY ? marker_at(rest) : -1;
+        size_t size = marker < 0 ? 1 : sizeof(uint64_t);
+        emitted += size + (marker < 0 ? 0 : code->marker_growth[marker]);
+        if (emitted > offset)
+            break;
+        rest.next += size;
+    }
+    return (size_t)(rest.next - code->point.parts[part].next);
+}
+
+void emit_locate(const struct code *code, uint64_t address, char *text, size_t capacity)
+{
+    for (enum snippet_part part = 0; part < PART_COUNT; part++) {
+        const struct placed_part *placed = &code->parts[part];
+        size_t offset = address - (uintptr_t)placed->start;
+        if (!placed->copy_bytes || offset >= placed->copy_bytes * placed->copies)
+            continue;
+        int length = snprintf(text, capacity, "offset %zu of the %s",
+                              snippet_offset(code, part, offset % placed->copy_bytes), part_name(part));
+        if (part == PART_BODY)
+            snprintf(text + length, capacity - (size_t)length, " (copy %zu of %zu)",
+                     offset / placed->copy_bytes + 1, placed->copies);
+        return;
+    }
+    snprintf(text, capacity, "0x%lx, outside the snippets", address);
+}

@@ -1,0 +1,63 @@
+/* The machine code of one run: the snippets, copied, between two readings. */
+#pragma once
+
+#include "lib/job/settings.h"
+#include "lib/job/snippets.h"
+
+#define MAX_SOURCES        16U
+#define MAX_NO_MEM_SOURCES 6U /* R8 to R13 */
+#define MAX_CODE_BYTES     (1U << 28)
+
+/* How a run is measured: by switching the counters on and off around it, or by reading values before and
+ * after. */
+struct reading {
+    uint32_t switch_msr; /* 0 to read */
+    uint64_t on, off;
+    struct source {
+        enum {
+            SOURCE_PMC,
+            SOURCE_TSC,
+            SOURCE_MSR
+        } kind;
+        uint32_t index;
+    } sources[MAX_SOURCES];
+    unsigned source_count;
+};
+
+/* Where the registers point when the init code starts. */
+struct areas {
+    uintptr_t r14, rdi, rsi, rbp, rsp;
+};
+
+struct recipe {
+    const struct bench_settings *settings;
+    const struct point *point;
+    const struct areas *areas;
+    const struct reading *reading; /* NULL for the one-time init code alone */
+    uint64_t copies, loops;
+};
+
+/* What the code stores. It has a page to itself, as a store near running code would flush the pipeline. */
+struct slots {
+    uint64_t before[MAX_SOURCES], after[MAX_SOURCES];
+    uint64_t rsp, scratch[3];
+};
+
+struct code {
+    struct slots *slots;
+    const uint8_t *entry; /* returns with RET, and destroys every register but RSP */
+    struct placed_part {
+        const uint8_t *start;
+        size_t copy_bytes, copies;
+    } parts[PART_COUNT];
+    struct point point;
+    size_t marker_growth[2]; /* how much longer than its marker a resume and a pause are */
+    void *memory;
+};
+
+/* Replaces what `code` held. Returns NULL, or why it cannot. */
+const char *emit_code(struct code *code, const struct recipe *recipe);
+void emit_free(struct code *code);
+
+/* "offset 3 of the body (copy 1 of 1000)". */
+void emit_locate(const struct code *code, uint64_t address, char *text, size_t capacity);

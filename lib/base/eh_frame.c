@@ -1,0 +1,128 @@
+/* Linux Standard Base, "Exception Frames"; DWARF 4, "Call Frame Instructions". */
+#include "lib/base/eh_frame.h"
+
+#include <stdbool.h>
+
+#include "lib/base/bytes.h"
+
+#define DWARF_RSP    7U
+#define SAVED_STATES 8U
+#define UNKNOWN      (-1)
+
+enum call_frame_operation {
+    CFA_NOP = 0x00,
+    CFA_ADVANCE_LOC1 = 0x02,
+    CFA_ADVANCE_LOC2 = 0x03,
+    CFA_ADVANCE_LOC4 = 0x04,
+    CFA_REMEMBER_STATE = 0x0A,
+    CFA_RESTORE_STATE = 0x0B,
+    CFA_DEF_CFA = 0x0C,
+    CFA_DEF_CFA_REGISTER = 0x0D,
+    CFA_DEF_CFA_OFFSET = 0x0E,
+    CFA_ADVANCE_LOC = 0x40, /* these three carry an operand in their low six bits */
+    CFA_OFFSET = 0x80,
+    CFA_RESTORE = 0xC0,
+};
+
+/* The layouts that GNU ld and lld write for x86-64: 4-byte offsets, from the field or from the header. */
+struct table {
+    uint8_t version, pointer_encoding, count_encoding, entry_encoding;
+    int32_t eh_frame;
+    uint32_t count;
+    struct {
+        int32_t function, description;
+    } entries[];
+};
+#define ENCODING_UDATA4         0x03U
+#define ENCODING_DATAREL_SDATA4 0x3BU
+
+struct description {
+    uint32_t length, common_entry;
+    int32_t function;
+    uint32_t function_size;
+    uint8_t rest[];
+};
+
+struct rule {
+    uint64_t base_register, offset;
+};
+
+static int64_t run(struct bytes program, uint64_t place)
+{
+    /* The psABI's state at a function's entry, which is all that a common entry sets. */
+    struct rule rule = {DWARF_RSP, sizeof(uint64_t)};
+    struct rule saved[SAVED_STATES];
+    unsigned saved_count = 0;
+
+    for (uint64_t location = 0; location <= place && bytes_left(&program);) {
+        unsigned operation = (unsigned)bytes_fixed(&program, 1);
+        switch (operation & 0xC0 ? operation & 0xC0 : operation) {
+        case CFA_ADVANCE_LOC:
+            location += operation & 0x3F;
+            break;
+        case CFA_ADVANCE_LOC1:
+        case CFA_ADVANCE_LOC2:
+        case CFA_ADVANCE_LOC4:
+            location += bytes_fixed(&program, 1U << (operation - CFA_ADVANCE_LOC1));
+            break;
+        case CFA_DEF_CFA:
+            rule.base_register = bytes_number(&program);
+            rule.offset = bytes_number(&program);
+            break;
+        case CFA_DEF_CFA_REGISTER:
+            rule.base_register = bytes_number(&program);
+            break;
+        case CFA_DEF_CFA_OFFSET:
+            rule.offset = bytes_number(&program);
+            break;
+        case CFA_REMEMBER_STATE:
+            if (saved_count == SAVED_STATES)
+                return UNKNOWN;
+            saved[saved_count++] = rule;
+            break;
+        case CFA_RESTORE_STATE:
+            if (!saved_count)
+                return UNKNOWN;
+            rule = saved[--saved_count];
+            break;
+        case CFA_OFFSET:
+            bytes_number(&program);
+            break;
+        case CFA_NOP:
+        case CFA_RESTORE:
+            break;
+        default:
+            return UNKNOWN;
+        }
+    }
+    return rule.base_register == DWARF_RSP ? (int64_t)(rule.offset - sizeof(uint64_t)) : UNKNOWN;
+}
+
+int64_t eh_frame_return_offset(const void *header, uint64_t address)
+{
+    const struct table *table = header;
+    if (table->count_encoding != ENCODING_UDATA4 || table->entry_encoding != ENCODING_DATAREL_SDATA4)
+        return UNKNOWN;
+
+    int64_t wanted = (int64_t)(address - (uintptr_t)header);
+    uint32_t low = 0;
+    for (uint32_t high = table->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (table->entries[middle].function <= wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return UNKNOWN;
+
+    const struct description *description =
+        (const void *)((const char *)header + table->entries[low - 1].description);
+    uint64_t place = (uint64_t)wanted - (uint64_t)(int64_t)table->entries[low - 1].function;
+    if (place >= description->function_size)
+        return UNKNOWN;
+    struct bytes program = {description->rest,
+                            (const uint8_t *)&description->common_entry + description->length, false};
+    bytes_take(&program, bytes_number(&program)); /* the augmentation */
+    return run(program, place);
+}

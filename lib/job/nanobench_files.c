@@ -1,0 +1,171 @@
+#include "lib/job/nanobench_files.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/bits.h"
+#include "lib/util/message.h"
+
+#define BLANKS " \t\r"
+
+/* Parses the first word of a line, which `*rest` starts with, and returns NULL or what is wrong. */
+typedef const char *entry_parser(struct file_entry *entry, char **rest);
+
+static char *next_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, BLANKS);
+    *rest = word + strcspn(word, BLANKS);
+    if (**rest)
+        *(*rest)++ = '\0';
+    return word;
+}
+
+static bool whole_number(const char *text, int base, uint64_t maximum, uint64_t *value)
+{
+    char *end;
+    errno = 0;
+    *value = text ? strtoull(text, &end, base) : 0;
+    return text && isxdigit((unsigned char)*text) && end != text && !*end && !errno && *value <= maximum;
+}
+
+static const char *add_write(struct file_entry *entry, uint32_t msr, const char *value)
+{
+    if (entry->writes.count == MAX_MSR_WRITES)
+        return "it writes more than 10 MSRs";
+    struct msr_write *write = &entry->writes.items[entry->writes.count++];
+    write->msr = msr;
+    return whole_number(value, 0, UINT64_MAX, &write->value) ? NULL : "an MSR's value is not a number";
+}
+
+static const char *apply_modifier(struct file_entry *entry, const char *name, const char *value)
+{
+    static const struct {
+        const char *name;
+        uint64_t bit;
+        uint32_t msr;
+    } simple[] = {
+        {"EDG", BIT64(18), 0}, {"AnyT", BIT64(21), 0}, {"INV", BIT64(23), 0},  {"MSR_3F6H", 0, 0x3F6},
+        {"MSR_PF", 0, 0x3F7},  {"MSR_RSP0", 0, 0x1A6}, {"MSR_RSP1", 0, 0x1A7},
+    };
+    uint64_t number;
+
+    for (size_t i = 0; i < LENGTH(simple); i++) {
+        if (strcasecmp(name, simple[i].name) != 0)
+            continue;
+        entry->config |= simple[i].bit;
+        return simple[i].msr ? add_write(entry, simple[i].msr, value)
+               : value       ? "EDG, AnyT and INV take no value"
+                             : NULL;
+    }
+    if (strcasecmp(name, "CMSK") == 0) {
+        if (!whole_number(value, 0, UINT8_MAX, &number))
+            return "CMSK takes a number up to 255";
+        entry->config |= number << 24;
+    } else if (strcasecmp(name, "CTR") == 0) {
+        if (!whole_number(value, 0, 31, &number))
+            return "CTR takes a counter's number";
+        entry->counter = (uint32_t)number;
+    } else if (strcasecmp(name, "TakenAlone") == 0) {
+        entry->alone = true;
+    } else {
+        snprintf(entry->ignored, sizeof entry->ignored, "%s", name);
+    }
+    return NULL;
+}
+
+static const char *parse_event(struct file_entry *entry, char **rest)
+{
+    char *fields = next_word(rest);
+    uint64_t event, umask;
+    entry->counter = ANY_COUNTER;
+    if (!whole_number(strsep(&fields, "."), 16, 0xFFF, &event) ||
+        !whole_number(strsep(&fields, "."), 16, UINT8_MAX, &umask))
+        return "it must begin with an event code and a unit mask in hexadecimal, such as C0.00";
+    entry->config = bit_field(event, 7, 0) | umask << 8 | event >> 8 << 32;
+
+    const char *flaw = NULL;
+    for (char *value; !flaw && (value = strsep(&fields, "."));) {
+        const char *name = strsep(&value, "=");
+        flaw = apply_modifier(entry, name, value);
+    }
+    return flaw;
+}
+
+static bool parse_msr_name(char *name, uint32_t *msr)
+{
+    uint64_t number;
+    size_t length = strlen(name);
+    if (length && tolower((unsigned char)name[length - 1]) == 'h')
+        name[length - 1] = '\0';
+    if (strncasecmp(name, "msr_", 4) != 0 || !whole_number(name + 4, 16, UINT32_MAX, &number))
+        return false;
+    *msr = (uint32_t)number;
+    return true;
+}
+
+static const char *parse_msrs(struct file_entry *entry, char **rest)
+{
+    char *word = next_word(rest);
+    if (strchr(word, '=')) {
+        for (char *value; (value = strsep(&word, "."));) {
+            uint32_t msr;
+            const char *flaw = parse_msr_name(strsep(&value, "="), &msr) ? add_write(entry, msr, value)
+                                                                         : "a write is spelled msr_0xE01=0x1";
+            if (flaw)
+                return flaw;
+        }
+        word = next_word(rest);
+    }
+    return parse_msr_name(word, &entry->msr) ? NULL : "it must name an MSR to read, such as msr_0x611";
+}
+
+static const char *parse_line(struct file_entry *entry, char *line, entry_parser *parse)
+{
+    snprintf(entry->label, sizeof entry->label, "%s", line);
+    const char *flaw = parse(entry, &line);
+    line += strspn(line, BLANKS);
+    if (*line)
+        snprintf(entry->label, sizeof entry->label, "%s", line);
+    make_printable(entry->label);
+    return flaw;
+}
+
+static bool parse_file(file_entries *entries, const char *text, size_t size, const char *path,
+                       entry_parser *parse)
+{
+    char *copy = format_string("%.*s", (int)size, text), *rest = copy;
+    const char *flaw = NULL;
+    unsigned number = 0;
+
+    for (char *line; !flaw && (line = strsep(&rest, "\n"));) {
+        number++;
+        line += strspn(line, BLANKS);
+        for (size_t length = strlen(line); length && strchr(BLANKS, line[length - 1]);)
+            line[--length] = '\0';
+        if (!*line || *line == '#')
+            continue;
+        struct file_entry *entry = vector_add(entries);
+        entry->line = number;
+        flaw = entries->count > MAX_FILE_ENTRIES ? "a file can have at most 10000 entries"
+                                                 : parse_line(entry, line, parse);
+    }
+    free(copy);
+    if (flaw)
+        complain("%s, line %u: %s", path, number, flaw);
+    else if (!entries->count)
+        complain("%s has no entries", path);
+    return !flaw && entries->count;
+}
+
+bool parse_event_file(file_entries *entries, const char *text, size_t size, const char *path)
+{
+    return parse_file(entries, text, size, path, parse_event);
+}
+
+bool parse_msr_file(file_entries *entries, const char *text, size_t size, const char *path)
+{
+    return parse_file(entries, text, size, path, parse_msrs);
+}

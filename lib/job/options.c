@@ -1,0 +1,181 @@
+#include "lib/job/options.h"
+
+#include <limits.h>
+
+#include "lib/base/bits.h"
+
+#define HOST   SIDE_HOST
+#define TARGET SIDE_TARGET
+#define BUILT  (SIDE_HOST | SIDE_STICK) /* goes into the job, so works for a stick too */
+#define BOTH   (BUILT | SIDE_TARGET)
+
+#define INFO     (1U << COMMAND_INFO)
+#define LIST     (1U << COMMAND_LIST)
+#define ENCODE   (1U << COMMAND_ENCODE)
+#define VERIFY   (1U << COMMAND_VERIFY)
+#define STAT     (1U << COMMAND_STAT)
+#define RECORD   (1U << COMMAND_RECORD)
+#define BENCH    (1U << COMMAND_BENCH)
+#define SERVE    (1U << COMMAND_SERVE)
+#define IMAGE    (1U << COMMAND_IMAGE)
+#define BOOT     (1U << COMMAND_BOOT)
+#define REPORT   (1U << COMMAND_REPORT)
+#define EXPORT   (1U << COMMAND_EXPORT)
+#define ANNOTATE (1U << COMMAND_ANNOTATE)
+#define DIFF     (1U << COMMAND_DIFF)
+#define READS    (REPORT | ANNOTATE | EXPORT)
+#define RUNS     (STAT | RECORD)
+#define BOOTS    (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS | BOOT)
+#define STARTS   (BOOTS | SERVE)
+
+#define FLAG(field)               OPTION_FLAG, offsetof(struct settings, field), 0, 0
+#define CHOICE(field, value)      OPTION_CHOICE, offsetof(struct settings, field), value, value
+#define TEXT(field)               OPTION_TEXT, offsetof(struct settings, field), 0, 0
+#define TEXTS(field)              OPTION_TEXTS, offsetof(struct settings, field), 0, 0
+#define NUMBER(field, low, high)  OPTION_NUMBER, offsetof(struct settings, field), low, high
+#define SIZE(field, low, high)    OPTION_SIZE, offsetof(struct settings, field), low, high
+#define SECONDS(field, low, high) OPTION_SECONDS, offsetof(struct settings, field), low, high
+
+const struct command_spec command_specs[] = {
+    [COMMAND_INFO] = {"info", "", "describe the PMU, who owns its registers, and the machine", BOTH, 0, 0},
+    [COMMAND_LIST] = {"list", "[PATTERN]", "list or search the events", BOTH, 0, 1},
+    [COMMAND_ENCODE] = {"encode", "EVENT...", "show what each event writes to the PMU", BOTH, 1, UINT_MAX},
+    [COMMAND_VERIFY] = {"verify", "", "check the PMU and its events against known answers", BOTH, 0, 0},
+    [COMMAND_STAT] = {"stat", "PROGRAM [ARG...]", "count events while a program runs", BOTH, 1, UINT_MAX},
+    [COMMAND_RECORD] = {"record", "PROGRAM [ARG...]", "sample a program and show where it spends events",
+                        BOTH, 1, UINT_MAX},
+    [COMMAND_BENCH] = {"bench", "", "measure a snippet of machine code, as nanoBench does", BOTH, 0, 0},
+    [COMMAND_SERVE] = {"serve", "", "keep a target running, for commands with --target served", BOTH, 0, 0},
+    [COMMAND_IMAGE] = {"image", "[COMMAND...]",
+                       "write a bootable disk image that runs COMMAND, or waits for jobs", HOST, 0, UINT_MAX},
+    [COMMAND_BOOT] = {"boot", "[LOADER.efi]", "profile a boot, from reset to ExitBootServices", BOTH, 0, 1},
+    [COMMAND_REPORT] = {"report", "", "show the profile in a capture", HOST, 0, 0},
+    [COMMAND_ANNOTATE] = {"annotate", "FUNCTION", "show a function's hot instructions with their source",
+                          HOST, 1, 1},
+    [COMMAND_DIFF] = {"diff", "OLD NEW", "tell what changed between two captures", HOST, 2, 2},
+    [COMMAND_EXPORT] = {"export", "", "convert a capture for other tools", HOST, 0, 0},
+};
+
+#define UART_HELP                                                                                            \
+    "comN, port:ADDRESS, mmio:ADDRESS, pci[:BUS:SLOT.FUNCTION] or firmware; then ,baud=N and so on"
+#define SERIAL_ONLY_HELP "leave boot services if there is a UART, and save nothing on the disk"
+
+/* clang-format off */
+const struct option_spec option_specs[] = {
+    {'e', "event", "EVENTS", "events as perf spells them, with commas between; may be repeated", RUNS | BENCH, BOTH, TEXTS(events)},
+    {'e', "event", "EVENTS", "show how these respond to each benchmark instead", VERIFY, BOTH, TEXTS(events)},
+    {'e', "event", "EVENT", "the one sampled event to take", READS, HOST, TEXTS(events)},
+    {'c', "count", "PERIOD", "mean events a sample; nanoseconds for cpu-clock", RECORD, BOTH, NUMBER(period, 1, BIT64(39) - 1)},
+    {'F', "freq", "HZ", "samples a second (default: 4000)", RECORD, BOTH, NUMBER(frequency, 1, 100000)},
+    {'g', "stacks", NULL, "record each sample's callers", RECORD, BOTH, FLAG(stacks)},
+    {0, "ring", "SIZE", "memory for samples (default: 16M); a full ring is thinned", RECORD, BOTH, SIZE(ring_bytes, BIT64(17), BIT64(30))},
+    {0, "seed", "N", "seed of the period's jitter (default: 0)", RUNS, BOTH, NUMBER(seed, 0, UINT64_MAX)},
+    {'r', "repeat", "N", "run N times, and show the mean and its spread", STAT, BOTH, NUMBER(repeat, 1, 100000)},
+    {0, "passes", NULL, "rerun the program rather than share counters, for exact counts", STAT, BOTH, FLAG(passes)},
+    {'x', "field-separator", "SEP", "print perf's columns, with SEP between", STAT, BOTH, TEXT(separator)},
+    {'j', "json", NULL, "print JSON", INFO | STAT | BENCH, BOTH, FLAG(json)},
+    {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", READS, HOST, TEXT(report.input)},
+    {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD | BOOT, HOST, TEXT(output)},
+    {'o', "output", "FILE", "write the result here, or - for standard output", STAT | EXPORT, HOST, TEXT(output)},
+    {'s', "sort", "KEYS", "one histogram, by any of image,symbol,address,line,event,cpu", REPORT, HOST, TEXT(report.sort)},
+    {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT | DIFF | BOOT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
+    {0, "symbols", "PATH", "name addresses from this file; for a boot, also from a build tree", READS | DIFF, HOST, TEXT(symbols)},
+    {0, "old-symbols", "PATH", "the same for the old capture", DIFF, HOST, TEXT(report.old_symbols)},
+    {0, "run", "N", "which of a log's runs, from 1 (default: the last)", READS, HOST, NUMBER(report.run, 1, UINT32_MAX)},
+    {0, "time", "FROM,TO", "only the samples of that time, such as 1.5,2 or 300ms,", READS, HOST, TEXT(report.time_range)},
+    {0, "inline", NULL, "show inlined functions as calls", REPORT | EXPORT, HOST, FLAG(report.inlines)},
+    {0, "children", NULL, "order functions by their cost with all that they call", REPORT, HOST, FLAG(report.children)},
+    {0, "tree", NULL, "show the call tree", REPORT, HOST, FLAG(report.tree)},
+    {0, "callers", NULL, "show each function with the tree of its callers", REPORT, HOST, FLAG(report.callers)},
+    {0, "html", "FILE", "write a page that works offline", REPORT | DIFF, HOST, TEXT(report.html)},
+    {0, "fail-above", "LIMIT", "exit with 1 if something really grew by more, such as 5% or 100ms", DIFF, HOST, TEXT(report.fail_above)},
+    {0, "format", "FORMAT", "folded, perf (perf.data) or trace (JSON for Perfetto)", EXPORT, HOST, TEXT(report.format)},
+    {0, "cflags", "FLAGS", "compiler flags, after -O2 -g and frame pointers", RUNS, BUILT, TEXT(cflags)},
+    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS & ~BOOT, BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
+    {0, "cpus", "LIST", "run --function on these CPUs at once, such as 0,2-3 or all", RUNS, BOTH, TEXT(cpus)},
+    {0, "function", "NAME", "measure void NAME(int index, int count), after main() has set up", RUNS, BOTH, TEXT(function)},
+    {0, "noise", NULL, "watch the idle machine for a second, and show the gaps", INFO, BOTH, FLAG(noise)},
+    {'e', "event", "EVENTS", "PMU events to sample beside wall time, and to count in spans", BOOT, BOTH, TEXTS(events)},
+    {'F', "freq", "HZ", "samples a second (default: 1000)", BOOT, BOTH, NUMBER(frequency, 50, 20000)},
+    {0, "limit", "SECONDS", "stop after sampling for this long (default: 60)", BOOT, BOTH, NUMBER(boot.limit_seconds, 1, 86400)},
+    {0, "next-boot", NULL, "install bareperf-dxe.efi, from beside this file, for one boot", BOOT, TARGET, FLAG(boot.next_boot)},
+    {0, "cancel", NULL, "undo --next-boot", BOOT, TARGET, FLAG(boot.cancel)},
+    {0, "firmware", "FD", "the firmware (default: OVMF); a CODE file gets the VARS beside it", BOOT, HOST, TEXT(boot.firmware)},
+    {0, "disk", "IMAGE", "a raw disk image to boot from; it is not written to", BOOT, HOST, TEXT(boot.disk)},
+    {0, "kernel", "FILE", "profile this kernel from outside, with no UEFI", BOOT, HOST, TEXT(boot.kernel)},
+    {0, "append", "TEXT", "the command line of the kernel or the loader", BOOT, HOST, TEXT(boot.append)},
+    {0, "symbols", "PATH", "symbols: a file or a build tree; with --kernel, its ELF file", BOOT, HOST, TEXT(symbols)},
+    {0, "machine", "TYPE", "q35 (default) or pc, with any of QEMU's properties", BOOT, HOST, TEXT(boot.machine)},
+    {0, "keep-running", NULL, "let the OS run on until it powers off, and log its output", BOOT, HOST, FLAG(boot.keep_running)},
+    {0, "cpuid", "FILE", "decode the output of `cpuid -r`, and start no target", INFO, HOST, TEXT(cpuid_file)},
+    {0, "events", "DIR", "vendor event names from perf's tree or Intel's perfmon repository", LIST | ENCODE | VERIFY | BENCH | RUNS, BUILT, TEXT(events_directory)},
+    {0, "asm", "CODE", "the body, in Intel syntax, with ; between statements", BENCH, BUILT | NANOBENCH, TEXT(bench.assembly[PART_BODY])},
+    {0, "asm_init", "CODE", "runs in every run, before counting", BENCH, BUILT | NANOBENCH, TEXT(bench.assembly[PART_INIT])},
+    {0, "asm_late_init", "CODE", "runs in every run, just after counting begins", BENCH, BUILT | NANOBENCH, TEXT(bench.assembly[PART_LATE_INIT])},
+    {0, "asm_one_time_init", "CODE", "runs once, before everything", BENCH, BUILT | NANOBENCH, TEXT(bench.assembly[PART_ONE_TIME_INIT])},
+    {0, "code", "FILE", "the body, as machine code", BENCH, BUILT | NANOBENCH, TEXT(bench.code[PART_BODY])},
+    {0, "code_init", "FILE", "likewise", BENCH, BUILT | NANOBENCH, TEXT(bench.code[PART_INIT])},
+    {0, "code_late_init", "FILE", "likewise", BENCH, BUILT | NANOBENCH, TEXT(bench.code[PART_LATE_INIT])},
+    {0, "code_one_time_init", "FILE", "likewise", BENCH, BUILT | NANOBENCH, TEXT(bench.code[PART_ONE_TIME_INIT])},
+    {0, "config", "FILE", "events, one EVT.UMASK[.MODIFIER]... NAME a line", BENCH, BUILT | NANOBENCH, TEXT(bench.event_file)},
+    {0, "msr_config", "FILE", "MSRs, one [msr_A=V.]... msr_R NAME a line", BENCH, BUILT | NANOBENCH, TEXT(bench.msr_file)},
+    {0, "fixed_counters", NULL, "add the TSC, instructions and cycles", BENCH, BOTH | NANOBENCH, FLAG(bench.fixed_counters)},
+    {0, "unroll_count", "N", "copies of the body (default: 1000)", BENCH, BOTH | NANOBENCH, NUMBER(bench.unroll, 1, 100000000)},
+    {0, "loop_count", "N", "trips of a loop around them, counted in R15 (default: no loop)", BENCH, BOTH | NANOBENCH, NUMBER(bench.loops, 0, INT64_MAX)},
+    {0, "n_measurements", "N", "runs kept (default: 10)", BENCH, BOTH | NANOBENCH, NUMBER(bench.measurements, 1, 100000)},
+    {0, "warm_up_count", "N", "runs discarded before each series (default: 5)", BENCH, BOTH | NANOBENCH, NUMBER(bench.warm_ups, 0, UINT32_MAX)},
+    {0, "initial_warm_up_count", "N", "and before the first (default: 0)", BENCH, BOTH | NANOBENCH, NUMBER(bench.first_warm_ups, 0, UINT32_MAX)},
+    {0, "alignment_offset", "N", "where the body starts, past a 64-byte boundary", BENCH, BOTH | NANOBENCH, NUMBER(bench.alignment_offset, 0, UINT32_MAX)},
+    {0, "avg", NULL, "the mean of the middle three fifths of the runs (default)", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MEAN)},
+    {0, "median", NULL, "their median", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MEDIAN)},
+    {0, "min", NULL, "their minimum", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MINIMUM)},
+    {0, "max", NULL, "their maximum", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MAXIMUM)},
+    {0, "range", NULL, "append the bounds", BENCH, BOTH | NANOBENCH, FLAG(bench.range)},
+    {0, "no_normalization", NULL, "do not divide by the number of copies", BENCH, BOTH | NANOBENCH, FLAG(bench.no_normalization)},
+    {0, "basic_mode", NULL, "subtract an empty body, not half the copies", BENCH, BOTH | NANOBENCH, FLAG(bench.basic)},
+    {0, "no_mem", NULL, "touch no memory to count; allows pause and resume", BENCH, BOTH | NANOBENCH, FLAG(bench.no_mem)},
+    {0, "df", NULL, "drain the front end around the body", BENCH, BOTH | NANOBENCH, FLAG(bench.drain)},
+    {0, "remove_empty_events", NULL, "leave out results of 0", BENCH, BOTH | NANOBENCH, FLAG(bench.remove_empty)},
+    {0, "verbose", NULL, "show every run on standard error", BENCH, BOTH | NANOBENCH, FLAG(bench.verbose)},
+    {0, "usr", "N", NULL, BENCH, BOTH | NANOBENCH, TEXT(bench.usr)},
+    {0, "os", "N", NULL, BENCH, BOTH | NANOBENCH, TEXT(bench.os)},
+    {0, "debug", NULL, NULL, BENCH, BOTH | NANOBENCH, FLAG(bench.debug)},
+    {0, "end_to_end", NULL, NULL, BENCH, BOTH | NANOBENCH, FLAG(bench.cycle_by_cycle)},
+    {0, "hex", "BYTES", "the body, as machine code in hexadecimal", BENCH, BOTH, TEXT(bench.hex)},
+    {0, "sweep", "n=A..B", "repeat with each n for {n}; A..B+STEP and A..B*2 work too", BENCH, BOTH, TEXT(bench.sweep)},
+    {0, "mem", "SIZE", "point R14 at this much physically contiguous memory", BENCH, BOTH, SIZE(bench.memory_bytes, BIT64(12), BIT64(40))},
+    {0, "page-size", "SIZE", "of that memory: 4K, 2M (default) or 1G", BENCH, BOTH, SIZE(bench.page_bytes, BIT64(12), BIT64(30))},
+    {0, "no-prefetch", NULL, "turn the hardware prefetchers off", BENCH, BOTH, FLAG(bench.no_prefetch)},
+    {0, "stats", NULL, "append the minimum, median and maximum", BENCH, BOTH, FLAG(bench.stats)},
+    {0, "histogram", NULL, "show how the runs are spread", BENCH, BOTH, FLAG(bench.histogram)},
+    {0, "csv", NULL, "print CSV", BENCH, BOTH, FLAG(bench.csv)},
+    {0, "plot", NULL, "draw a sweep in the terminal", BENCH, BOTH, FLAG(bench.plot)},
+    {0, "svg", "FILE", "draw a sweep in this file", BENCH, HOST, TEXT(bench.svg)},
+    {0, "send-svg", NULL, NULL, BENCH, TARGET, FLAG(bench.send_svg)},
+    {'o', "output", "FILE", "the image; never a device", IMAGE, HOST, TEXT(output)},
+    {0, "size", "SIZE", "of the image (default: 64M more than its files)", IMAGE, HOST, SIZE(stick.image_bytes, UINT64_C(40) << 20, BIT64(31))},
+    {0, "efi", "FILE", "take this copy of bareperf.efi, such as a signed one", IMAGE, HOST, TEXT(stick.efi)},
+    {0, "uart", "WHERE", UART_HELP, IMAGE, HOST, TEXT(uart)},
+    {0, "uart", "WHERE", UART_HELP, STARTS, TARGET | SIDE_STICK, TEXT(uart)},
+    {0, "serial-only", NULL, SERIAL_ONLY_HELP, IMAGE, HOST, FLAG(serial_only)},
+    {0, "serial-only", NULL, SERIAL_ONLY_HELP, BOOTS & ~BOOT, TARGET | SIDE_STICK, FLAG(serial_only)},
+    {0, "target", "TARGET", "auto (default), kvm, vpmu, tcg, served, serial:DEVICE[@BAUD], tcp:HOST:PORT or exec:COMMAND", STARTS, HOST, TEXT(guest.target)},
+    {0, "model", "MODEL", "the processor, such as zen4 or GenuineIntel-6-55-4", STARTS, HOST, TEXT(guest.model)},
+    {0, "smp", "N", "the guest's CPUs (default: 1, or one of each core type)", STARTS, HOST, NUMBER(guest.smp, 1, 255)},
+    {0, "memory", "SIZE", "the guest's memory (default: 1G)", STARTS, HOST, SIZE(guest.memory_bytes, BIT64(27), BIT64(40))},
+    {0, "timeout", "SECONDS", "give up after this long (default: 120 from the host)", BOOTS, BOTH, SECONDS(timeout_ms, 1, 1000000000)},
+    {0, "cpu-flags", "FLAGS", "more for QEMU's -cpu, such as x2apic=off", STARTS, HOST, TEXT(guest.cpu_flags)},
+    {0, "qemu-arg", "ARG", "one more argument for QEMU; may be repeated", STARTS, HOST, TEXTS(guest.qemu_arguments)},
+    {0, "link", NULL, NULL, STARTS, TARGET, FLAG(link)},
+    {0, "exact-only", NULL, NULL, STARTS, TARGET, FLAG(exact_only)},
+    {0, "firmware-only", NULL, NULL, BOOT, TARGET, FLAG(boot.firmware_only)},
+};
+/* clang-format on */
+
+const size_t option_count = LENGTH(option_specs);
+_Static_assert(LENGTH(option_specs) <= MAX_OPTIONS, "raise MAX_OPTIONS");
+
+const struct settings default_settings = {
+    .cpu = NO_CPU,
+    .bench = {.unroll = 1000, .measurements = 10, .warm_ups = 5, .page_bytes = BIT64(21)},
+};

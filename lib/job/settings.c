@@ -1,0 +1,312 @@
+#include "lib/job/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/bits.h"
+#include "lib/job/options.h"
+#include "lib/util/words.h"
+
+#define FIRST_LONG_OPTION 256
+#define HELP_COLUMN       32
+
+const char *command_name(enum command command)
+{
+    return command_specs[command].name;
+}
+
+static bool applies(const struct option_spec *spec, enum command command, enum side side)
+{
+    return spec->commands & 1U << command && spec->sides & side;
+}
+
+static void print_commands(FILE *out, enum side side)
+{
+    fputs("usage: bareperf COMMAND [OPTION...]\n\n", out);
+    for (const struct command_spec *spec = command_specs; spec < command_specs + COMMAND_COUNT; spec++)
+        if (spec->sides & side)
+            fprintf(out, "  %-10s%s\n", spec->name, spec->summary);
+    fputs("\n`bareperf COMMAND --help` lists a command's options, and `bareperf --version` gives the "
+          "version.\n",
+          out);
+}
+
+static void print_help(enum command command, enum side side)
+{
+    const struct command_spec *about = &command_specs[command];
+    printf("usage: bareperf %s [OPTION...] %s\n\n%c%s.\n", about->name, about->operands,
+           toupper((unsigned char)about->summary[0]), about->summary + 1);
+    if (strstr(about->operands, "PROGRAM"))
+        puts(side != SIDE_TARGET
+                 ? "PROGRAM is one or more .c, .S, .o or .a files, a .efi file, or the built-in workload "
+                   "`demo`."
+                 : "PROGRAM is the built-in workload `demo`, or NAME for a NAME.elf beside bareperf.efi.");
+    putchar('\n');
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
+        if (!spec->help || !applies(spec, command, side))
+            continue;
+        int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
+        bool one_dash = command == COMMAND_BENCH && spec->sides & NANOBENCH;
+        width += printf("%s%s %s", one_dash ? "-" : "--", spec->name, spec->argument ? spec->argument : "");
+        printf("%*s%s\n", HELP_COLUMN - width, "", spec->help);
+    }
+}
+
+static bool parse_number(const char *text, enum option_kind kind, uint64_t *value)
+{
+    char *end;
+    errno = 0;
+    if (kind == OPTION_SECONDS) {
+        double milliseconds = strtod(text, &end) * 1000 + 0.5;
+        *value = milliseconds >= 1 && milliseconds < 1e18 ? (uint64_t)milliseconds : 0;
+        return !*end;
+    }
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    const char *units = "kmg";
+    const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+    for (const char *step = units; unit && step <= unit; step++)
+        if (__builtin_mul_overflow(*value, kind == OPTION_SIZE ? 1024U : 1000U, value))
+            return false;
+    return isdigit((unsigned char)text[0]) && !errno && !end[unit != NULL];
+}
+
+static enum status complain_of_range(const struct option_spec *spec, const char *text)
+{
+    if (spec->kind == OPTION_SECONDS)
+        return fail(STATUS_BAD_INPUT, "--%s takes 0.001 to %lu seconds, not '%s'", spec->name,
+                    spec->maximum / 1000, text);
+    if (spec->kind == OPTION_SIZE)
+        return fail(STATUS_BAD_INPUT, "--%s takes a size from %luK to %luG, such as 256M, not '%s'",
+                    spec->name, spec->minimum >> 10, spec->maximum >> 30, text);
+    return fail(STATUS_BAD_INPUT, "--%s takes a whole number from %lu to %lu, not '%s'", spec->name,
+                spec->minimum, spec->maximum, text);
+}
+
+static enum status store(struct settings *settings, const struct option_spec *spec, const char *text)
+{
+    void *field = (char *)settings + spec->offset;
+    struct texts *texts = field;
+    uint64_t *number = field;
+
+    switch (spec->kind) {
+    case OPTION_FLAG:
+        *(bool *)field = true;
+        return STATUS_OK;
+    case OPTION_CHOICE:
+        *number = spec->minimum;
+        return STATUS_OK;
+    case OPTION_TEXT:
+        *(const char **)field = text;
+        return STATUS_OK;
+    case OPTION_TEXTS:
+        if (texts->count == MAX_REPEATED_OPTION)
+            return fail(STATUS_BAD_INPUT, "--%s can be given at most %u times", spec->name,
+                        MAX_REPEATED_OPTION);
+        texts->items[texts->count++] = text;
+        return STATUS_OK;
+    default:
+        if (!parse_number(text, spec->kind, number) || *number < spec->minimum || *number > spec->maximum)
+            return complain_of_range(spec, text);
+        return STATUS_OK;
+    }
+}
+
+struct getopt_tables {
+    char letters[2 * MAX_OPTIONS + 4];
+    struct option names[MAX_OPTIONS + 2];
+    const struct option_spec *by_code[FIRST_LONG_OPTION + MAX_OPTIONS];
+};
+
+static void build_tables(struct getopt_tables *tables, enum command command, enum side side)
+{
+    /* A program's own options must not be taken for ours, so there the first operand ends them. */
+    bool runs_program = command == COMMAND_STAT || command == COMMAND_RECORD || command == COMMAND_IMAGE;
+    char *letter = stpcpy(tables->letters, runs_program ? "+:h" : ":h");
+    struct option *name = tables->names;
+
+    *name++ = (struct option){"help", no_argument, NULL, 'h'};
+    for (int i = 0; i < (int)option_count; i++) {
+        const struct option_spec *spec = &option_specs[i];
+        if (!applies(spec, command, side))
+            continue;
+        int code = spec->letter ? spec->letter : FIRST_LONG_OPTION + i;
+        tables->by_code[code] = spec;
+        *name++ = (struct option){spec->name, spec->argument ? required_argument : no_argument, NULL, code};
+        if (spec->letter)
+            *letter++ = spec->letter;
+        if (spec->letter && spec->argument)
+            *letter++ = ':';
+    }
+}
+
+/* NULL unless `word` is one dash and the whole or a unique prefix of one of nanoBench's flags. */
+static const struct option_spec *nanobench_flag(const char *word, enum side side, unsigned *matches)
+{
+    const struct option_spec *found = NULL;
+    *matches = 0;
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
+        if (!(spec->sides & NANOBENCH) || !applies(spec, COMMAND_BENCH, side) ||
+            strstr(spec->name, word + 1) != spec->name)
+            continue;
+        if (!spec->name[strlen(word + 1)])
+            return spec;
+        found = spec;
+        ++*matches;
+    }
+    return *matches == 1 ? found : NULL;
+}
+
+/* Takes nanoBench's flags out of `words`. getopt_long_only() would let our own options spoil their prefixes.
+ */
+static enum status take_nanobench_flags(struct settings *settings, char **words, enum side side)
+{
+    char **kept = ++words;
+    for (; *words; words++) {
+        const char *word = *words;
+        unsigned matches = 0;
+        bool is_ours =
+            word[0] != '-' || !isalpha((unsigned char)word[1]) || (!word[2] && strchr("ehjC", word[1]));
+        const struct option_spec *spec = is_ours ? NULL : nanobench_flag(word, side, &matches);
+        if (!spec && !is_ours && (matches || !strchr("eC", word[1])))
+            return fail(STATUS_BAD_INPUT,
+                        matches ? "%s is the start of several flags"
+                                : "bench has no flag %s; see `bareperf bench --help`",
+                        word);
+        if (spec && spec->argument && !*++words)
+            return fail(STATUS_BAD_INPUT, "%s needs a value", word);
+        if (spec && store(settings, spec, *words) != STATUS_OK)
+            return STATUS_BAD_INPUT;
+        if (!spec)
+            *kept++ = *words;
+    }
+    *kept = NULL;
+    return STATUS_OK;
+}
+
+/* The word that getopt will look at. The C libraries disagree on where they stand after an error. */
+static const char *next_option(char *const *words)
+{
+    while (*words && ((*words)[0] != '-' || !(*words)[1]))
+        words++;
+    return *words ? *words : "-";
+}
+
+static enum status parse_options(struct settings *settings, char **words, enum side side)
+{
+    const struct command_spec *about = &command_specs[settings->command];
+    struct getopt_tables tables = {0};
+    int count = 0;
+    if (settings->command == COMMAND_BENCH && take_nanobench_flags(settings, words, side) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    while (words[count])
+        count++;
+    build_tables(&tables, settings->command, side);
+
+    optind = opterr = 0;
+    /* newlib's getopt misses a -- that comes first. */
+    if (count > 1 && strcmp(words[1], "--") == 0)
+        optind = 2;
+    for (const bool has_options = !optind; has_options;) {
+        const char *word = next_option(words + (optind ? optind : 1));
+        int long_index = -1;
+        const int code = getopt_long(count, words, tables.letters, tables.names, &long_index);
+        if (code == -1)
+            break;
+        if (code == ':')
+            return fail(STATUS_BAD_INPUT, "%s needs a value", word);
+        /* newlib reads an unknown --word as a row of letters. */
+        if (code == '?' || (word[1] == '-' && long_index < 0))
+            return fail(STATUS_BAD_INPUT, "%s has no option %s%s; see `bareperf %s%s --help`", about->name,
+                        word, side == SIDE_STICK ? " on a stick" : "", side == SIDE_STICK ? "image " : "",
+                        about->name);
+        if (code == 'h') {
+            print_help(settings->command, side);
+            settings->only_help = true;
+            return STATUS_OK;
+        }
+        if (store(settings, tables.by_code[code], optarg) != STATUS_OK)
+            return STATUS_BAD_INPUT;
+    }
+
+    unsigned operands = (unsigned)(count - optind);
+    settings->operands = words + optind;
+    if (operands < about->min_operands)
+        return fail(STATUS_BAD_INPUT, "%s needs %s; see `bareperf %s --help`", about->name, about->operands,
+                    about->name);
+    if (operands > about->max_operands)
+        return fail(STATUS_BAD_INPUT, "%s does not expect '%s'; see `bareperf %s --help`", about->name,
+                    settings->operands[about->max_operands], about->name);
+    if (settings->period && settings->frequency)
+        return fail(STATUS_BAD_INPUT, "give a period (-c) or a frequency (-F), not both");
+    if (settings->cpus && (!settings->function || settings->cpu != NO_CPU))
+        return fail(STATUS_BAD_INPUT, "--cpus goes with --function, and instead of --cpu");
+    if (settings->separator && settings->json)
+        return fail(STATUS_BAD_INPUT, "give -x or --json, not both");
+    return STATUS_OK;
+}
+
+enum status settings_parse(struct settings *settings, char **words, enum side side)
+{
+    *settings = default_settings;
+    if (!words[0]) {
+        print_commands(stderr, side);
+        return STATUS_BAD_INPUT;
+    }
+    if (strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0 || strcmp(words[0], "help") == 0) {
+        print_commands(stdout, side);
+        settings->only_help = true;
+        return STATUS_OK;
+    }
+    if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "version") == 0) {
+        puts("bareperf " BAREPERF_VERSION);
+        settings->only_help = true;
+        return STATUS_OK;
+    }
+    for (; settings->command < COMMAND_COUNT; settings->command++) {
+        const struct command_spec *spec = &command_specs[settings->command];
+        if (spec->sides & side && strcasecmp(words[0], spec->name) == 0)
+            return parse_options(settings, words, side);
+    }
+    return fail(STATUS_BAD_INPUT,
+                side == SIDE_STICK ? "a stick cannot run '%s'; see `bareperf image help`"
+                                   : "there is no command '%s'; see `bareperf --help`",
+                words[0]);
+}
+
+static void forward_text(FILE *out, const struct option_spec *spec, const char *text)
+{
+    fprintf(out, "--%s ", spec->name);
+    words_quote(out, text);
+}
+
+void settings_forward(const struct settings *settings, FILE *out)
+{
+    fprintf(out, "%s ", command_name(settings->command));
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
+        const void *field = (const char *)settings + spec->offset;
+        const struct texts *texts = field;
+        if (!applies(spec, settings->command, SIDE_TARGET))
+            continue;
+        if (spec->kind == OPTION_SECONDS) {
+            /* An emulator's seconds are not the user's, so a host that stays keeps the timeout to itself. */
+            const uint64_t ms = *(const uint64_t *)field;
+            if (ms && settings->image)
+                fprintf(out, "--%s %lu.%03lu ", spec->name, ms / 1000, ms % 1000);
+        } else if (spec->kind == OPTION_FLAG || spec->kind == OPTION_CHOICE) {
+            if (spec->kind == OPTION_FLAG ? *(const bool *)field : *(const uint64_t *)field == spec->minimum)
+                fprintf(out, "--%s ", spec->name);
+        } else if (spec->kind == OPTION_TEXT) {
+            if (*(const char *const *)field)
+                forward_text(out, spec, *(const char *const *)field);
+        } else if (spec->kind == OPTION_TEXTS) {
+            for (unsigned i = 0; i < texts->count; i++)
+                forward_text(out, spec, texts->items[i]);
+        } else if (memcmp(field, (const char *)&default_settings + spec->offset, sizeof(uint64_t)) != 0) {
+            fprintf(out, "--%s %lu ", spec->name, *(const uint64_t *)field);
+        }
+    }
+    fputs("-- ", out);
+}

@@ -1,0 +1,127 @@
+/* The command line. It is spelled the same on the host and on the target, so both parse it with this. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "lib/job/snippets.h"
+#include "lib/util/message.h"
+
+#define MAX_REPEATED_OPTION 64U
+#define NO_CPU              UINT64_MAX
+
+enum command {
+    COMMAND_INFO,
+    COMMAND_LIST,
+    COMMAND_ENCODE,
+    COMMAND_VERIFY,
+    COMMAND_STAT,
+    COMMAND_RECORD,
+    COMMAND_BENCH,
+    COMMAND_SERVE,
+    COMMAND_IMAGE,
+    COMMAND_BOOT,
+    COMMAND_REPORT,
+    COMMAND_ANNOTATE,
+    COMMAND_EXPORT,
+    COMMAND_DIFF,
+    COMMAND_COUNT,
+};
+
+enum side {
+    SIDE_HOST = 1 << 0,
+    SIDE_TARGET = 1 << 1,
+    SIDE_STICK = 1 << 2, /* on the host, after `image` */
+};
+
+struct texts {
+    const char *items[MAX_REPEATED_OPTION];
+    unsigned count;
+};
+
+enum aggregate {
+    AGGREGATE_MEAN,
+    AGGREGATE_MEDIAN,
+    AGGREGATE_MINIMUM,
+    AGGREGATE_MAXIMUM,
+};
+
+/* nanoBench's flags, and then ours. */
+struct bench_settings {
+    const char *assembly[PART_COUNT], *code[PART_COUNT];
+    const char *event_file, *msr_file;
+    uint64_t unroll, loops, measurements, warm_ups, first_warm_ups, alignment_offset;
+    uint64_t aggregate; /* an enum aggregate */
+    bool fixed_counters, range, no_normalization, basic, no_mem, drain, remove_empty, verbose;
+    const char *usr, *os; /* these four only so that we can say that we lack them */
+    bool debug, cycle_by_cycle;
+
+    const char *hex, *sweep, *svg;
+    uint64_t memory_bytes, page_bytes;
+    bool no_prefetch, stats, histogram, csv, plot, send_svg;
+};
+
+/* Where a job runs, and what a local guest is made of. */
+struct guest_settings {
+    const char *target, *model, *cpu_flags;
+    uint64_t smp, memory_bytes;
+    struct texts qemu_arguments;
+};
+
+/* For the commands that read a capture. */
+struct report_settings {
+    const char *input, *sort, *format, *html, *time_range, *fail_above, *old_symbols;
+    uint64_t run;
+    bool inlines, children, tree, callers;
+};
+
+struct boot_settings {
+    const char *firmware, *disk, *kernel, *append, *machine;
+    uint64_t limit_seconds;
+    bool keep_running, next_boot, cancel, firmware_only;
+};
+
+/* For `image`. */
+struct stick_settings {
+    const char *efi;
+    uint64_t image_bytes;
+};
+
+/* Numbers that were not given are 0, and texts NULL, but for those of default_settings. */
+struct settings {
+    enum command command;
+    char **operands; /* ends with NULL */
+    bool only_help;  /* the help was printed, and there is nothing more to do */
+
+    /* What to measure. */
+    struct texts events;
+    uint64_t period, frequency, ring_bytes, seed, repeat, timeout_ms;
+    uint64_t cpu; /* NO_CPU if not given */
+    const char *cpus, *function, *cflags, *events_directory, *cpuid_file;
+    bool stacks, passes, noise;
+
+    /* How to show it, and where. */
+    const char *output, *symbols, *separator, *uart;
+    uint64_t rows;
+    bool json, serial_only;
+
+    struct bench_settings bench;
+    struct guest_settings guest;
+    struct report_settings report;
+    struct boot_settings boot;
+    struct stick_settings stick;
+
+    /* Set by the host, not by the user. */
+    const struct settings *image; /* the `image` command, if this one goes on a stick instead of running */
+    bool link;                    /* a host is listening */
+    bool exact_only; /* the user did not ask for the virtual PMU, so gets none of its modelled events */
+};
+
+/* `words` starts with the command's name, and must outlive the settings. */
+enum status settings_parse(struct settings *settings, char **words, enum side side);
+
+/* Writes the command, and the options that a target takes, for words_split(). */
+void settings_forward(const struct settings *settings, FILE *out);
+
+const char *command_name(enum command command);

@@ -1,0 +1,43 @@
+/* Where a 16550 is and how to talk to it, as the user or ACPI describes it. */
+#pragma once
+
+#include "lib/base/bytes.h"
+
+#define COM1_PORT      0x3F8U
+#define UART_REGISTERS 8U
+#define UART_PC_CLOCK  1843200U
+#define UART_PC_BAUD   115200U
+#define ANY_PCI_DEVICE UINT32_MAX
+
+enum uart_bus {
+    UART_NONE,
+    UART_FIRMWARE, /* none of ours: the firmware's serial protocol */
+    UART_PORT,
+    UART_MMIO,
+    UART_PCI, /* becomes one of the two above, once its BAR is read */
+};
+
+struct uart_setup {
+    enum uart_bus bus;
+    uint64_t address;       /* on PCI, an offset into the BAR */
+    uint32_t stride, width; /* in bytes: from one register to the next, and of an access to memory */
+    uint32_t clock_hz, baud;
+    bool sets_speed;     /* even if the firmware has set the port up */
+    uint32_t pci_device; /* see pci_device(), or ANY_PCI_DEVICE */
+    uint32_t pci_bar;
+};
+
+static inline uint32_t pci_device(uint64_t segment, uint64_t bus, uint64_t slot, uint64_t function)
+{
+    return (uint32_t)(segment << 16 | bus << 8 | slot << 3 | function);
+}
+
+/* The argument of --uart. False after complaining. */
+bool uart_setup_parse(struct uart_setup *setup, const char *text);
+
+/* Each takes a whole table, and is false if that names no 16550. */
+bool uart_setup_from_spcr(struct uart_setup *setup, struct bytes table);
+bool uart_setup_from_dbg2(struct uart_setup *setup, struct bytes table);
+
+/* 0 if the clock cannot make that speed. */
+uint16_t uart_setup_divisor(const struct uart_setup *setup);

@@ -1,0 +1,145 @@
+#include "lib/object/image.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/bits.h"
+
+#define OPCODE_CALL  0xE8U
+#define OPCODE_LEA   0x8DU
+#define CALL_BYTES   5U
+#define MOVABS_BYTES 10U
+#define LEA_BYTES    6U /* from the opcode on */
+
+bool image_set_pe(struct boot_image *image, const void *bytes, size_t size)
+{
+    bool is_pe = !pe_open(&image->pe, bytes, size, PE_LOADED);
+    if (!is_pe)
+        image->pe = (struct pe){0};
+    image->code = pe_at(&image->pe, image->pe.code);
+    image->code_start = image->pe.code.address;
+    image->word_size = !is_pe || image->pe.machine == PE_MACHINE_X64 ? 8 : 4;
+    return is_pe;
+}
+
+struct bytes image_code_at(const struct boot_image *image, uint64_t address)
+{
+    struct bytes code = image->code;
+    bytes_take(&code, address - image->address - image->code_start);
+    return code;
+}
+
+/* Steps `*at` past the next `length` bytes that begin with `opcode` and end in an offset into the code. */
+static bool next_reference(struct bytes code, uint8_t opcode, size_t length, size_t *at, size_t *target)
+{
+    const size_t size = bytes_left(&code);
+    while (*at + length <= size) {
+        const uint8_t *found = memchr(code.next + *at, opcode, size - length + 1 - *at);
+        if (!found)
+            break;
+        int32_t distance;
+        memcpy(&distance, found + length - sizeof distance, sizeof distance);
+        *at = (size_t)(found - code.next) + 1;
+        *target = *at - 1 + length + (size_t)(int64_t)distance;
+        if (distance && *target < size)
+            return true;
+    }
+    return false;
+}
+
+uint32_t code_fingerprint(struct bytes code)
+{
+    uint32_t hash = 0;
+    for (size_t at = 0, target; next_reference(code, OPCODE_CALL, CALL_BYTES, &at, &target);)
+        hash = (hash * 31 + (uint32_t)at) * 0x9E3779B1U + (uint32_t)target;
+    return hash;
+}
+
+static struct function *add(struct boot_image *image, uint64_t offset_in_code)
+{
+    struct function *function = vector_add(&image->functions);
+    function->start = image->code_start + (uint32_t)offset_in_code;
+    return function;
+}
+
+static void add_if_code(struct boot_image *image, uint64_t offset)
+{
+    if (offset - image->code_start < bytes_left(&image->code))
+        add(image, offset - image->code_start)->pointed_at = true;
+}
+
+/* Nothing is disassembled: a stray opcode byte is seldom followed by an offset that lands in the code. */
+static void add_references(struct boot_image *image)
+{
+    const uint8_t *code = image->code.next;
+    for (size_t at = 0, target; next_reference(image->code, OPCODE_CALL, CALL_BYTES, &at, &target);)
+        add(image, target)->called = true;
+    for (size_t at = 0, target; next_reference(image->code, OPCODE_LEA, LEA_BYTES, &at, &target);)
+        if (image->word_size == 8 && (code[at] & 0xC7) == 0x05) /* relative to RIP */
+            add(image, target)->pointed_at = true;
+
+    /* GRUB's code model calls through a register, which it loads with the whole address. */
+    for (size_t at = 0; at + MOVABS_BYTES <= min_u64(bytes_left(&image->code), BIT64(18)); at++)
+        if ((code[at] & 0xFE) == 0x48 && (code[at + 1] & 0xF8) == 0xB8)
+            add_if_code(image, bytes_field(image->code, at + 2, 8) - image->address);
+
+    /* Tables of pointers, as in a protocol. A kernel's megabytes of payload are not worth the time. */
+    for (size_t at = 0; at + 8 <= min_u64(image->pe.size, BIT64(20)); at += image->word_size) {
+        uint64_t word;
+        memcpy(&word, image->pe.bytes + at, sizeof word);
+        add_if_code(image, (image->word_size == 8 ? word : (uint32_t)word) - image->address);
+    }
+    add_if_code(image, image->pe.entry);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct function *a = left, *b = right;
+    if (a->start != b->start)
+        return a->start < b->start ? -1 : 1;
+    return a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
+}
+
+/* Where there are symbols, a guess only adds to what is known of one. */
+static void find_functions(struct boot_image *image)
+{
+    struct symbols symbols = image->file ? pe_symbols(image->file) : (struct symbols){0};
+    for (size_t i = 0; i < symbols.count; i++)
+        add(image, symbols.items[i].address - image->code_start)->name = symbols.items[i].name;
+    free(symbols.items);
+    add(image, 0);
+    add_references(image);
+
+    struct function *all = image->functions.items, *last = all;
+    qsort(all, image->functions.count, sizeof *all, by_start);
+    for (const struct function *next = all + 1; next < all + image->functions.count; next++) {
+        if (next->start == last->start) {
+            last->called |= next->called;
+            last->pointed_at |= next->pointed_at;
+            free((char *)next->name);
+        } else if (next->name || !symbols.count) {
+            *++last = *next;
+        }
+    }
+    image->functions.count = (size_t)(last - all) + 1;
+}
+
+struct function *image_function(struct boot_image *image, uint64_t address)
+{
+    uint64_t offset = address - image->address;
+    if (offset - image->code_start >= bytes_left(&image->code))
+        return NULL;
+    if (!image->functions.count)
+        find_functions(image);
+    struct function *found = image->functions.items;
+    for (size_t count = image->functions.count; count > 1; count -= count / 2)
+        if (found[count / 2].start <= offset)
+            found += count / 2;
+    return found;
+}
+
+uint64_t image_function_size(const struct boot_image *image, const struct function *function)
+{
+    bool is_last = function == &image->functions.items[image->functions.count - 1];
+    return (is_last ? image->code_start + bytes_left(&image->code) : function[1].start) - function->start;
+}

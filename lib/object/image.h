@@ -1,0 +1,53 @@
+/* Code that was in memory for a part of a boot, and what its bytes tell about its functions. */
+#pragma once
+
+#include "lib/object/pe.h"
+#include "lib/util/alloc.h"
+
+#define STILL_LOADED UINT64_MAX
+
+struct function {
+    uint32_t start;   /* within the image */
+    bool called;      /* by a direct call */
+    bool pointed_at;  /* so an indirect call may lead here */
+    bool used;        /* some frame is in it */
+    const char *name; /* NULL without symbols */
+};
+
+struct boot_image {
+    uint64_t address, size;
+    uint64_t loaded_ns, unloaded_ns;
+    char *name;
+    bool is_profiler;
+    unsigned word_size;
+
+    struct pe pe;          /* as loaded; zeroed if it is no PE image, or its bytes are gone */
+    const struct pe *file; /* what it was loaded from, if that was seen */
+    struct bytes code;
+    uint32_t code_start;
+
+    VECTOR(struct function) functions; /* in order; found when first needed */
+    bool used;
+    uint64_t base; /* in the capture */
+};
+
+static inline bool image_overlaps(const struct boot_image *image, uint64_t address, uint64_t size)
+{
+    return address < image->address + image->size && image->address < address + size;
+}
+
+/* `bytes` holds the image as loaded, and must last. False if it is no PE or TE image. */
+bool image_set_pe(struct boot_image *image, const void *bytes, size_t size);
+
+/* The code from `address` to its end; empty if that is not in the code. */
+struct bytes image_code_at(const struct boot_image *image, uint64_t address);
+
+/* The function that starts nearest below `address`; NULL outside the code. */
+struct function *image_function(struct boot_image *image, uint64_t address);
+uint64_t image_function_size(const struct boot_image *image, const struct function *function);
+
+/*
+ * A hash of the places and targets of the direct calls. It survives relocation and conversion from ELF, so it
+ * tells builds apart that have no ID.
+ */
+uint32_t code_fingerprint(struct bytes code);

@@ -1,0 +1,88 @@
+/* The PI specification, vol. 3, "Firmware Storage Code Definitions". */
+#include "lib/object/volume.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/bits.h"
+#include "lib/object/image.h"
+
+#define VOLUME_LENGTH        32U
+#define VOLUME_SIGNATURE     40U
+#define VOLUME_HEADER_LENGTH 48U
+#define FILE_TYPE            18U
+#define FILE_ATTRIBUTES      19U
+#define FILE_IS_LARGE        1U
+#define FILE_SIZE            20U
+#define FILE_HEADER_BYTES    24U
+#define SECTION_HEADER_BYTES 4U
+#define SECTION_PE32         0x10U
+#define SECTION_TE           0x12U
+#define SECTION_NAME         0x15U
+
+/* Takes an item that has a header, and the padding after it. False at the end, or at one that cannot be. */
+static bool take(struct bytes *rest, uint64_t size, uint64_t header_size, uint64_t alignment,
+                 struct bytes *body)
+{
+    *body = bytes_part(*rest, header_size, size - header_size);
+    bytes_take(rest, min_u64(align_up(size, alignment), bytes_left(rest)));
+    return !body->overrun;
+}
+
+static bool is_same_code(struct bytes section, const struct pe *image)
+{
+    struct pe file;
+    return !pe_open(&file, section.next, bytes_left(&section), PE_FILE) && pe_same_layout(&file, image) &&
+           code_fingerprint(pe_at(&file, file.code)) == code_fingerprint(pe_at(image, image->code));
+}
+
+static bool search_file(struct bytes header, struct bytes sections, const struct pe *image,
+                        struct module *module)
+{
+    bool found = false;
+    struct bytes name = {0}, body;
+    for (uint64_t word; word = bytes_field(sections, 0, 4),
+                        take(&sections, word & 0xFFFFFF, SECTION_HEADER_BYTES, 4, &body);) {
+        found |= (word >> 24 == SECTION_PE32 || word >> 24 == SECTION_TE) && is_same_code(body, image);
+        name = word >> 24 == SECTION_NAME ? body : name;
+    }
+    if (!found)
+        return false;
+
+    *module = (struct module){.type = (unsigned)bytes_field(header, FILE_TYPE, 1)};
+    for (size_t i = 0; i + 1 < sizeof module->name; i++)
+        module->name[i] = (char)(bytes_fixed(&name, 2) & 0x7F);
+    if (!*module->name)
+        snprintf(module->name, sizeof module->name, "%08lX-%04lX-%04lX", bytes_field(header, 0, 4),
+                 bytes_field(header, 4, 2), bytes_field(header, 6, 2));
+    return true;
+}
+
+static bool search_volume(struct bytes files, const struct pe *image, struct module *module)
+{
+    for (;;) {
+        struct bytes header = files, sections;
+        bool large = bytes_field(header, FILE_ATTRIBUTES, 1) & FILE_IS_LARGE;
+        uint64_t size = large ? bytes_field(header, FILE_HEADER_BYTES, 8) : bytes_field(header, FILE_SIZE, 3);
+        if (!take(&files, size, FILE_HEADER_BYTES + (large ? 8 : 0), 8, &sections))
+            return false;
+        if (search_file(header, sections, image, module))
+            return true;
+    }
+}
+
+bool volume_find_module(struct bytes region, const struct pe *image, struct module *module)
+{
+    for (size_t at = VOLUME_SIGNATURE; at < bytes_left(&region); at++) {
+        const uint8_t *signature = memmem(region.next + at, bytes_left(&region) - at, "_FVH", 4);
+        if (!signature)
+            break;
+        at = (size_t)(signature - region.next);
+        struct bytes volume = {signature - VOLUME_SIGNATURE, region.end, false};
+        volume = bytes_over(volume.next, min_u64(bytes_field(volume, VOLUME_LENGTH, 8), bytes_left(&volume)));
+        bytes_take(&volume, align_up(bytes_field(volume, VOLUME_HEADER_LENGTH, 2), 8));
+        if (search_volume(volume, image, module))
+            return true;
+    }
+    return false;
+}

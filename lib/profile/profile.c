@@ -1,0 +1,64 @@
+#include "lib/profile/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void profile_clear(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->facts.count; i++) {
+        free(profile->facts.items[i].key);
+        free(profile->facts.items[i].value);
+    }
+    for (size_t i = 0; i < profile->images.count; i++) {
+        free(profile->images.items[i].name);
+        free(profile->images.items[i].build_id);
+    }
+    for (size_t i = 0; i < profile->symbols.count; i++)
+        free((char *)profile->symbols.items[i].name);
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        free(profile->regions.items[i].name);
+        free(profile->regions.items[i].buckets.items);
+    }
+    for (size_t i = 0; i < CAPTURE_MAX_EVENTS; i++)
+        free(profile->events[i].by_frame.items);
+    for (size_t i = 0; i < profile->cores.count; i++)
+        free(profile->cores.items[i].part.by_frame.items);
+    free(profile->cores.items);
+    for (size_t i = 0; i < profile->marks.count; i++)
+        free(profile->marks.items[i].name);
+    for (size_t i = 0; i < profile->spans.count; i++)
+        free(profile->spans.items[i].label);
+    free(profile->moments.items);
+    free(profile->marks.items);
+    free(profile->spans.items);
+    free(profile->facts.items);
+    free(profile->images.items);
+    free(profile->symbols.items);
+    free(profile->frames.items);
+    free(profile->regions.items);
+    memset(profile, 0, sizeof *profile);
+}
+
+struct profile_event *profile_core_event(const struct profile *profile, uint64_t cpu, uint64_t index)
+{
+    for (size_t i = profile->cores.count; i--;)
+        if (profile->cores.items[i].cpu == cpu && profile->cores.items[i].index == index)
+            return &profile->cores.items[i].part;
+    return NULL;
+}
+
+const char *profile_fact(const struct profile *profile, const char *key)
+{
+    for (size_t i = 0; i < profile->facts.count; i++)
+        if (strcmp(profile->facts.items[i].key, key) == 0)
+            return profile->facts.items[i].value;
+    return NULL;
+}
+
+const struct image *profile_image(const struct profile *profile, uint64_t address)
+{
+    for (size_t i = 0; i < profile->images.count; i++)
+        if (address - profile->images.items[i].base < profile->images.items[i].size)
+            return &profile->images.items[i];
+    return NULL;
+}

@@ -1,0 +1,133 @@
+/* One run as read from a capture. Samples are summed by stack as they arrive, so memory does not grow with
+ * them. */
+#pragma once
+
+#include "lib/object/symbols.h"
+#include "lib/util/alloc.h"
+#include "lib/wire/format.h"
+
+/* All the strings in a profile are printable and owned by it. */
+struct fact {
+    char *key, *value;
+};
+
+struct image {
+    uint64_t base, size;
+    char *name, *build_id;
+
+    /* Only in a boot's capture. `base` differs from `load_address` where another image had that too. */
+    uint64_t load_address, loaded_ns, unloaded_ns;
+    uint64_t code_start, fingerprint, timestamp;
+};
+
+/* A place, and the chain of calls that led there. Frame 0 stands for no caller. */
+struct frame {
+    uint64_t address; /* 0 if its line of the capture was lost */
+    uint32_t caller;  /* always an earlier frame */
+    bool inferred;    /* the caller was found by searching the stack */
+    uint16_t depth;
+};
+
+struct cost {
+    uint64_t weight, samples;
+};
+
+struct profile_event {
+    bool known; /* its record has arrived */
+    struct event_record record;
+    struct cost total;
+    uint64_t cpu; /* that its samples are from, unless it is a total over several */
+    VECTOR(struct cost) by_frame;
+};
+
+/* One CPU's part of an event, in a run on several. */
+struct core_event {
+    uint64_t cpu, index;
+    struct profile_event part;
+};
+
+struct bucket {
+    uint64_t low, high, count;
+};
+
+/* What one region cost in one event. */
+struct region_row {
+    char *name;
+    uint64_t number, event;
+    uint64_t count, minimum, median, p99, maximum, unmatched;
+    VECTOR(struct bucket) buckets;
+};
+
+/* A sample of a boot's wall time, which stands for the `weight` nanoseconds that led up to it. */
+struct moment {
+    uint64_t time_ns, weight;
+    uint32_t frame;
+};
+
+struct mark {
+    uint64_t time_ns;
+    char *name;
+};
+
+/* One call; or with `calls`, the sum of all that went to `subject`, the short ones included. */
+struct span {
+    enum span_kind kind;
+    uint64_t calls, began_ns, duration_ns;
+    uint32_t caller, subject; /* frames, or 0 */
+    uint64_t amount;          /* microseconds asked for, or bytes */
+    char *label;
+    uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
+    unsigned count_count;
+};
+
+struct profile {
+    VECTOR(struct fact) facts;
+    VECTOR(struct image) images;
+    VECTOR(struct symbol) symbols;
+    VECTOR(struct frame) frames;
+    VECTOR(struct region_row) regions;
+    VECTOR(struct moment) moments;
+    VECTOR(struct mark) marks;
+    VECTOR(struct span) spans;
+    struct profile_event events[CAPTURE_MAX_EVENTS];
+    unsigned event_count;
+    VECTOR(struct core_event) cores;
+
+    uint64_t last_frame, cost_count; /* for the reader, which bounds them */
+    bool is_excerpt;                 /* only the samples of some time were kept */
+    uint64_t lines, lines_lost;
+    bool ended;
+    unsigned status;
+};
+
+/* Leaves it empty and ready for use. */
+void profile_clear(struct profile *profile);
+
+/* NULL unless the run was on several CPUs. */
+struct profile_event *profile_core_event(const struct profile *profile, uint64_t cpu, uint64_t index);
+
+/* The first value for `key`, or NULL. */
+const char *profile_fact(const struct profile *profile, const char *key);
+
+const struct image *profile_image(const struct profile *profile, uint64_t address);
+
+/* To be sorted, with symbols_sort(), once they are all there. */
+static inline struct symbols profile_symbols(const struct profile *profile)
+{
+    return (struct symbols){profile->symbols.items, profile->symbols.count};
+}
+
+static inline bool profile_is_whole(const struct profile *profile)
+{
+    return profile->ended && !profile->lines_lost;
+}
+
+static inline bool profile_is_boot(const struct profile *profile)
+{
+    return profile->marks.count && profile->moments.count;
+}
+
+static inline bool profile_event_is_sampled(const struct profile_event *event)
+{
+    return event->record.flags & EVENT_SAMPLED || event->total.samples;
+}

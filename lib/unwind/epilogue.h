@@ -1,0 +1,13 @@
+/* Where a function's return address is, found by following its code to a return. It needs no tables. */
+#pragma once
+
+#include "lib/object/image.h"
+
+/* Offsets are from RSP, or from RBP where the code restores RSP from that. */
+struct return_rule {
+    bool found, from_fp, restores_fp;
+    int64_t return_offset, fp_offset;
+};
+
+/* `address` is that of an instruction. */
+struct return_rule epilogue_find(const struct boot_image *image, uint64_t address);

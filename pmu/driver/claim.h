@@ -1,0 +1,55 @@
+/* Who owns which PMU register, whether the free ones work, and how they were found. */
+#pragma once
+
+#include "include/bareperf.h"
+#include "pmu/events/extra_registers.h"
+#include "pmu/events/schedule.h"
+
+struct claim {
+    const char *problem; /* why nothing can be counted; NULL if all is well */
+    counter_set present; /* those that answered */
+    struct resources free;
+    /*
+     * Xen masks the real LVTPC when it switches away from a guest, and opens it again only if a counter is
+     * enabled. So on Intel this one stays enabled, with no ring, while ours are stopped. Sampling leaves it
+     * spare.
+     */
+    counter_set keeper;
+    uint8_t offcore_present;
+    bool full_width; /* general counters take more than 32 bits */
+    bool is_guest;   /* of a real hypervisor, whose PMU is less than the processor's */
+    bool has_lvtpc;
+    bool lvtpc_free;       /* masked, or an NMI that we can share */
+    bool lvtpc_stays_open; /* after a PMI */
+
+    uint64_t selects[FIXED_COUNTER_BASE];
+    uint64_t values[MAX_COUNTERS];
+    uint64_t offcore[OFFCORE_REGISTERS];
+    uint64_t fixed_control, global_control, global_status;
+    uint32_t lvtpc;
+};
+
+/* Identifies this CPU's PMU and surveys its registers. Leaves them all as they were. */
+void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform *platform);
+
+/* Tries the event's registers. Returns what completes "cannot count NAME: ", or NULL if they take it. */
+const char *claim_obstacle(const struct claim *claim, const struct pmu *pmu, const struct event *event);
+
+bool claim_describe(const struct claim *claim, const struct pmu *pmu, unsigned index,
+                    struct bp_register *description);
+
+static inline bool is_fixed(unsigned counter)
+{
+    return counter >= FIXED_COUNTER_BASE;
+}
+
+static inline uint32_t select_msr(const struct pmu *pmu, unsigned counter)
+{
+    return pmu->selects.first + counter * pmu->selects.stride;
+}
+
+static inline uint32_t counter_msr(const struct pmu *pmu, unsigned counter)
+{
+    const struct msr_bank *bank = is_fixed(counter) ? &pmu->fixed_counters : &pmu->gp_counters;
+    return bank->first + counter % FIXED_COUNTER_BASE * bank->stride;
+}

@@ -1,0 +1,173 @@
+/* From narrow, shared, leaky counters to 64-bit counts of the caller's code alone. */
+#include "pmu/driver/count.h"
+
+#include "lib/base/scale.h"
+
+#define CALIBRATION_ROUNDS 8U
+
+static bool is_clock(const struct counters *counters, unsigned event)
+{
+    return counters->list.events[event].role == ROLE_CLOCK;
+}
+
+static uint64_t nanoseconds(const struct counters *counters, uint64_t ticks)
+{
+    return scale(ticks, NS_PER_SECOND, counters->platform.tsc_hz);
+}
+
+uint64_t counters_longest_period(const struct counters *counters, unsigned event)
+{
+    const struct pmu *pmu = &counters->pmu;
+    counter_set possible = counters->list.events[event].counters;
+    unsigned width = 64;
+    if (possible >> FIXED_COUNTER_BASE)
+        width = pmu->fixed_width;
+    /* Intel SDM vol. 3B, "Full-Width Writes to Performance Counter Registers": bit 31 is otherwise the sign.
+     */
+    if (possible & pmu->gp_mask)
+        width = (unsigned)min_u64(min_u64(width, pmu->gp_width), counters->claim.full_width ? 64 : 32);
+    return low_bits(width - 1);
+}
+
+/* With a status register a counter can start from 0 and use its whole width. */
+uint64_t counters_counting_distance(const struct counters *counters, unsigned event)
+{
+    return counters->global_control ? counters->counts[event].range
+                                    : counters_longest_period(counters, event);
+}
+
+void count_load(struct counters *counters, unsigned event)
+{
+    struct event_count *count = &counters->counts[event];
+    uint64_t left = count->distance;
+    if (left) {
+        /* The errata bound the rest of a period as they do a whole one. */
+        struct period_rule rule = event_period_rule(&counters->list.events[event], &counters->pmu);
+        count->distance = align_up(max_u64(left, rule.minimum), rule.multiple);
+    } else {
+        count->distance = counters_counting_distance(counters, event);
+    }
+    count->at_overflow += count->distance - left;
+    count_arm(count, count->distance);
+}
+
+/*
+ * A counter that was armed with its top bit set has wrapped once that is clear. This is surer than the
+ * status, which Xen updates only when it takes a PMI.
+ */
+counter_set counters_wrapped(const struct counters *counters)
+{
+    counter_set wrapped = counters->global_control ? counters_flagged(counters) : 0;
+    for (const struct event_count *count = counters->first_loaded; count; count = count->next)
+        if (count->stream || !counters->global_control)
+            wrapped = pmc_read(count->pmc) & count->top_bit ? wrapped & ~count->bit : wrapped | count->bit;
+    return wrapped;
+}
+
+static uint64_t loaded_count(const struct event_count *count, counter_set overflowed)
+{
+    uint64_t short_by = overflowed & count->bit ? 0 : count->range;
+    return count->at_overflow + (pmc_read(count->pmc) & count->mask) - short_by;
+}
+
+static uint64_t leak_of_pass(const struct counters *counters, const struct event_count *count)
+{
+    return (counters->windows - counters->pauses) * count->leak[WINDOW_START_STOP] +
+           counters->pauses * count->leak[WINDOW_PAUSE];
+}
+
+static bool is_live(const struct counters *counters, unsigned event)
+{
+    return counters->loaded & BIT64(event) || is_clock(counters, event);
+}
+
+void count_end_pass(struct counters *counters, counter_set overflowed)
+{
+    for (unsigned event = 0; event < counters->list.count; event++) {
+        struct event_count *count = &counters->counts[event];
+        if (!is_live(counters, event))
+            continue;
+        count->running_ticks += counters->ticks - counters->pass_began_ticks;
+        count->leaked += leak_of_pass(counters, count);
+        if (is_clock(counters, event))
+            continue;
+
+        /* A sampled event keeps its place in the period. One that is due comes up as soon as it may. */
+        uint64_t total = loaded_count(count, overflowed);
+        bool due = overflowed & count->bit;
+        count->distance = !count->stream ? 0 : due ? 1 : count->at_overflow - total;
+        count->at_overflow = total + count->distance;
+    }
+    counters->pass_began_ticks = counters->ticks;
+    counters->windows = counters->pauses = 0;
+}
+
+uint64_t counters_gross(const struct counters *counters, unsigned event)
+{
+    const struct event_count *count = &counters->counts[event];
+    if (is_clock(counters, event))
+        return nanoseconds(counters, counters->ticks);
+    if (!(counters->loaded & BIT64(event)))
+        return count->at_overflow - count->distance;
+
+    /* A skidding NMI can still rearm a stopped counter. */
+    uint64_t before, total;
+    do {
+        before = *(const volatile uint64_t *)&count->at_overflow;
+        total = loaded_count(count, counters_wrapped(counters));
+    } while (before != *(const volatile uint64_t *)&count->at_overflow);
+    return total;
+}
+
+void counters_read(const struct counters *counters, unsigned event, struct bp_count *result)
+{
+    const struct event_count *count = &counters->counts[event];
+    bool live = is_live(counters, event);
+    uint64_t gross = counters_gross(counters, event);
+    uint64_t leaked = count->leaked + (live ? leak_of_pass(counters, count) : 0);
+    uint64_t running = count->running_ticks + (live ? counters->ticks - counters->pass_began_ticks : 0);
+
+    *result = (struct bp_count){
+        .name = counters->list.events[event].name,
+        .supported = !counters->list.events[event].unsupported,
+        .value = gross - min_u64(leaked, gross),
+        .time_enabled_ns = nanoseconds(counters, counters->ticks),
+        .time_running_ns = nanoseconds(counters, running),
+    };
+    result->estimate = running ? scale(result->value, counters->ticks, running) : 0;
+}
+
+/* The least of several rounds: exact for retired events, and never too much for the others. */
+static uint64_t measure_leak(struct counters *counters, unsigned event, void (*window)(void *), void *context)
+{
+    uint64_t least = UINT64_MAX;
+    for (unsigned round = 0; round < CALIBRATION_ROUNDS; round++) {
+        uint64_t before = counters_gross(counters, event);
+        window(context);
+        least = min_u64(least, counters_gross(counters, event) - before);
+    }
+    return least;
+}
+
+const struct event *counters_calibrate(struct counters *counters, enum window_kind kind,
+                                       void (*window)(void *), void *context)
+{
+    for (unsigned pass = 0; pass < counters->schedule.count; pass++) {
+        for (unsigned event = 0; event < counters->list.count; event++)
+            if (is_live(counters, event))
+                counters->counts[event].leak[kind] = measure_leak(counters, event, window, context);
+        const struct event *refused = counters_rotate(counters);
+        if (refused)
+            return refused;
+    }
+    return NULL;
+}
+
+void counters_reset(struct counters *counters)
+{
+    counters->ticks = counters->pass_began_ticks = 0;
+    for (unsigned event = 0; event < counters->list.count; event++) {
+        struct event_count *count = &counters->counts[event];
+        count->at_overflow = count->distance = count->running_ticks = count->leaked = 0;
+    }
+}

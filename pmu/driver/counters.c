@@ -1,0 +1,253 @@
+/* Programming the registers. The arithmetic on what they count is in pmu/driver/count.c. */
+#include "pmu/driver/counters.h"
+
+#include "pmu/driver/count.h"
+#include "pmu/model/registers.h"
+
+#define DEBUGCTL_FREEZES (DEBUGCTL_FREEZE_ON_PMI | DEBUGCTL_FREEZE_IN_SMM)
+
+static bool can_interrupt(const struct counters *counters)
+{
+    return counters->claim.lvtpc_free;
+}
+
+static void set_fixed_field(unsigned counter, uint64_t bits)
+{
+    unsigned number = counter - FIXED_COUNTER_BASE;
+    uint64_t others = msr_read(MSR_IA32_FIXED_CTR_CTRL) & ~FIXED_CTRL_FIELD(number, FIXED_CTRL_ALL);
+    msr_write(MSR_IA32_FIXED_CTR_CTRL, others | FIXED_CTRL_FIELD(number, bits));
+}
+
+void counters_start_singly(struct counters *counters)
+{
+    tsc_subtract_from(&counters->ticks);
+    counters_enable(counters, false, true);
+    counters->state = COUNTERS_RUNNING_SINGLY;
+}
+
+void counters_stop_singly(struct counters *counters)
+{
+    if (counters->state != COUNTERS_RUNNING_SINGLY)
+        return;
+    counters->state = COUNTERS_STOPPED_SINGLY;
+    counters_enable(counters, false, false);
+    tsc_add_to(&counters->ticks);
+    counters->windows++;
+}
+
+/* The control goes back as it was found, since an NMI may come between a start's write and its bookkeeping.
+ */
+void counters_acknowledge_enabled(const struct counters *counters, counter_set overflowed)
+{
+    uint64_t found = msr_read(counters->global_control);
+    msr_write(counters->global_control, found | overflowed);
+    msr_write(counters->pmu.global_ack, overflowed);
+    msr_write(counters->global_control, found);
+}
+
+/* AAK100, AAP53, BD53: these events must have run on counters 0 to 3 before real ones are programmed. */
+static void run_nehalem_magic(struct counters *counters)
+{
+    static const uint32_t magic[] = {0x4300B5, 0x4300D2, 0x4300B1, 0x4300B1};
+    counter_set ours = counters->claim.free.counters & low_bits(LENGTH(magic));
+    uint64_t others = msr_read(counters->global_control) & ~ours;
+
+    counters->touched |= ours;
+    msr_write(counters->global_control, others);
+    for_each_bit (counter, ours) {
+        /* Xen may refuse them. That shows the first time, which is outside any NMI. */
+        if (!msr_try_write(select_msr(&counters->pmu, counter), magic[counter])) {
+            counters->pmu.errata &= ~(uint32_t)ERRATUM_NEHALEM_MAGIC;
+            return;
+        }
+        msr_write(counter_msr(&counters->pmu, counter), 0);
+    }
+    msr_write(counters->global_control, others | ours);
+    msr_write(counters->global_control, others);
+    for_each_bit (counter, ours)
+        msr_write(select_msr(&counters->pmu, counter), 0);
+}
+
+static void bind_count(struct counters *counters, unsigned index, const struct assignment *assignment)
+{
+    const struct pmu *pmu = &counters->pmu;
+    const struct event *event = &counters->list.events[index];
+    struct event_count *count = &counters->counts[index];
+    unsigned counter = assignment->counter;
+
+    count->counter = counter;
+    count->paired = assignment->paired;
+    count->msr = counter_msr(pmu, counter);
+    count->pmc = is_fixed(counter) ? RDPMC_FIXED + counter - FIXED_COUNTER_BASE : counter;
+    count->mask = low_bits(is_fixed(counter) ? pmu->fixed_width : pmu->gp_width);
+    count->range = count->mask + 1;
+    count->top_bit = count->mask / 2 + 1;
+    if (is_fixed(counter))
+        count->select[false] = (event->os ? FIXED_CTRL_OS : 0) | (event->usr ? FIXED_CTRL_USR : 0) |
+                               (can_interrupt(counters) ? FIXED_CTRL_PMI : 0);
+    else
+        count->select[false] = assignment->config | (event->os ? PERFEVTSEL_OS : 0) |
+                               (event->usr ? PERFEVTSEL_USR : 0) |
+                               (can_interrupt(counters) ? PERFEVTSEL_INT : 0);
+    count->select[true] = count->select[false] | PERFEVTSEL_EN;
+    /*
+     * Xen masks the real LVTPC when it switches away from a guest, and leaves it so if the last select that
+     * the guest wrote was disabled. So its AMD guests, which see the legacy PMU, stop by choosing no ring.
+     */
+    if (counters->claim.is_guest && pmu->kind == PMU_AMD_LEGACY)
+        count->select[false] = count->select[true] & ~(PERFEVTSEL_OS | PERFEVTSEL_USR);
+    count->select_msr = select_msr(pmu, counter);
+    count->bit = BIT64(counter);
+    counters->count_on[counter] = count;
+}
+
+/* The writes can fault only the first time, which is during calibration and so outside any NMI. */
+static bool load_event(struct counters *counters, unsigned index, const struct assignment *assignment)
+{
+    const struct pmu *pmu = &counters->pmu;
+    struct event_count *count = &counters->counts[index];
+
+    count->extra_msr = assignment->extra_msr;
+    if (count->extra_msr && !(msr_try_read(count->extra_msr, &count->extra_before) &&
+                              msr_try_write(count->extra_msr, counters->list.events[index].config1)))
+        return false;
+    if (is_fixed(count->counter)) {
+        set_fixed_field(count->counter, count->select[false]);
+    } else if (!msr_try_write(count->select_msr, count->select[counters->global_control != 0])) {
+        if (count->extra_msr)
+            msr_write(count->extra_msr, count->extra_before);
+        return false;
+    }
+    if (count->paired)
+        msr_write(select_msr(pmu, count->counter + 1), AMD_MERGE_EVENT | PERFEVTSEL_EN);
+    count_load(counters, index);
+    counters->loaded |= BIT64(index);
+    count->next = counters->first_loaded;
+    counters->first_loaded = count;
+    return true;
+}
+
+static const struct event *load_pass(struct counters *counters)
+{
+    const struct pass *pass = &counters->schedule.passes[counters->pass];
+    struct assignment assignment;
+    counter_set merges = 0;
+
+    counters->in_use = 0;
+    for_each_bit (index, pass->events) {
+        assignment = pass_assignment(pass, &counters->list, index, &counters->pmu);
+        bind_count(counters, index, &assignment);
+        counters->in_use |= BIT64(assignment.counter);
+        merges |= assignment.paired ? BIT64(assignment.counter + 1) : 0;
+    }
+    counters->touched |= counters->in_use | merges;
+    counters->pass_began_ticks = counters->ticks;
+    counters->windows = counters->pauses = 0;
+
+    if (counters->global_control) {
+        if (counters->pmu.errata & ERRATUM_NEHALEM_MAGIC)
+            run_nehalem_magic(counters);
+        counter_set keeper = counters->claim.keeper & ~counters->in_use;
+        if (keeper)
+            msr_write(select_msr(&counters->pmu, (unsigned)__builtin_ctzll(keeper)),
+                      INSTRUCTIONS_EVENT | PERFEVTSEL_EN);
+        counters->touched |= keeper;
+        counters->global_off = (msr_read(counters->global_control) & ~counters->touched) | merges | keeper;
+        counters->global_on = counters->global_off | counters->in_use;
+        counters_enable(counters, true, false);
+        counters_acknowledge(counters, counters->in_use);
+    }
+    for_each_bit (index, pass->events) {
+        assignment = pass_assignment(pass, &counters->list, index, &counters->pmu);
+        if (!load_event(counters, index, &assignment))
+            return &counters->list.events[index];
+    }
+    return NULL;
+}
+
+/* A select keeps its event code until the end, as Xen's vpmu=ipc raises #GP on a select of 0. */
+static void unload_pass(struct counters *counters)
+{
+    counter_set overflowed = counters_wrapped(counters);
+    count_end_pass(counters, overflowed);
+    for (const struct event_count *count = counters->first_loaded; count; count = count->next) {
+        if (is_fixed(count->counter))
+            set_fixed_field(count->counter, 0);
+        else
+            msr_write(count->select_msr,
+                      count->select[false] & ~(PERFEVTSEL_INT | PERFEVTSEL_USR | PERFEVTSEL_OS));
+        if (count->paired)
+            msr_write(select_msr(&counters->pmu, count->counter + 1), 0);
+        /* The list runs backwards, so of events that share one, the first has the last word. */
+        if (count->extra_msr)
+            msr_write(count->extra_msr, count->extra_before);
+    }
+    if (overflowed && counters->global_control)
+        counters_acknowledge(counters, overflowed);
+    counters->loaded = counters->in_use = 0;
+    counters->first_loaded = NULL;
+}
+
+const struct event *counters_rotate(struct counters *counters)
+{
+    unload_pass(counters);
+    counters->pass = (counters->pass + 1) % counters->schedule.count;
+    return load_pass(counters);
+}
+
+/* A freeze on PMI would stop our counters for good, and leaving SMM frozen would start them behind our back.
+ */
+static void lift_freezes(struct counters *counters)
+{
+    uint64_t control;
+    counters->debug_control = 0;
+    if (counters->pmu.kind != PMU_ARCH || !msr_try_read(MSR_IA32_DEBUGCTL, &control))
+        return;
+    if (control & DEBUGCTL_FREEZES && msr_try_write(MSR_IA32_DEBUGCTL, control & ~DEBUGCTL_FREEZES))
+        counters->debug_control = control;
+    uint64_t stale =
+        msr_read(counters->pmu.global_status) & (STATUS_COUNTERS_FROZEN | STATUS_CONDITION_CHANGED);
+    if (stale)
+        msr_try_write(counters->pmu.global_ack, stale);
+}
+
+static bool uses_hardware(const struct counters *counters)
+{
+    return counters->schedule.passes[0].events;
+}
+
+const struct event *counters_enter(struct counters *counters)
+{
+    counters->global_control = uses_hardware(counters) ? counters->pmu.global_control : 0;
+    if (counters->global_control)
+        lift_freezes(counters);
+    const struct event *refused = load_pass(counters);
+    if (uses_hardware(counters) && can_interrupt(counters))
+        counters_unmask(counters);
+    counters->state = counters->global_control ? COUNTERS_STOPPED_GLOBALLY : COUNTERS_STOPPED_SINGLY;
+    return refused;
+}
+
+void counters_leave(struct counters *counters)
+{
+    const struct claim *claim = &counters->claim;
+    if (counters->state == COUNTERS_UNLOADED)
+        return;
+    counters->state = COUNTERS_UNLOADED;
+    unload_pass(counters);
+
+    for_each_bit (counter, counters->touched) {
+        if (!is_fixed(counter))
+            msr_try_write(select_msr(&counters->pmu, counter), claim->selects[counter]);
+        msr_write(counter_msr(&counters->pmu, counter), claim->values[counter]);
+    }
+    if (counters->global_control) {
+        uint64_t others = msr_read(counters->global_control) & ~counters->touched;
+        msr_write(counters->global_control, others | (claim->global_control & counters->touched));
+    }
+    if (counters->debug_control)
+        msr_write(MSR_IA32_DEBUGCTL, counters->debug_control);
+    if (uses_hardware(counters) && can_interrupt(counters))
+        counters->platform.apic_write(counters->platform.context, APIC_LVTPC, claim->lvtpc);
+    counters->touched = 0;
+}

@@ -1,0 +1,18 @@
+#include "pmu/driver/vpmu_query.h"
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/core/hypervisor.h"
+#include "lib/base/bits.h"
+
+#define MSR_VPMU_SELECT 0x40000F00U
+#define MSR_VPMU_FILTER 0x40000F01U
+
+enum fidelity fidelity_of(const struct event *event)
+{
+    uint64_t answer;
+    if (!event->counters || !hypervisor_is_emulator())
+        return FIDELITY_EXACT;
+    bool answered = msr_try_write(MSR_VPMU_SELECT, event->config) &&
+                    msr_try_write(MSR_VPMU_FILTER, event->config1) && msr_try_read(MSR_VPMU_SELECT, &answer);
+    return answered && answer <= FIDELITY_EXACT ? (enum fidelity)answer : FIDELITY_MODELLED;
+}

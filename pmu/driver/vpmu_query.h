@@ -1,0 +1,12 @@
+/* What a count is worth on qemu-vpmu, which says so itself through a pair of MSRs (docs/virtual-pmu.md). */
+#pragma once
+
+#include "pmu/events/event.h"
+
+enum fidelity {
+    FIDELITY_NEVER_COUNTS = 0,
+    FIDELITY_MODELLED = 1,
+    FIDELITY_EXACT = 2, /* also anything on a real PMU */
+};
+
+enum fidelity fidelity_of(const struct event *event);

@@ -1,0 +1,61 @@
+/* The vendors' event tables: the layout of the blob, and a reader that trusts none of it. */
+#pragma once
+
+#include "lib/base/slice.h"
+#include "pmu/events/encoding.h"
+
+/* A header, the models, the records and the strings follow each other, little-endian and with no padding. */
+#define TABLES_MAGIC "bpevent1"
+
+struct tables_header {
+    char magic[8];
+    uint32_t model_count;
+    uint32_t record_count;
+    uint32_t strings_size; /* the last byte is 0 */
+};
+
+/* The records that one kind of core has. The first model that matches wins. */
+struct tables_model {
+    uint32_t first_record, record_count;
+    uint16_t family;
+    uint16_t steppings; /* bit i: stepping i */
+    uint8_t vendor;
+    uint8_t model;
+    uint8_t core_type;    /* 0 for any */
+    uint8_t native_model; /* 0 for any */
+};
+
+struct tables_record {
+    uint64_t config, config1;
+    uint32_t name, description; /* offsets in the strings */
+    uint32_t gp_counters;       /* 0 for any */
+    uint32_t deprecated;
+};
+
+_Static_assert(sizeof(struct tables_header) == 20 && sizeof(struct tables_model) == 16 &&
+                   sizeof(struct tables_record) == 32,
+               "the blob's parts have no padding");
+
+/* The events of one kind of core, in order of name. */
+struct vendor_table {
+    const char *records;
+    uint32_t count;
+    const char *strings;
+    uint32_t strings_size;
+};
+
+struct vendor_event {
+    const char *name; /* in lower case */
+    const char *description;
+    bool deprecated;
+    struct encoding encoding;
+};
+
+/* Empty if the blob is damaged, or has nothing for this core. */
+struct vendor_table vendor_table_of(struct event_tables tables, const struct cpu_id *cpu);
+
+struct vendor_event vendor_table_event(const struct vendor_table *table, uint32_t index);
+
+/* Looks in this core's table. A name that only the processor's other kinds of core have is unsupported. */
+bool vendor_event_find(struct event_tables tables, const struct cpu_id *cpu, struct slice name,
+                       struct encoding *encoding);

@@ -1,0 +1,80 @@
+/* Intel SDM vol. 3B, "Architectural Performance Monitoring"; AMD APM vol. 2, "Performance Monitoring
+ * Counters". */
+#pragma once
+
+#include "lib/base/bits.h"
+
+#define MSR_IA32_PMC0   0xC1U /* a write takes 32 bits and sign-extends them */
+#define MSR_IA32_A_PMC0 0x4C1U
+
+#define MSR_IA32_PERFEVTSEL0 0x186U
+#define PERFEVTSEL_EVENT     UINT64_C(0xFF)
+#define PERFEVTSEL_USR       BIT64(16)
+#define PERFEVTSEL_OS        BIT64(17)
+#define PERFEVTSEL_INT       BIT64(20)
+#define PERFEVTSEL_EN        BIT64(22)
+
+#define MSR_OFFCORE_RSP_0 0x1A6U
+#define MSR_OFFCORE_RSP_1 0x1A7U
+
+#define MSR_IA32_DEBUGCTL      0x1D9U
+#define DEBUGCTL_FREEZE_ON_PMI BIT64(12)
+#define DEBUGCTL_FREEZE_IN_SMM BIT64(14)
+
+#define MSR_IA32_FIXED_CTR0 0x309U
+
+#define MSR_IA32_PERF_CAPABILITIES 0x345U
+#define CAPABILITY_FULL_WIDTH      BIT64(13)
+
+/* Four bits a counter, with the rings in the opposite order to a select register's. */
+#define MSR_IA32_FIXED_CTR_CTRL   0x38DU
+#define FIXED_CTRL_FIELD(n, bits) ((bits) << 4 * (n))
+#define FIXED_CTRL_ALL            UINT64_C(0xF)
+#define FIXED_CTRL_OS             BIT64(0)
+#define FIXED_CTRL_USR            BIT64(1)
+#define FIXED_CTRL_PMI            BIT64(3)
+
+#define MSR_IA32_PERF_GLOBAL_STATUS 0x38EU
+#define STATUS_LBR_FROZEN           BIT64(58)
+#define STATUS_COUNTERS_FROZEN      BIT64(59)
+#define STATUS_CONDITION_CHANGED    BIT64(63)
+
+#define MSR_IA32_PERF_GLOBAL_CTRL     0x38FU
+#define MSR_IA32_PERF_GLOBAL_OVF_CTRL 0x390U
+
+#define RDPMC_FIXED 0x40000000U
+
+#define INSTRUCTIONS_EVENT 0xC0U /* Intel's and AMD's alike */
+#define AMD_MERGE_EVENT    UINT64_C(0x0F000000FF)
+
+/* The parts of a select register that describe the event. */
+#define PERFEVTSEL_UMASK      UINT64_C(0xFF00)
+#define PERFEVTSEL_EDGE       BIT64(18)
+#define PERFEVTSEL_PC         BIT64(19)
+#define PERFEVTSEL_ANY        BIT64(21)
+#define PERFEVTSEL_INV        BIT64(23)
+#define PERFEVTSEL_CMASK      UINT64_C(0xFF000000)
+#define PERFEVTSEL_IN_TX      BIT64(32)
+#define PERFEVTSEL_IN_TXCP    BIT64(33)
+#define PERFEVTSEL_EQ         BIT64(36)
+#define PERFEVTSEL_UMASK2     UINT64_C(0xFF0000000000)
+#define AMD_PERF_CTL_EVENT_HI UINT64_C(0xF00000000)
+
+#define MSR_PEBS_LD_LAT   0x3F6U
+#define MSR_PEBS_FRONTEND 0x3F7U
+#define MSR_SNOOP_RSP_0   0x1328U
+#define MSR_SNOOP_RSP_1   0x1329U
+
+/* From version 6, each counter's registers lie together. */
+#define MSR_IA32_PMC_GP0_CTR   0x1900U
+#define MSR_IA32_PMC_GP0_CFG_A 0x1901U
+#define MSR_IA32_PMC_FX0_CTR   0x1980U
+#define PMC_V6_STRIDE          4U
+
+#define MSR_AMD_PERF_LEGACY_CTL0       0xC0010000U
+#define MSR_AMD_PERF_LEGACY_CTR0       0xC0010004U
+#define MSR_AMD_PERF_CTL0              0xC0010200U
+#define MSR_AMD_PERF_CTR0              0xC0010201U
+#define MSR_AMD_PERF_GLOBAL_STATUS     0xC0000300U
+#define MSR_AMD_PERF_GLOBAL_CTL        0xC0000301U
+#define MSR_AMD_PERF_GLOBAL_STATUS_CLR 0xC0000302U

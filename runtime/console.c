@@ -1,0 +1,163 @@
+#include "runtime/console.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/io.h"
+#include "arch/x86/uart.h"
+#include "lib/base/bits.h"
+#include "lib/profile/read.h"
+#include "runtime/firmware_output.h"
+
+#define PROGRESS_BYTES 32768U /* three seconds at 115200 baud */
+#define OUTPUT_CHUNK   360U
+
+static bool linked, in_line;
+static size_t dropped; /* of the program's output */
+static struct capture_writer writer;
+static struct capture_reader reader = {.is_writers_own = true};
+static bool holding;
+static VECTOR(char) held;
+
+void console_use_serial(void)
+{
+    uart_open();
+    firmware_output_close();
+}
+
+static void put(const char *bytes, size_t size)
+{
+    uart_write(bytes, size);
+    firmware_output_write(bytes, size);
+}
+
+void console_text(const char *bytes, size_t size)
+{
+    while (size) {
+        const char *line_end = memchr(bytes, '\n', size);
+        size_t length = line_end ? (size_t)(line_end - bytes) : size;
+        put(bytes, length);
+        if (line_end)
+            put("\r\n", 2);
+        in_line = !line_end;
+        bytes += length + !in_line;
+        size -= length + !in_line;
+    }
+}
+
+static void put_line(void *context, const char *bytes, size_t size)
+{
+    (void)context;
+    if (in_line)
+        console_text("\n", 1);
+    put(bytes, size);
+}
+
+static void send_line(void *context, const char *bytes, size_t size)
+{
+    if (holding) {
+        held.items = reserve(held.items, &held.capacity, held.count + size, 1);
+        memcpy(held.items + held.count, bytes, size);
+        held.count += size;
+    } else {
+        put_line(context, bytes, size);
+    }
+    capture_read(&reader, bytes, size);
+}
+
+void console_hold(void)
+{
+    capture_flush(console_capture());
+    holding = true;
+}
+
+static void release(void)
+{
+    for (size_t sent = 0, size; sent < held.count; sent += size) {
+        if (sent)
+            remark(PROGRESS_PREFIX "%zu of %zu KiB", sent >> 10, held.count >> 10);
+        size_t least = min_u64(held.count - sent, PROGRESS_BYTES) - 1;
+        const char *end = memchr(held.items + sent + least, '\n', held.count - sent - least);
+        size = (size_t)(end + 1 - (held.items + sent));
+        put_line(NULL, held.items + sent, size);
+    }
+    free(held.items);
+    held.items = NULL;
+    held.count = held.capacity = 0;
+    holding = false;
+}
+
+void console_send(const struct link_message *message)
+{
+    link_send(message, put_line, NULL);
+}
+
+bool console_is_linked(void)
+{
+    return linked;
+}
+
+struct capture_writer *console_capture(void)
+{
+    if (!writer.sink) {
+        capture_begin(&writer, send_line, NULL, (uint16_t)(tsc_read() >> 8));
+        if (firmware_output_is_open())
+            capture_fact(&writer, "firmware", "boot services were up, with interrupts masked");
+    }
+    return &writer;
+}
+
+/* The host relays text only between a capture's first line and its last, so there must be a first at once. */
+void console_link(void)
+{
+    linked = true;
+    capture_open(console_capture(), RECORD_OUTPUT);
+    capture_number(&writer, 1);
+    capture_bytes(&writer, "", 0);
+    capture_close(&writer);
+    capture_flush(&writer);
+}
+
+struct profile *console_profile(void)
+{
+    capture_flush(console_capture());
+    capture_read_finish(&reader);
+    return &reader.profile;
+}
+
+void console_end(enum status status)
+{
+    fflush(stdout);
+    if (dropped)
+        remark("the program's last %zu bytes of output were dropped, to leave memory for the results",
+               dropped);
+    dropped = 0;
+    release();
+    if (writer.sink)
+        capture_end(&writer, status);
+    uart_drain();
+    capture_read_clear(&reader);
+    writer.sink = NULL;
+    linked = false;
+}
+
+void console_program_write(unsigned stream, const char *bytes, size_t size)
+{
+    if (dropped || !firmware_output_has_room(size)) {
+        dropped += size;
+        return;
+    }
+    if (!linked) {
+        console_text(bytes, size);
+        return;
+    }
+    for (size_t done = 0; done < size; done += OUTPUT_CHUNK) {
+        capture_open(&writer, RECORD_OUTPUT);
+        capture_number(&writer, stream);
+        capture_bytes(&writer, bytes + done, min_u64(size - done, OUTPUT_CHUNK));
+        capture_close(&writer);
+    }
+    capture_flush(&writer);
+}

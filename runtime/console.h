@@ -1,0 +1,33 @@
+/* The way out: readable text and capture lines, on the UART and through the firmware. */
+#pragma once
+
+#include "lib/job/link.h"
+#include "lib/profile/profile.h"
+#include "lib/util/message.h"
+
+/* From now on, on the UART alone. */
+void console_use_serial(void);
+
+/* A host is listening, so a program's streams travel as records, byte for byte. */
+void console_link(void);
+bool console_is_linked(void);
+
+void console_send(const struct link_message *message);
+
+/* What stdout and stderr write. */
+void console_text(const char *bytes, size_t size);
+
+/* Begins the capture if it has not begun. */
+struct capture_writer *console_capture(void);
+
+/* Keeps the capture's lines from here on until its end, so that a report on them can go out first. */
+void console_hold(void);
+
+/* All that has been captured so far, read back. So the target's reports are the host's, by construction. */
+struct profile *console_profile(void);
+
+/* Ends the capture, if there is one. The next job gets a new one. */
+void console_end(enum status status);
+
+/* A program's output. */
+void console_program_write(unsigned stream, const char *bytes, size_t size);

@@ -1,0 +1,185 @@
+#include "runtime/firmware_output.h"
+
+#include <string.h>
+
+#include "arch/x86/firmware_call.h"
+#include "arch/x86/smp.h"
+#include "boot/firmware.h"
+#include "lib/job/link.h"
+#include "lib/job/stick.h"
+#include "lib/util/message.h"
+
+#define MAX_TRANSCRIPT_BYTES BIT64(30)
+#define SHARE_OF_MEMORY      8U
+#define LAST_WORDS_BYTES     1024U /* for saying what became of the rest */
+
+/* The firmware cannot reach our stacks, so all that a visit touches is here. */
+static char first_words[8 * LAST_WORDS_BYTES];
+static struct {
+    char *bytes;
+    size_t capacity, size, shown;
+    enum {
+        TAKING,
+        FULL,
+        SAYING_SO
+    } state;
+} transcript = {first_words, sizeof first_words, 0, 0, TAKING};
+
+static struct {
+    uint8_t bytes[2 * CAPTURE_MAX_LINE];
+    size_t size, taken;
+} input;
+
+static struct cpu *boot_cpu; /* NULL unless the firmware is suspended */
+static bool closed, has_line, has_screen;
+static void (*pending_task)(void);
+static const char *save_failure;
+
+bool firmware_output_defer(struct cpu *cpu, struct arena *memory, enum uart_bus uart)
+{
+    size_t capacity = min_u64((memory->high - memory->low) / SHARE_OF_MEMORY, MAX_TRANSCRIPT_BYTES);
+    char *bytes = capacity > transcript.capacity ? arena_take(memory, capacity, PAGE_BYTES) : NULL;
+    if (!bytes)
+        return false;
+    transcript.bytes = memcpy(bytes, transcript.bytes, transcript.size);
+    transcript.capacity = capacity;
+    has_line = uart >= UART_PORT || firmware_serial_open();
+    has_screen = firmware_has_screen();
+    boot_cpu = cpu;
+    return true;
+}
+
+void firmware_output_close(void)
+{
+    closed = true;
+}
+
+bool firmware_output_is_open(void)
+{
+    return !closed;
+}
+
+bool firmware_output_has_screen(void)
+{
+    return boot_cpu ? has_screen : !closed && firmware_has_screen();
+}
+
+static void run_pending_task(void)
+{
+    firmware_resume();
+    pending_task();
+    firmware_suspend();
+}
+
+static void call_firmware(struct cpu *cpu, void *unused)
+{
+    (void)unused;
+    firmware_call(cpu, run_pending_task);
+}
+
+void firmware_run(void (*task)(void))
+{
+    pending_task = task;
+    if (boot_cpu)
+        smp_run(cpu_current(), boot_cpu, call_firmware, NULL);
+    else
+        task();
+}
+
+void firmware_output_write(const char *bytes, size_t size)
+{
+    if (closed)
+        return;
+    if (transcript.state == TAKING && transcript.size + size > transcript.capacity - LAST_WORDS_BYTES)
+        transcript.state = FULL;
+    if (transcript.state != FULL && transcript.size + size <= transcript.capacity) {
+        memcpy(transcript.bytes + transcript.size, bytes, size);
+        transcript.size += size;
+    }
+    if (!boot_cpu) {
+        firmware_print(bytes, size);
+        transcript.shown = transcript.size;
+    }
+}
+
+bool firmware_output_has_room(size_t size)
+{
+    return !boot_cpu || transcript.size + size <= transcript.capacity / 2;
+}
+
+static bool is_for_a_host(const char *line, size_t size)
+{
+    const size_t marker = strlen(CAPTURE_MARKER);
+    return size > marker &&
+           (memcmp(line, CAPTURE_MARKER, marker) == 0 || memcmp(line, LINK_MARKER, marker) == 0);
+}
+
+/* A screen gets only what a person can read. With neither it nor a line, the console may be a way to a host.
+ */
+static void show(void)
+{
+    const char *next = transcript.bytes + transcript.shown, *end = transcript.bytes + transcript.size;
+    transcript.shown = transcript.size;
+    firmware_serial_write(next, (size_t)(end - next));
+    for (size_t size; next < end && (has_screen || !has_line); next += size) {
+        const char *line_end = memchr(next, '\n', (size_t)(end - next));
+        size = (size_t)((line_end ? line_end + 1 : end) - next);
+        if (!has_screen || !is_for_a_host(next, size))
+            (has_line ? firmware_print_on_screens : firmware_print)(next, size);
+    }
+}
+
+void firmware_output_flush(void)
+{
+    if (transcript.shown < transcript.size)
+        firmware_run(show);
+}
+
+static void append_to_log(void)
+{
+    save_failure = firmware_append_file(STICK_LOG, transcript.bytes, transcript.size);
+}
+
+static void start_afresh(void)
+{
+    firmware_output_flush();
+    transcript.size = transcript.shown = 0;
+}
+
+void firmware_output_end(bool save)
+{
+    if (closed)
+        return;
+    if (transcript.state == FULL) {
+        transcript.state = SAYING_SO;
+        firmware_output_write("\r\n", 2);
+        complain("the output was cut at %zu KiB, which is all that memory holds", transcript.size >> 10);
+        transcript.state = TAKING;
+    }
+    if (save)
+        firmware_run(append_to_log);
+    start_afresh();
+    if (save && save_failure)
+        complain("this is not saved in " STICK_LOG ": %s", save_failure);
+    else if (save)
+        remark("added this to " STICK_LOG " on the disk, for `bareperf report`");
+    start_afresh();
+}
+
+static void take_input(void)
+{
+    show();
+    input.size = firmware_read_input(input.bytes, sizeof input.bytes);
+    input.taken = 0;
+}
+
+/* An upload's answers are of no use once they are sent, and would fill the transcript. */
+uint8_t firmware_input_read(void)
+{
+    if (input.taken == input.size) {
+        firmware_run(take_input);
+        if (transcript.size > transcript.capacity / 4)
+            start_afresh();
+    }
+    return input.bytes[input.taken++];
+}

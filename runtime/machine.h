@@ -1,0 +1,52 @@
+/* The machine once it is ours. */
+#pragma once
+
+#include "arch/x86/smp.h"
+#include "boot/firmware.h"
+#include "include/bareperf.h"
+#include "lib/base/bytes.h"
+#include "lib/job/link.h"
+#include "lib/job/settings.h"
+
+enum job_origin {
+    JOB_TYPED,     /* in the shell or a boot entry, or on the serial line */
+    JOB_FROM_HOST, /* through fw_cfg, so nobody is there to read the screen */
+    JOB_FROM_FILE,
+};
+
+struct machine {
+    struct firmware_facts firmware;
+    struct acpi acpi;
+    struct arena memory;
+    struct paging paging;
+    struct smp smp;
+    uint64_t boot_tsc;
+    struct uart_setup uart;
+    enum job_origin origin;
+
+    /* The job's. */
+    struct bytes job_files; /* those that came over the serial line */
+    const void *event_tables;
+    size_t event_tables_size;
+    void (*abandon_job)(enum status status); /* does not return; NULL outside a job */
+};
+
+extern struct machine machine;
+
+/* Where the host puts a guest's line. From now on the output takes it alone. */
+void machine_use_com1(void);
+
+/* Ends the capture. Then it ends QEMU, powers off after a job file, or waits for a key and restarts. */
+_Noreturn void machine_finish(enum status status);
+
+/* Ends the job from deep inside it, as when memory runs out. Outside a job, it ends the run. */
+_Noreturn void machine_abandon_job(enum status status);
+
+/* Reads the job's files from beside bareperf.efi, while the firmware can still do that. */
+enum status machine_read_files(const struct settings *settings);
+
+/* NULL if the job has no such file. The memory lasts as long as the job. */
+const void *machine_file(const char *name, size_t *size);
+
+/* What the library needs to run on `cpu`. */
+struct bp_platform machine_platform(const struct cpu *cpu);

@@ -1,0 +1,117 @@
+/* The three standard streams, and a clear refusal of every other file. Weak, as a program may use these
+ * names. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "sdk/module.h"
+
+#define WEAK __attribute__((weak))
+
+static int refuse(int error)
+{
+    errno = error;
+    return -1;
+}
+
+static int no_file_system(const char *path)
+{
+    char sentence[200] = "a program has no file system, only standard input and output, so cannot use ";
+    strlcat(sentence, path, sizeof sentence);
+    return bareperf_lack(sentence, ENOSYS);
+}
+
+_READ_WRITE_RETURN_TYPE write(int stream, const void *bytes, size_t size)
+{
+    if (stream != STDOUT_FILENO && stream != STDERR_FILENO)
+        return refuse(EBADF);
+    bareperf_serve(
+        (struct request){.service = SERVICE_WRITE, .stream = stream, .bytes = (char *)bytes, .size = size});
+    return (_READ_WRITE_RETURN_TYPE)size;
+}
+
+_READ_WRITE_RETURN_TYPE read(int stream, void *bytes, size_t size)
+{
+    if (stream != STDIN_FILENO)
+        return refuse(EBADF);
+    return (_READ_WRITE_RETURN_TYPE)bareperf_serve(
+               (struct request){.service = SERVICE_READ, .bytes = bytes, .size = size})
+        .size;
+}
+
+WEAK int close(int stream)
+{
+    return stream >= 0 && stream <= STDERR_FILENO ? 0 : refuse(EBADF);
+}
+
+WEAK int fstat(int stream, struct stat *status)
+{
+    *status = (struct stat){.st_mode = S_IFIFO};
+    return stream >= 0 && stream <= STDERR_FILENO ? 0 : refuse(EBADF);
+}
+
+WEAK int isatty(int stream)
+{
+    (void)stream;
+    errno = ENOTTY;
+    return 0;
+}
+
+WEAK off_t lseek(int stream, off_t offset, int whence)
+{
+    (void)stream, (void)offset, (void)whence;
+    return refuse(ESPIPE);
+}
+
+WEAK int open(const char *path, int flags, ...)
+{
+    (void)flags;
+    return no_file_system(path);
+}
+
+WEAK int stat(const char *restrict path, struct stat *restrict status)
+{
+    (void)status;
+    return no_file_system(path);
+}
+
+WEAK int access(const char *path, int mode)
+{
+    (void)mode;
+    return no_file_system(path);
+}
+
+WEAK int unlink(const char *path)
+{
+    return no_file_system(path);
+}
+
+WEAK int link(const char *path, const char *new_path)
+{
+    (void)new_path;
+    return no_file_system(path);
+}
+
+WEAK pid_t fork(void)
+{
+    return bareperf_lack("a program runs alone, so cannot fork", ENOSYS);
+}
+
+WEAK int system(const char *command)
+{
+    return command ? bareperf_lack("a program runs alone, so cannot run a command", ENOSYS) : 0;
+}
+
+WEAK ssize_t getdelim(char **line, size_t *capacity, int delimiter, FILE *stream)
+{
+    return __getdelim(line, capacity, delimiter, stream);
+}
+
+WEAK ssize_t getline(char **line, size_t *capacity, FILE *stream)
+{
+    return __getdelim(line, capacity, '\n', stream);
+}

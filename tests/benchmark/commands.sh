@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# Times every command on a small and a large input. Those that need a target get the virtual PMU.
+set -euo pipefail
+# shellcheck source=tests/benchmark/common.sh
+source "$(dirname "$0")/common.sh"
+export BAREPERF_TARGET=vpmu
+
+# row TITLE SMALL_COMMAND [LARGE_COMMAND]: each a line of shell.
+row() {
+    local line seconds mebibytes
+    printf '%-66s' "$1"
+    for line in "${@:2}"; do
+        read -r seconds mebibytes < <(timed bash -c "exec $line")
+        printf ' %7.2f s %5.0f MiB' "$seconds" "$mebibytes"
+    done
+    echo
+}
+
+printf '\n%-66s %19s %19s\n' 'Wall time and peak memory: small input, large input' small large
+make-up 10000 200 1 >small
+make-up 10000000 2000 1 >large
+for command in report 'report --html page.html' 'export --format folded' 'export --format perf' 'export --format trace'; do
+    row "$command: 10,000 samples, 10 million" "bareperf $command -i small" "bareperf $command -i large"
+done
+row 'diff: 10,000 samples each, 10 million' 'bareperf diff small small' 'bareperf diff large large'
+row 'list --model: a few events, all' 'bareperf list --model skylake LLC-loads' 'bareperf list --model sapphirerapids'
+row 'encode --model: 1 event, 900' 'bareperf encode --model skylake cycles' \
+    "bareperf encode --model skylake $(printf 'br_inst_retired.near_taken %.0s' {1..900})"
+
+awk 'BEGIN {
+    for (i = 0; i < 2000; i++) printf "__attribute__((noinline)) void f%d(void) { for (volatile int i = 0; i < 9999; i++); }\n", i
+    print "int main(void) {"
+    for (i = 0; i < 2000; i++) printf "f%d();\n", i
+    print "}" }' >many.c
+"$ROOT/build/sdk/cc" -c many.c -o many.o
+row 'image: no job, and a program of 2,000 functions' 'bareperf image -o small.img' 'bareperf image -o large.img record many.o'
+row 'info: 1 CPU, 8' 'bareperf info' 'bareperf info --smp 8'
+row 'verify: Zen 4, Skylake' 'bareperf verify --model zen4' 'bareperf verify'
+row 'stat: 20,000 instructions, a billion' "bareperf stat -e instructions $PROGRAMS/split.c 20000 1" \
+    "bareperf stat -e instructions $PROGRAMS/split.c 20000 50000"
+row 'record -g: 500 samples, and 100,000 in 2,000 functions' \
+    "bareperf record -g -o small.log -e instructions -c 20011 $PROGRAMS/split.c 20000 500" \
+    'bareperf record -g -o large.log -e instructions -c 1201 many.o'
+row 'annotate: those two captures' 'bareperf annotate -i small.log seventy' 'bareperf annotate -i large.log f1000'
+row 'report --sort line: the same' 'bareperf report -i small.log --sort line' 'bareperf report -i large.log --sort line'
+sweep='--sweep n=1..200 -asm "add rax, {n}"'
+row 'bench: 1 point, 200' 'bareperf bench -e instructions -asm nop' "bareperf bench -e instructions $sweep"
+fetch_loaders
+linux_disk shim
+row 'boot: the firmware, and through shim and GRUB into Linux' 'bareperf boot' 'bareperf boot --disk shim.img --limit 300'
+
+bareperf serve 2>served &
+server=$!
+trap 'kill $server; wait $server || true; rm -rf "$work"' EXIT
+until grep -q serving served; do kill -0 $server && sleep 0.1; done
+export BAREPERF_TARGET=served
+bareperf info >/dev/null
+row 'bench on a served target: 1 point, 200' 'bareperf bench -e instructions -asm nop' "bareperf bench -e instructions $sweep"
+row 'stat on a served target: 3 functions, 2,000' "bareperf stat -e instructions $PROGRAMS/split.c 20000 1" \
+    'bareperf stat -e instructions many.o'

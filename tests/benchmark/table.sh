@@ -1,0 +1,106 @@
+#!/usr/bin/env bash
+# Usage: table.sh [MODEL...]. What bareperf and its peers each cost, in one run. Fails if a target is missed.
+set -euo pipefail
+# shellcheck source=tests/benchmark/common.sh
+source "$(dirname "$0")/common.sh"
+(($#)) || set -- ivybridge zen4
+
+# metered COMMAND ARGUMENT...: in xAPIC mode, as Linux is.
+metered() {
+    bareperf "$1" --target vpmu --model "$model" --cpu-flags "x2apic=off,vpmu-meter=$work/meter" "${@:2}" \
+        2>"$work/errors" || {
+        cat "$work/errors" >&2
+        return 1
+    }
+}
+
+# mean KEY SUM COUNT
+mean() {
+    awk -v key="$1" -v sum="$2" -v count="$3" '{ meter[$1] = $2 }
+        END { printf "%s %.0f\n", key, meter[sum] / meter[count] }' "$work/meter"
+}
+
+measure_ours() {
+    local record=(record -o /dev/null -c 100003) program=("$PROGRAMS/deep.c" 16 100000000)
+    metered "${record[@]}" -e instructions "${program[@]}"
+    mean sample_instructions nmi_instructions nmis
+    mean sample_accesses nmi_accesses nmis
+    metered "${record[@]}" -e instructions -g "${program[@]}"
+    mean stack_sample_instructions nmi_instructions nmis
+    metered "${record[@]}" -e instructions,branches "${program[@]}"
+    mean two_event_instructions nmi_instructions nmis
+    metered stat -e task-clock --cflags "-I$ROOT/include" "$PROGRAMS/library.c" "$ROOT/build/libbareperf.a" stop_and_start
+    mean stop_start_instructions window_instructions windows
+
+    # The first counter's raw count of an empty window, which on the virtual PMU is exact.
+    metered bench -basic_mode -verbose -n_measurements 1 -e r00c0,branches,branch-misses,cache-misses >/dev/null
+    sed -n 's/.*r00c0, shorter series, run 1: /window_instructions /p' "$work/errors"
+
+    # loop.S has 2,000,000 N + 7 instructions.
+    for _ in 1 2 3 4 5; do
+        metered stat -x, -e instructions "$PROGRAMS/loop.S" 9
+        cut -d, -f1 "$work/errors"
+    done | sort -n | awk '{ count[NR] = $1; sum += $1 }
+        END { printf "count_error %.0f\ncount_spread %d\n", sum / NR - 18000007, count[NR] - count[1] }'
+
+    # At this rate the boot gives about 40,000 samples, and fewer on a slow host.
+    metered boot --disk shim.img --limit 300 -F 470 >report
+    grep -q 'from reset to ExitBootServices' report
+    sed -n 's/^ Profile of wall-time: \([0-9,]*\) samples.*/\1/p' report | tr -d , |
+        awk -v bytes="$(grep -a @bp bareperf.log | wc -c)" '{ printf "boot_samples %d\nsample_bytes %.1f\n", $1, bytes / $1 }'
+}
+
+# row KEY TITLE LIMIT [FACTOR]: ours is at most LIMIT, and FACTOR times better than the peer's.
+row() {
+    awk -v key="$1" -v title="$2" -v limit="$3" -v factor="${4:-2}" '$1 == key { value[FILENAME] = $2 }
+        END {
+            peer = value["peer"]; ours = value["ours"]
+            missed = ours == "" || ours < 0 || (limit != "-" && ours > limit + 0) || (peer != "" && factor * ours > peer)
+            printf "%-52s %9s %9s %7s %7s%s\n", title, peer == "" ? "-" : peer, ours, limit,
+                (peer != "" && ours > 0) ? sprintf("%.1fx", peer / ours) : "-", missed ? "  MISSED" : ""
+            exit missed
+        }' peer ours || missed=1
+}
+
+heading() {
+    printf '\n%-52s %9s %9s %7s %7s\n' "$1" peer bareperf limit better
+}
+
+missed=0
+fetch_loaders
+linux_disk shim
+for model; do
+    echo "measuring on $model" >&2
+    XDG_CACHE_HOME=$REAL_CACHE "$ROOT/tests/benchmark/linux.sh" "$model" >peer &
+    measure_ours >ours
+    wait $!
+    echo 'window_instructions 45' >>peer # counted in nanoBench's source
+
+    heading "$model, beside Linux perf"
+    row sample_instructions 'Instructions per sample' 100 20
+    row stack_sample_instructions 'The same with a 16-frame stack' 330 10
+    row two_event_instructions 'The same with two events and no stack' 200
+    row sample_accesses 'PMU and APIC accesses per sample' 4
+    row stop_start_instructions 'Instructions to stop and restart counting' 30
+    row window_instructions 'An empty four-counter window, beside nanoBench' "$(grep -qE '^(k10|zen3|yonah)$' <<<"$model" && echo 30 || echo 20)"
+    row count_error 'Error of an instruction count' 0
+    row count_spread 'Spread of an instruction count, 5 runs' 0
+    row sample_bytes "Bytes per sample, of a boot's $(sed -n 's/boot_samples //p' ours)" 8
+done
+
+# report WHO COMMAND...
+report() {
+    timed "${@:2}" | awk '{ printf "seconds %s\nmebibytes %.0f\n", $1, $2 }' >"$1"
+}
+
+make-up 1000000 2000 1 >million
+bareperf export -i million --format perf 2>/dev/null
+report ours bareperf report -i million
+heading 'Report on a million samples with stacks'
+for options in '' '--no-children -g none'; do
+    # shellcheck disable=SC2086 # several words
+    report peer perf report --stdio $options
+    row seconds "Seconds, beside perf report $options" -
+    row mebibytes 'Peak MiB' -
+done
+exit $missed

@@ -3,31 +3,14 @@
 .PHONY: test test-full unit lint fuzz bench
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-UNITS := $(patsubst tests/unit/%.c,build/tests/%,$(wildcard tests/unit/test_*.c))
-UNDER_TEST := $(call objects,unit,$(HOST) tests/unit/support) build/obj/unit/sampler/ring.c.o \
-              build/obj/unit/arch/x86/uart.c.o build/obj/unit/dxe/nmi/journal.c.o
 FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_SECONDS ?= 60
-
-unit_CC = $(CC)
-unit_FLAGS = $(COMMON) -O1 $(SANITIZE)
-$(eval $(call compile_rule,unit,build/packages-test))
-build/obj/unit/host/embedded/embedded.S.o: build/events.bin
-build/obj/unit/arch/x86/uart.c.o: EXTRA := -iquote tests/unit/fake
 
 build/packages-%: FORCE
 	scripts/packages.sh $*
 	mkdir -p build && touch -a $@
 
-build/obj/unit.a: $(UNDER_TEST)
-	rm -f $@ && $(AR) qcs $@ $^
-
-build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
-	mkdir -p $(@D)
-	$(CC) $(SANITIZE) $^ -lcmocka $(HOST_LIBS) -o $@
-
-unit: $(UNITS) build/events.bin build/demo.elf
-	failed=0; for unit in $(UNITS); do $$unit || failed=1; done; exit $$failed
+include tests/unit/unit.mk
 
 build/make-up: build/obj/host/tests/make_up.c.o build/obj/host/tests/unit/support/made_up.c.o build/obj/host.a
 	$(CC) $^ -o $@

@@ -125,10 +125,8 @@ void dump_boot(struct recording *recording, const struct settings *settings)
         console_hold();
     if (sampling.clock_name)
         send_profile(recording);
-    if (!settings->link) {
-        struct profile *profile = console_profile();
-        profile->ended = true; /* the END record has to come last */
-        report_profile(stdout, profile, &(struct report_options){.rows = settings->rows});
-    }
+    if (!settings->link)
+        report_profile(stdout, console_profile(),
+                       &(struct report_options){.rows = settings->rows, .before_end = true});
     console_end(STATUS_OK);
 }

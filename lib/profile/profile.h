@@ -81,6 +81,7 @@ struct span {
 };
 
 struct profile {
+    enum profile_kind kind;
     VECTOR(struct fact) facts;
     VECTOR(struct image) images;
     VECTOR(struct symbol) symbols;

@@ -1,6 +1,7 @@
 /* What each record adds to a profile. A line with a good CRC may still be hostile, so nothing is trusted. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/bits.h"
 #include "lib/profile/read.h"
@@ -295,9 +296,15 @@ static bool read_symbol(struct profile *profile, struct bytes *record)
 
 static bool read_fact(struct profile *profile, struct bytes *record)
 {
-    struct fact *fact = vector_add(&profile->facts);
-    fact->key = read_string(record);
-    fact->value = read_string(record);
+    struct fact fact = {.key = read_string(record)};
+    fact.value = read_string(record);
+    if (strcmp(fact.key, FACT_KIND) != 0) {
+        *vector_add(&profile->facts) = fact;
+        return true;
+    }
+    profile->kind = strcmp(fact.value, KIND_BOOT) == 0 ? PROFILE_BOOT : PROFILE_PROGRAM;
+    free(fact.key);
+    free(fact.value);
     return true;
 }
 

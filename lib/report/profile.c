@@ -16,12 +16,12 @@ static void print_facts(FILE *out, const struct profile *profile)
     }
 }
 
-static void print_damage(FILE *out, const struct profile *profile)
+static void print_damage(FILE *out, const struct profile *profile, bool before_end)
 {
     if (profile->lines_lost)
         fprintf(out, "\n INCOMPLETE: %lu of the capture's %lu lines are missing or damaged.\n",
                 profile->lines_lost, profile->lines);
-    if (!profile->ended)
+    if (!profile->ended && !before_end)
         fprintf(out, "\n INCOMPLETE: the capture stops after line %lu, before its end.\n", profile->lines);
 }
 
@@ -120,7 +120,7 @@ static void print_cores(FILE *out, const struct profile *profile, const struct r
 void report_profile(FILE *out, const struct profile *profile, const struct report_options *options)
 {
     print_facts(out, profile);
-    print_damage(out, profile);
+    print_damage(out, profile, options->before_end);
     if (profile_is_boot(profile) && !options->keys)
         print_boot(out, profile, options->rows ? options->rows : SUMMARY_ROWS);
     if (profile->event_count > profile_is_boot(profile))

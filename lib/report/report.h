@@ -32,6 +32,7 @@ struct report_options {
     bool by_total;            /* functions in order of their cost with all that they call */
     bool tree, callers;
     const struct profile_event *only;
+    bool before_end; /* the capture is still being written, so it is no fault that it has no end record */
 };
 
 /* The facts, the counts, the regions, and the histograms of each sampled event. */

@@ -64,6 +64,16 @@ enum span_kind {
 #define FACT_EMULATOR "emulator"
 #define FACT_CLOCK    "clock" /* from the resident driver; to a host, the sign that it has begun */
 #define FACT_COMMAND  "command"
+#define FACT_KIND     "kind" /* KIND_PROGRAM or KIND_BOOT. It is not printed */
+
+#define KIND_PROGRAM "program"
+#define KIND_BOOT    "boot"
+
+enum profile_kind {
+    PROFILE_UNSTATED,
+    PROFILE_PROGRAM, /* or a kernel that uses the library */
+    PROFILE_BOOT,    /* event 0 is wall time, and there are marks and spans */
+};
 
 enum event_flag {
     EVENT_UNSUPPORTED = 1 << 0,
@@ -95,6 +105,45 @@ struct event_record {
 };
 _Static_assert(offsetof(struct event_record, cost_ns) + sizeof(uint64_t) == sizeof(struct event_record),
                "EVENT_NUMBERS is out of date");
+
+struct image_record {
+    uint64_t base, size;
+    const char *name, *build_id; /* the ID is in hexadecimal, or empty */
+
+    /* Only in a boot's capture. `base` differs from `load_address` where another image had that too. */
+    uint64_t load_address, loaded_ns, unloaded_ns;
+    uint64_t code_start, fingerprint, timestamp;
+};
+
+/* A sample, as the encoder takes it and the reader delivers it. */
+struct sample_record {
+    uint64_t time_ns;
+    uint64_t weight; /* how many events it stands for */
+    uint32_t frame;  /* the innermost of its stack */
+    uint16_t event, cpu;
+};
+
+#define SAMPLE_MAX_BRANCHES 32U
+
+enum sample_field {
+    SAMPLE_FLAGS = 1 << 0,
+    SAMPLE_DATA_ADDRESS = 1 << 1,
+    SAMPLE_TASK = 1 << 2,
+    SAMPLE_BRANCHES = 1 << 3,
+};
+
+struct branch_record {
+    uint64_t from, to;
+};
+
+/* What only some samples have. A field that is absent costs no bytes, and is read as 0. */
+struct sample_details {
+    unsigned fields; /* enum sample_field: which of the rest are present */
+    uint32_t flags;
+    uint64_t data_address, task;
+    size_t branch_count; /* the latest first. Those beyond SAMPLE_MAX_BRANCHES are left out */
+    const struct branch_record *branches;
+};
 
 extern const char capture_alphabet[65];
 

@@ -1,0 +1,59 @@
+/*
+ * The one writer of frame, sample, image and symbol records. It needs no heap and no pass over the samples
+ * beforehand, so it can be fed in batches while a session runs. Several sessions may share one.
+ *
+ * It gathers about a line's worth of records before it gives them to the writer. Other records may be written
+ * at any time, but call encoder_flush() before one that refers to a frame, and before the capture ends.
+ */
+#pragma once
+
+#include "lib/wire/write.h"
+
+/* An entry of the cache of frames that have been sent. */
+struct frame_slot {
+    uint64_t address;
+    uint32_t link, frame;
+};
+
+struct encoder {
+    struct capture_writer *writer;
+    struct frame_slot *slots;
+    size_t slot_count;
+
+    /* The owner may set these after encoder_begin(). */
+    uint32_t last_frame;   /* to add to a run that has frames already: the highest number among them */
+    uint64_t time_unit_ns; /* times are rounded down to this. It starts at 1, and may change between samples */
+    void (*on_new_frame)(void *context, uint64_t address); /* may call encode_symbol() and encode_image() */
+    void *context;
+};
+
+/*
+ * Also states the profile's kind. `cache` is 8-aligned memory with room for a frame_slot or more, in which
+ * the encoder remembers frames. If it is too small, some are sent twice, which costs bytes but loses nothing.
+ */
+void encoder_begin(struct encoder *encoder, struct capture_writer *writer, enum profile_kind kind,
+                   void *cache, size_t cache_bytes);
+
+/*
+ * The number of the frame at `address` that was called from frame `caller`, or from nowhere if that is 0. To
+ * encode a stack, call this for each address from the outermost in. `inferred` marks the caller as a guess.
+ */
+uint32_t encode_frame(struct encoder *encoder, uint32_t caller, uint64_t address, bool inferred);
+
+/*
+ * `details` may be NULL. Any order is right, but a change of event, CPU or time unit, or a step back in time,
+ * costs about 12 bytes. So give a batch one event at a time.
+ */
+void encode_sample(struct encoder *encoder, const struct sample_record *sample,
+                   const struct sample_details *details);
+
+/* A sample of a boot's wall time, which is taken at `until_ns` and weighs the time since `from_ns`. */
+void encode_wall_time(struct encoder *encoder, uint64_t from_ns, uint64_t until_ns, uint32_t frame);
+
+void encode_image(struct encoder *encoder, const struct image_record *image);
+
+/* An empty `name` marks a guess at a function's extent. Its image must have been encoded before. */
+void encode_symbol(struct encoder *encoder, uint64_t address, uint64_t size, const char *name);
+
+/* Gives the writer all that has been gathered. Encoding can go on afterwards. */
+void encoder_flush(struct encoder *encoder);

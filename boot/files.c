@@ -64,7 +64,7 @@ bool firmware_read_file(const char *name, struct bytes *contents)
     return sound;
 }
 
-const char *firmware_append_file(const char *name, const char *bytes, size_t size)
+bool firmware_append_to_file(const char *name, const char *bytes, size_t size, struct text *error)
 {
     CHAR16 path[UEFI_MAX_PATH];
     EFI_FILE *file = NULL;
@@ -79,15 +79,15 @@ const char *firmware_append_file(const char *name, const char *bytes, size_t siz
     }
     switch (status) {
     case EFI_SUCCESS:
-        return NULL;
+        return true;
     case EFI_UNSUPPORTED:
-        return "bareperf.efi was not started from a disk";
+        return text_fail(error, "bareperf.efi was not started from a disk");
     case EFI_VOLUME_FULL:
-        return "the disk is full";
+        return text_fail(error, "the disk is full");
     case EFI_WRITE_PROTECTED:
     case EFI_ACCESS_DENIED:
-        return "the disk or the file is read-only";
+        return text_fail(error, "the disk or the file is read-only");
     default:
-        return "the firmware could not write it";
+        return text_fail(error, "the firmware could not write it");
     }
 }

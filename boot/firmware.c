@@ -138,7 +138,7 @@ static int64_t unix_time(void)
     return mktime(&parts);
 }
 
-void firmware_learn(struct firmware_facts *facts, unsigned low_page_count)
+void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count)
 {
     EFI_PHYSICAL_ADDRESS low = LAST_REAL_MODE_BYTE;
     EFI_STATUS status =

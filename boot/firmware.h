@@ -6,68 +6,71 @@
 #include <stdint.h>
 
 #include "arch/x86/paging.h"
+#include "lib/base/text.h"
 #include "lib/job/uart_setup.h"
 
-/* The application's entry point, which boot/ calls. What it returns goes back to the shell. */
+/* The image's own entry point, called by efi_main(). Anything but 0 reaches the shell as an error. */
 int app_main(void);
 
-/* ---- Under boot services ---- */
+/* ---- Before ExitBootServices() ---- */
 
 void firmware_stall(uint32_t microseconds);
 
-/* The boot manager arms it for five minutes. */
+/* The boot manager arms the watchdog for five minutes before it starts us. */
 void firmware_disarm_watchdog(void);
 
-/* On every console, or only on those that are no serial line. */
+/* Prints through ConOut, which is every console. A "screen" is any console that is not a serial port. */
 void firmware_print(const char *bytes, size_t size);
 void firmware_print_on_screens(const char *bytes, size_t size);
 bool firmware_has_screen(void);
 void firmware_clear_screens(void);
 
-/* Takes the firmware's first serial line away from its console. Until then, writing does nothing. */
+/* Opens the first Serial I/O device, and disconnects the console from it. Until then, writes are dropped. */
 bool firmware_serial_open(void);
 void firmware_serial_write(const char *bytes, size_t size);
 
-/* Waits for at least one byte, from a keyboard or that line. */
+/* Waits for at least one byte, from a keyboard or from that serial device. */
 size_t firmware_read_input(uint8_t *bytes, size_t capacity);
 
-/* A file beside our image, in memory that stays ours. `next` is NULL if there is none; false if it is
- * unreadable. */
+/*
+ * Reads a file in our image's folder into pages that are never freed. A missing file is not an error:
+ * `contents->next` is then NULL. Returns false if the file cannot be read.
+ */
 bool firmware_read_file(const char *name, struct bytes *contents);
 
-/* To a file at the top of our image's volume. Returns NULL, or the cause of a failure. */
-const char *firmware_append_file(const char *name, const char *bytes, size_t size);
+/* The file is in the root folder of our image's volume, and is created if need be. */
+bool firmware_append_to_file(const char *name, const char *bytes, size_t size, struct text *error);
 
-/* Wakes a UART_PCI card, and turns its set-up into a port's or memory's. Returns NULL, or the cause of a
- * failure. */
-const char *firmware_find_pci_uart(struct uart_setup *setup);
+/* Finds and powers up the card of a UART_PCI set-up, and turns that into UART_PORT or UART_MMIO. */
+bool firmware_enable_pci_uart(struct uart_setup *setup, struct text *error);
 
 /* The shell's arguments after the program's name, or a boot entry's options, as ASCII. False if too long. */
 bool firmware_command_line(char *line, size_t capacity);
 
-/* NULL until the firmware has published its tables. */
+/* NULL until the firmware has published its ACPI tables. */
 const void *firmware_acpi_rsdp(void);
 
 struct firmware_facts {
     char vendor[64];
     const void *acpi_rsdp;
     int64_t unix_time;   /* 0 if there is no clock */
-    uintptr_t low_pages; /* for starting the other CPUs; 0 if none could be had */
+    uintptr_t low_pages; /* under 640 KiB, for the other CPUs' start-up code; 0 if there are none free */
     uintptr_t image_base, image_size;
 };
 
-void firmware_learn(struct firmware_facts *facts, unsigned low_page_count);
+/* Also allocates `low_pages`. */
+void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count);
 
 /*
- * `memory` gets most of the largest free range, and `paging` tables that hold all RAM, the first 4 GiB and
- * the runtime services. Returns NULL, or the cause of a failure.
+ * Allocates most of the largest free range as `memory`, and builds page tables that map all RAM, the first
+ * 4 GiB and the runtime services.
  */
-const char *firmware_take_memory(struct arena *memory, struct paging *paging);
+bool firmware_claim_memory(struct arena *memory, struct paging *paging, struct text *error);
 
-/* Leaves boot services. Returns NULL, or the cause of a failure, after which only a reset is safe. */
-const char *firmware_leave(void);
+/* If this fails, only a reset is safe. */
+bool firmware_exit_boot_services(struct text *error);
 
-/* Instead of leaving: stops its timer and masks interrupts, so that none of it runs until it is resumed. */
+/* The alternative to exiting: stops the firmware's timer and masks interrupts, so that none of it runs. */
 void firmware_suspend(void);
 void firmware_resume(void);
 
@@ -75,3 +78,16 @@ void firmware_resume(void);
 
 void firmware_power_off(void);
 void firmware_restart(void);
+
+/* Deprecated. */
+#define FIRMWARE_CAUSE(call)                                                                                 \
+    ({                                                                                                       \
+        static char cause_[80];                                                                              \
+        struct text error_ = text_over(cause_, sizeof cause_);                                               \
+        (call) ? NULL : (const char *)cause_;                                                                \
+    })
+#define firmware_append_file(...)     FIRMWARE_CAUSE(firmware_append_to_file(__VA_ARGS__, &error_))
+#define firmware_find_pci_uart(setup) FIRMWARE_CAUSE(firmware_enable_pci_uart(setup, &error_))
+#define firmware_take_memory(...)     FIRMWARE_CAUSE(firmware_claim_memory(__VA_ARGS__, &error_))
+#define firmware_leave()              FIRMWARE_CAUSE(firmware_exit_boot_services(&error_))
+#define firmware_learn                firmware_get_facts

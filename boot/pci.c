@@ -15,7 +15,7 @@
 #define POWER_STATE         0x3U
 #define WAKE_US             10000U
 
-struct search {
+struct card_search {
     const struct uart_setup *setup;
     EFI_PCI_IO *card;
 };
@@ -29,7 +29,7 @@ static uint32_t config_read(EFI_PCI_IO *card, uint32_t offset)
 
 static bool is_wanted(EFI_HANDLE handle, void *interface, void *argument)
 {
-    struct search *search = argument;
+    struct card_search *search = argument;
     EFI_PCI_IO *card = search->card = interface;
     UINTN segment, bus, slot, function;
     (void)handle;
@@ -56,12 +56,12 @@ static void wake(EFI_PCI_IO *card)
     }
 }
 
-const char *firmware_find_pci_uart(struct uart_setup *setup)
+bool firmware_enable_pci_uart(struct uart_setup *setup, struct text *error)
 {
-    struct search search = {.setup = setup};
+    struct card_search search = {.setup = setup};
     if (!uefi_find_handle((EFI_GUID)EFI_PCI_IO_PROTOCOL_GUID, is_wanted, &search))
-        return setup->pci_device == ANY_PCI_DEVICE ? "there is no PCI serial card"
-                                                   : "there is no such PCI device";
+        return text_fail(error, "there is no %s",
+                         setup->pci_device == ANY_PCI_DEVICE ? "PCI serial card" : "such PCI device");
     EFI_PCI_IO *card = search.card;
     wake(card);
 
@@ -71,11 +71,11 @@ const char *firmware_find_pci_uart(struct uart_setup *setup)
     if (!is_port && bar & BAR_IS_64_BITS)
         base |= (uint64_t)config_read(card, offset + 4) << 32;
     if (!base)
-        return "the firmware gave that BAR no address";
+        return text_fail(error, "the firmware gave that BAR no address");
     if (EFI_ERROR(card->Attributes(card, EfiPciIoAttributeOperationEnable,
                                    is_port ? EFI_PCI_IO_ATTRIBUTE_IO : EFI_PCI_IO_ATTRIBUTE_MEMORY, NULL)))
-        return "the firmware cannot enable the card";
+        return text_fail(error, "the firmware cannot enable the card");
     setup->bus = is_port ? UART_PORT : UART_MMIO;
     setup->address += base;
-    return NULL;
+    return true;
 }

@@ -58,11 +58,11 @@ static bool open_map(struct memory_map *map)
 
 /* Allocated, as a firmware may keep free memory unmapped. It allocates from the top, so that is what we
  * leave. */
-const char *firmware_take_memory(struct arena *memory, struct paging *paging)
+bool firmware_claim_memory(struct arena *memory, struct paging *paging, struct text *error)
 {
     struct memory_map map;
     if (!open_map(&map))
-        return "the firmware gives no memory map";
+        return text_fail(error, "the firmware gives no memory map");
 
     uint64_t end_of_ram = FOUR_GIB;
     struct arena largest = {0};
@@ -79,7 +79,7 @@ const char *firmware_take_memory(struct arena *memory, struct paging *paging)
         EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAddress, EfiLoaderData,
                                                            (largest.high - largest.low) / EFI_PAGE_SIZE,
                                                            &(EFI_PHYSICAL_ADDRESS){largest.low})))
-        return "the firmware has no memory to give";
+        return text_fail(error, "the firmware has no memory to give");
 
     *memory = largest;
     bool mapped = paging_create(paging, memory, end_of_ram);
@@ -88,10 +88,10 @@ const char *firmware_take_memory(struct arena *memory, struct paging *paging)
         if (range->Attribute & EFI_MEMORY_RUNTIME)
             mapped = paging_identity(paging, range->PhysicalStart, end_of(range));
     }
-    return mapped ? NULL : "there is no memory for page tables";
+    return mapped || text_fail(error, "there is no memory for page tables");
 }
 
-const char *firmware_leave(void)
+bool firmware_exit_boot_services(struct text *error)
 {
     struct memory_map map;
     bool has_map = open_map(&map);
@@ -101,11 +101,12 @@ const char *firmware_leave(void)
         EFI_STATUS status = uefi_system->BootServices->ExitBootServices(uefi_image, map.key);
         if (status != EFI_INVALID_PARAMETER) {
             interrupts_disable();
-            return EFI_ERROR(status) ? "ExitBootServices failed" : NULL;
+            return !EFI_ERROR(status) || text_fail(error, "ExitBootServices failed");
         }
     }
-    return has_map ? "the memory map kept changing under ExitBootServices"
-                   : "the firmware gives no memory map";
+    return text_fail(error, "%s",
+                     has_map ? "the memory map kept changing under ExitBootServices"
+                             : "the firmware gives no memory map");
 }
 
 /* We may use the timer's hardware meanwhile. Setting the period programs it afresh. */

@@ -10,8 +10,6 @@
 #include "lib/job/snippets.h"
 #include "lib/object/elf.h"
 
-#define SECTION_PROGRAM_DATA 1U
-
 /* Its lines begin with a file and a line number, which say nothing of a snippet. */
 static void relay_diagnostics(int log)
 {
@@ -31,22 +29,21 @@ static void relay_diagnostics(int log)
 static const char *write_code(FILE *out, struct mapping object)
 {
     struct elf elf;
-    const struct elf_section *code = NULL;
+    const Elf64_Shdr *code = NULL;
     if (!object.bytes || !elf_open(&elf, object.bytes, object.size))
         return "the assembler wrote no object file";
-    for (const struct elf_section *section = elf.sections; section < elf.sections + elf.header->section_count;
-         section++) {
-        if (section->type == SECTION_RELOCATIONS)
+    for (const Elf64_Shdr *section = elf.shdrs; section < elf.shdrs + elf.ehdr->e_shnum; section++) {
+        if (section->sh_type == SHT_RELA)
             return "it uses a name that is not a register or a label of its own, or a label's absolute "
                    "address";
-        if (!code && section->type == SECTION_PROGRAM_DATA && section->flags & SECTION_EXECUTABLE)
+        if (!code && section->sh_type == SHT_PROGBITS && section->sh_flags & SHF_EXECINSTR)
             code = section;
     }
-    const void *bytes = code ? elf_range(&elf, code->offset, code->size, 1) : NULL;
-    if (!bytes || code->size > MAX_SNIPPET_BYTES)
+    const void *bytes = code ? elf_range(&elf, code->sh_offset, code->sh_size, 1) : NULL;
+    if (!bytes || code->sh_size > MAX_SNIPPET_BYTES)
         return "its code is over 16 MiB";
-    fwrite(&code->size, sizeof code->size, 1, out);
-    fwrite(bytes, 1, code->size, out);
+    fwrite(&code->sh_size, sizeof code->sh_size, 1, out);
+    fwrite(bytes, 1, code->sh_size, out);
     return NULL;
 }
 

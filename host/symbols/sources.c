@@ -86,13 +86,13 @@ static enum fit fit_code(struct bytes code, const struct image *image, bool name
 static enum fit fit_elf(const struct elf *elf, const struct image *image, bool named_alike, uint64_t *bias)
 {
     enum fit best = FIT_NONE;
-    for (const struct elf_section *section = elf->sections;
-         section < elf->sections + elf->header->section_count; section++) {
-        struct bytes code = bytes_part(bytes_over(elf->bytes, elf->size), section->offset, section->size);
-        enum fit fit = section->flags & SECTION_EXECUTABLE ? fit_code(code, image, named_alike) : FIT_NONE;
+    for (const Elf64_Shdr *section = elf->shdrs; section < elf->shdrs + elf->ehdr->e_shnum; section++) {
+        struct bytes code =
+            bytes_part(bytes_over(elf->bytes, elf->size), section->sh_offset, section->sh_size);
+        enum fit fit = section->sh_flags & SHF_EXECINSTR ? fit_code(code, image, named_alike) : FIT_NONE;
         if (fit > best) {
             best = fit;
-            *bias = image->base + image->code_start - section->address;
+            *bias = image->base + image->code_start - section->sh_addr;
         }
     }
     return best;

@@ -127,8 +127,9 @@ char *symbolize_code_file(const struct profile *profile, const char *path, uint6
         if (source->image != profile_image(profile, address))
             continue;
         file = format_string("%s", source->path);
-        *bias = source->bias -
-                (bytes.bytes && !pe_open(&pe, bytes.bytes, bytes.size, PE_FILE) ? pe.preferred_base : 0);
+        *bias =
+            source->bias -
+            (bytes.bytes && pe_parse(&pe, bytes.bytes, bytes.size, PE_FILE, NULL) ? pe.preferred_base : 0);
     }
     if (status == STATUS_OK && !file)
         complain("no file has that function's code: give one with --symbols");

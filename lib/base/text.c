@@ -1,6 +1,5 @@
 #include "lib/base/text.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
 struct text text_over(char *chars, size_t capacity)
@@ -72,4 +71,14 @@ void text_add(struct text *text, const char *format, ...)
     va_start(arguments, format);
     text_add_list(text, format, arguments);
     va_end(arguments);
+}
+
+bool text_fail(struct text *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (error)
+        text_add_list(error, format, arguments);
+    va_end(arguments);
+    return false;
 }

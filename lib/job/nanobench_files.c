@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "lib/base/bits.h"
-#include "lib/util/message.h"
+#include "lib/base/text.h"
 
 #define BLANKS " \t\r"
 
-/* Parses the first word of a line, which `*rest` starts with, and returns NULL or what is wrong. */
-typedef const char *entry_parser(struct file_entry *entry, char **rest);
+/* Parses the start of a line, and leaves `*rest` at its label. */
+typedef bool entry_parser(struct file_entry *entry, char **rest, struct text *error);
 
 static char *next_word(char **rest)
 {
@@ -31,16 +31,17 @@ static bool whole_number(const char *text, int base, uint64_t maximum, uint64_t 
     return text && isxdigit((unsigned char)*text) && end != text && !*end && !errno && *value <= maximum;
 }
 
-static const char *add_write(struct file_entry *entry, uint32_t msr, const char *value)
+static bool add_write(struct file_entry *entry, uint32_t msr, const char *value, struct text *error)
 {
     if (entry->writes.count == MAX_MSR_WRITES)
-        return "it writes more than 10 MSRs";
+        return text_fail(error, "it writes more than %u MSRs", MAX_MSR_WRITES);
     struct msr_write *write = &entry->writes.items[entry->writes.count++];
     write->msr = msr;
-    return whole_number(value, 0, UINT64_MAX, &write->value) ? NULL : "an MSR's value is not a number";
+    return whole_number(value, 0, UINT64_MAX, &write->value) ||
+           text_fail(error, "an MSR's value is not a number");
 }
 
-static const char *apply_modifier(struct file_entry *entry, const char *name, const char *value)
+static bool apply_modifier(struct file_entry *entry, const char *name, const char *value, struct text *error)
 {
     static const struct {
         const char *name;
@@ -56,42 +57,43 @@ static const char *apply_modifier(struct file_entry *entry, const char *name, co
         if (strcasecmp(name, simple[i].name) != 0)
             continue;
         entry->config |= simple[i].bit;
-        return simple[i].msr ? add_write(entry, simple[i].msr, value)
-               : value       ? "EDG, AnyT and INV take no value"
-                             : NULL;
+        if (simple[i].msr)
+            return add_write(entry, simple[i].msr, value, error);
+        return !value || text_fail(error, "EDG, AnyT and INV take no value");
     }
     if (strcasecmp(name, "CMSK") == 0) {
         if (!whole_number(value, 0, UINT8_MAX, &number))
-            return "CMSK takes a number up to 255";
+            return text_fail(error, "CMSK takes a number up to 255");
         entry->config |= number << 24;
     } else if (strcasecmp(name, "CTR") == 0) {
         if (!whole_number(value, 0, 31, &number))
-            return "CTR takes a counter's number";
+            return text_fail(error, "CTR takes a counter's number");
         entry->counter = (uint32_t)number;
     } else if (strcasecmp(name, "TakenAlone") == 0) {
         entry->alone = true;
     } else {
         snprintf(entry->ignored, sizeof entry->ignored, "%s", name);
     }
-    return NULL;
+    return true;
 }
 
-static const char *parse_event(struct file_entry *entry, char **rest)
+static bool parse_event(struct file_entry *entry, char **rest, struct text *error)
 {
     char *fields = next_word(rest);
     uint64_t event, umask;
     entry->counter = ANY_COUNTER;
     if (!whole_number(strsep(&fields, "."), 16, 0xFFF, &event) ||
         !whole_number(strsep(&fields, "."), 16, UINT8_MAX, &umask))
-        return "it must begin with an event code and a unit mask in hexadecimal, such as C0.00";
+        return text_fail(error,
+                         "it must begin with an event code and a unit mask in hexadecimal, such as C0.00");
     entry->config = bit_field(event, 7, 0) | umask << 8 | event >> 8 << 32;
 
-    const char *flaw = NULL;
-    for (char *value; !flaw && (value = strsep(&fields, "."));) {
+    for (char *value; (value = strsep(&fields, "."));) {
         const char *name = strsep(&value, "=");
-        flaw = apply_modifier(entry, name, value);
+        if (!apply_modifier(entry, name, value, error))
+            return false;
     }
-    return flaw;
+    return true;
 }
 
 static bool parse_msr_name(char *name, uint32_t *msr)
@@ -106,41 +108,44 @@ static bool parse_msr_name(char *name, uint32_t *msr)
     return true;
 }
 
-static const char *parse_msrs(struct file_entry *entry, char **rest)
+static bool parse_msrs(struct file_entry *entry, char **rest, struct text *error)
 {
     char *word = next_word(rest);
     if (strchr(word, '=')) {
         for (char *value; (value = strsep(&word, "."));) {
             uint32_t msr;
-            const char *flaw = parse_msr_name(strsep(&value, "="), &msr) ? add_write(entry, msr, value)
-                                                                         : "a write is spelled msr_0xE01=0x1";
-            if (flaw)
-                return flaw;
+            if (!parse_msr_name(strsep(&value, "="), &msr))
+                return text_fail(error, "a write is spelled msr_0xE01=0x1");
+            if (!add_write(entry, msr, value, error))
+                return false;
         }
         word = next_word(rest);
     }
-    return parse_msr_name(word, &entry->msr) ? NULL : "it must name an MSR to read, such as msr_0x611";
+    return parse_msr_name(word, &entry->msr) ||
+           text_fail(error, "it must name an MSR to read, such as msr_0x611");
 }
 
-static const char *parse_line(struct file_entry *entry, char *line, entry_parser *parse)
+static bool parse_line(struct file_entry *entry, char *line, entry_parser *parse, struct text *error)
 {
     snprintf(entry->label, sizeof entry->label, "%s", line);
-    const char *flaw = parse(entry, &line);
+    bool parsed = parse(entry, &line, error);
     line += strspn(line, BLANKS);
     if (*line)
         snprintf(entry->label, sizeof entry->label, "%s", line);
     make_printable(entry->label);
-    return flaw;
+    return parsed;
 }
 
-static bool parse_file(file_entries *entries, const char *text, size_t size, const char *path,
-                       entry_parser *parse)
+static enum status parse_file(file_entries *entries, const char *text, size_t size, const char *path,
+                              entry_parser *parse)
 {
     char *copy = format_string("%.*s", (int)size, text), *rest = copy;
-    const char *flaw = NULL;
+    char message[128];
+    struct text error = text_over(message, sizeof message);
+    bool parsed = true;
     unsigned number = 0;
 
-    for (char *line; !flaw && (line = strsep(&rest, "\n"));) {
+    for (char *line; parsed && (line = strsep(&rest, "\n"));) {
         number++;
         line += strspn(line, BLANKS);
         for (size_t length = strlen(line); length && strchr(BLANKS, line[length - 1]);)
@@ -149,23 +154,22 @@ static bool parse_file(file_entries *entries, const char *text, size_t size, con
             continue;
         struct file_entry *entry = vector_add(entries);
         entry->line = number;
-        flaw = entries->count > MAX_FILE_ENTRIES ? "a file can have at most 10000 entries"
-                                                 : parse_line(entry, line, parse);
+        parsed = entries->count > MAX_FILE_ENTRIES
+                     ? text_fail(&error, "a file can have at most %u entries", MAX_FILE_ENTRIES)
+                     : parse_line(entry, line, parse, &error);
     }
     free(copy);
-    if (flaw)
-        complain("%s, line %u: %s", path, number, flaw);
-    else if (!entries->count)
-        complain("%s has no entries", path);
-    return !flaw && entries->count;
+    if (!parsed)
+        return fail(STATUS_BAD_INPUT, "%s, line %u: %s", path, number, message);
+    return entries->count ? STATUS_OK : fail(STATUS_BAD_INPUT, "%s has no entries", path);
 }
 
-bool parse_event_file(file_entries *entries, const char *text, size_t size, const char *path)
+enum status nanobench_parse_events(file_entries *entries, const char *text, size_t size, const char *path)
 {
     return parse_file(entries, text, size, path, parse_event);
 }
 
-bool parse_msr_file(file_entries *entries, const char *text, size_t size, const char *path)
+enum status nanobench_parse_msrs(file_entries *entries, const char *text, size_t size, const char *path)
 {
     return parse_file(entries, text, size, path, parse_msrs);
 }

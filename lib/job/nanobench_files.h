@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "lib/util/alloc.h"
+#include "lib/util/message.h"
 
 #define MAX_FILE_ENTRIES 10000U
 #define MAX_MSR_WRITES   10U
@@ -23,11 +24,11 @@ struct msr_writes {
 struct file_entry {
     char label[LABEL_SIZE];
     unsigned line;
-    struct msr_writes writes; /* to make first */
+    struct msr_writes writes; /* to make before measuring */
 
     uint64_t config;  /* an event's select register */
     uint32_t counter; /* or ANY_COUNTER */
-    bool alone;
+    bool alone;       /* TakenAlone: counted with no other event */
     char ignored[32]; /* a modifier that we do not know */
 
     uint32_t msr; /* to read */
@@ -35,6 +36,17 @@ struct file_entry {
 
 typedef VECTOR(struct file_entry) file_entries;
 
-/* `text` is UTF-8. They complain, naming `path` and the line. */
-bool parse_event_file(file_entries *entries, const char *text, size_t size, const char *path);
-bool parse_msr_file(file_entries *entries, const char *text, size_t size, const char *path);
+/* `text` is UTF-8. `path` is only for error messages, which also give the line. */
+typedef enum status nanobench_parser(file_entries *entries, const char *text, size_t size, const char *path);
+nanobench_parser nanobench_parse_events, nanobench_parse_msrs;
+
+/* Deprecated. */
+static inline bool parse_event_file(file_entries *entries, const char *text, size_t size, const char *path)
+{
+    return nanobench_parse_events(entries, text, size, path) == STATUS_OK;
+}
+
+static inline bool parse_msr_file(file_entries *entries, const char *text, size_t size, const char *path)
+{
+    return nanobench_parse_msrs(entries, text, size, path) == STATUS_OK;
+}

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "lib/base/bytes.h"
+#include "lib/util/message.h"
 
-/* Beside bareperf.efi. The job's other files are there too: "bareperf." and the last part of their link.h
- * name. */
+/*
+ * These lie beside bareperf.efi. Any other file of the job is named STICK_FILE_PREFIX and then the last
+ * component of its name in link.h.
+ */
 #define STICK_JOB         "bareperf.job"
 #define STICK_FILE_PREFIX "bareperf."
 #define STICK_PROGRAM     "%s.elf"
 
-/* At the top of the volume. Each run is added to it. */
+/* In the root folder of the volume. Each run is appended to it. */
 #define STICK_LOG "bareperf.log"
 
-/* The one command of a job file as an editor saved it, for words_split(). False after complaining. */
-bool stick_job_decode(char *line, size_t capacity, struct bytes file);
+/* Extracts the single command of a job file, in UTF-8 or UTF-16, as a line for words_parse(). */
+enum status stick_decode_job(char *line, size_t capacity, struct bytes file);
+#define stick_job_decode(...) (stick_decode_job(__VA_ARGS__) == STATUS_OK) /* deprecated */

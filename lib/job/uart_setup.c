@@ -9,7 +9,6 @@
 #include <strings.h>
 
 #include "lib/base/bits.h"
-#include "lib/util/message.h"
 
 #define PHYSICAL_LIMIT    BIT64(46) /* where our own windows begin */
 #define MAX_ERROR_PERCENT 3U
@@ -145,7 +144,7 @@ static bool take_setting(const char **text, struct uart_setup *setup)
     return false;
 }
 
-bool uart_setup_parse(struct uart_setup *setup, const char *text)
+enum status uart_setup_parse_option(struct uart_setup *setup, const char *text)
 {
     const char *rest = text, *part = text;
     *setup = usual;
@@ -157,22 +156,22 @@ bool uart_setup_parse(struct uart_setup *setup, const char *text)
     setup->width = setup->width ? setup->width : setup->stride % 4 ? 1 : 4;
 
     if (!sound || *rest)
-        complain(
+        return fail(
+            STATUS_BAD_INPUT,
             "--uart does not understand '%.*s'\n"
             "it takes com1 to com4, port:ADDRESS, mmio:ADDRESS or pci[:BUS:SLOT.FUNCTION], and then any of\n"
             ",baud=N ,clock=HZ ,stride=BYTES ,width=1|4 and for pci ,bar=N ,offset=BYTES; or firmware, or "
             "none",
             (int)strcspn(part, ","), part);
-    else if (!is_in_reach(setup))
-        complain("--uart: no UART can be at %#lx", setup->address);
-    else if (setup->width != 1 && (setup->width != 4 || setup->stride % 4))
-        complain("--uart: the width is 1, or 4 with a stride that is a multiple of it");
-    else if (!uart_setup_divisor(setup))
-        complain("--uart: a clock of %u Hz cannot make %u baud; give the UART's own with ,clock=HZ",
-                 setup->clock_hz, setup->baud);
-    else
-        return true;
-    return false;
+    if (!is_in_reach(setup))
+        return fail(STATUS_BAD_INPUT, "--uart: no UART can be at %#lx", setup->address);
+    if (setup->width != 1 && (setup->width != 4 || setup->stride % 4))
+        return fail(STATUS_BAD_INPUT, "--uart: the width is 1, or 4 with a stride that is a multiple of it");
+    if (!uart_setup_divisor(setup))
+        return fail(STATUS_BAD_INPUT,
+                    "--uart: a clock of %u Hz cannot make %u baud; give the UART's own with ,clock=HZ",
+                    setup->clock_hz, setup->baud);
+    return STATUS_OK;
 }
 
 /* ---- ACPI ---- */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/bytes.h"
+#include "lib/util/message.h"
 
 #define COM1_PORT      0x3F8U
 #define UART_REGISTERS 8U
@@ -32,8 +33,9 @@ static inline uint32_t pci_device(uint64_t segment, uint64_t bus, uint64_t slot,
     return (uint32_t)(segment << 16 | bus << 8 | slot << 3 | function);
 }
 
-/* The argument of --uart. False after complaining. */
-bool uart_setup_parse(struct uart_setup *setup, const char *text);
+/* `text` is the argument of --uart. */
+enum status uart_setup_parse_option(struct uart_setup *setup, const char *text);
+#define uart_setup_parse(...) (uart_setup_parse_option(__VA_ARGS__) == STATUS_OK) /* deprecated */
 
 /* Each takes a whole table, and is false if that names no 16550. */
 bool uart_setup_from_spcr(struct uart_setup *setup, struct bytes table);

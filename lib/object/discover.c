@@ -32,7 +32,7 @@ bool discover_pe(const struct memory *memory, uint64_t address, uint64_t alignme
         struct pe pe;
         if (bytes_left(&bytes) < 2)
             return false;
-        if (pe_has_magic(bytes.next) && !pe_open(&pe, bytes.next, bytes_left(&bytes), PE_LOADED) &&
+        if (pe_has_magic(bytes.next) && pe_parse(&pe, bytes.next, bytes_left(&bytes), PE_LOADED, NULL) &&
             address - start < pe.image_size - pe.stripped)
             return found_at(memory, start, pe.image_size - pe.stripped, found);
     }

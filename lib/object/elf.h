@@ -1,12 +1,14 @@
-/* Reading an x86-64 ELF file in memory. Every offset is checked. The layouts are the System V gABI's. */
+/* Reads a 64-bit ELF file in memory. Every offset is checked against the file's size. */
 #pragma once
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define BUILD_ID_TEXT_SIZE 65U
 
+/* Deprecated, down to struct elf: use the definitions of <elf.h>. */
 enum {
     ELF_POSITION_INDEPENDENT = 3,
     SEGMENT_LOAD = 1,
@@ -57,18 +59,29 @@ struct elf_relocation {
 struct elf {
     const uint8_t *bytes;
     size_t size;
-    const struct elf_header *header;
-    const struct elf_segment *segments;
-    const struct elf_section *sections;
+    union {
+        const Elf64_Ehdr *ehdr;
+        const struct elf_header *header;
+    };
+    union {
+        const Elf64_Phdr *phdrs;
+        const struct elf_segment *segments;
+    };
+    union {
+        const Elf64_Shdr *shdrs;
+        const struct elf_section *sections;
+    };
 };
 
-/* `bytes` is 8-byte aligned. False if it is not a whole 64-bit ELF file. */
+/* `bytes` must be 8-byte aligned. Returns false unless it is a complete 64-bit ELF file. */
 bool elf_open(struct elf *elf, const void *bytes, size_t size);
 
 /* NULL unless the range lies in the file and starts at a multiple of `alignment`. */
 const void *elf_range(const struct elf *elf, uint64_t offset, uint64_t size, size_t alignment);
 
-const struct elf_segment *elf_find_segment(const struct elf *elf, uint32_t type);
+/* The first program header of that type, or NULL. */
+const Elf64_Phdr *elf_find_phdr(const struct elf *elf, uint32_t type);
+#define elf_find_segment(elf, type) ((const struct elf_segment *)elf_find_phdr(elf, type)) /* deprecated */
 
-/* In hexadecimal; empty if there is none. */
+/* The GNU build ID in hexadecimal, or "" if the file has none. */
 void elf_build_id(const struct elf *elf, char text[BUILD_ID_TEXT_SIZE]);

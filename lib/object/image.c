@@ -13,7 +13,7 @@
 
 bool image_set_pe(struct boot_image *image, const void *bytes, size_t size)
 {
-    bool is_pe = !pe_open(&image->pe, bytes, size, PE_LOADED);
+    bool is_pe = pe_parse(&image->pe, bytes, size, PE_LOADED, NULL);
     if (!is_pe)
         image->pe = (struct pe){0};
     image->code = pe_at(&image->pe, image->pe.code);

@@ -27,7 +27,7 @@
 #define CLASS_STATIC       3U
 #define MAX_NAME           256U
 
-struct section {
+struct pe_section {
     uint32_t address, size, offset, file_size, flags;
 };
 
@@ -46,12 +46,12 @@ static size_t section_count(const struct pe *pe)
     return bytes_left(&pe->sections) / SECTION_BYTES;
 }
 
-static struct section section_at(const struct pe *pe, size_t index)
+static struct pe_section section_at(const struct pe *pe, size_t index)
 {
     struct bytes header = bytes_part(pe->sections, index * SECTION_BYTES, SECTION_BYTES);
     uint32_t size = field(header, 8, 4), file_size = field(header, 16, 4);
-    return (struct section){field(header, 12, 4), size ? size : file_size, field(header, 20, 4), file_size,
-                            field(header, 36, 4)};
+    return (struct pe_section){field(header, 12, 4), size ? size : file_size, field(header, 20, 4), file_size,
+                               field(header, 36, 4)};
 }
 
 static struct pe_range directory(struct bytes entries, size_t index)
@@ -59,28 +59,28 @@ static struct pe_range directory(struct bytes entries, size_t index)
     return (struct pe_range){field(entries, 8 * index, 4), field(entries, 8 * index + 4, 4)};
 }
 
-static const char *read_te_header(struct pe *pe)
+static bool read_te_header(struct pe *pe, struct text *error)
 {
     struct bytes header = bytes_part(whole(pe), 0, TE_HEADER_BYTES);
     if (field(header, 6, 2) < TE_HEADER_BYTES)
-        return "its TE header is cut short or corrupt";
+        return text_fail(error, "its TE header is cut short or corrupt");
     pe->machine = (uint16_t)field(header, 2, 2);
     pe->subsystem = (uint16_t)field(header, 5, 1);
     pe->stripped = field(header, 6, 2) - TE_HEADER_BYTES;
     pe->entry = field(header, 8, 4);
     pe->debug = directory(bytes_part(header, 32, 8), 0);
     pe->sections = bytes_part(whole(pe), TE_HEADER_BYTES, bytes_field(header, 4, 1) * SECTION_BYTES);
-    return NULL;
+    return true;
 }
 
-static const char *read_pe_headers(struct pe *pe)
+static bool read_pe_headers(struct pe *pe, struct text *error)
 {
     uint64_t start = field(whole(pe), DOS_NEXT_HEADER, 4);
     struct bytes coff = bytes_part(whole(pe), start, COFF_HEADER_BYTES);
     struct bytes optional = bytes_part(whole(pe), start + COFF_HEADER_BYTES, field(coff, 20, 2));
     uint32_t magic = field(optional, 0, 2);
     if (field(coff, 0, 4) != PE_SIGNATURE || (magic != PE32_MAGIC && magic != PE32_PLUS_MAGIC))
-        return "its PE header is cut short or corrupt";
+        return text_fail(error, "its PE header is cut short or corrupt");
 
     uint64_t count_at = magic == PE32_MAGIC ? 92 : 108;
     struct bytes directories = bytes_part(optional, count_at + 4, 8 * bytes_field(optional, count_at, 4));
@@ -96,42 +96,42 @@ static const char *read_pe_headers(struct pe *pe)
     pe->debug = directory(directories, DEBUG_ENTRY);
     pe->sections = bytes_part(whole(pe), start + COFF_HEADER_BYTES + bytes_left(&optional),
                               bytes_field(coff, 6, 2) * SECTION_BYTES);
-    return NULL;
+    return true;
 }
 
-static const char *read_sections(struct pe *pe)
+static bool read_sections(struct pe *pe, struct text *error)
 {
     if (pe->sections.overrun)
-        return "its section table is cut short";
+        return text_fail(error, "its section table is cut short");
     for (size_t i = 0; i < section_count(pe); i++) {
-        struct section section = section_at(pe, i);
+        struct pe_section section = section_at(pe, i);
         if (section.address < pe->stripped || section.size > UINT32_MAX - section.address)
-            return "a section lies outside the image";
+            return text_fail(error, "a section lies outside the image");
         if (pe->layout == PE_FILE && section.file_size &&
             bytes_part(whole(pe), (uint64_t)section.offset - pe->stripped, section.file_size).overrun)
-            return "it ends inside a section";
+            return text_fail(error, "it ends inside a section");
         pe->image_size = (uint32_t)max_u64(pe->image_size, section.address + section.size);
         if (section.flags & SECTION_HAS_CODE && section.size > pe->code.size)
             pe->code = (struct pe_range){section.address, section.size};
     }
-    return pe->code.size ? NULL : "it has no code";
+    return pe->code.size || text_fail(error, "it has no code");
 }
 
-const char *pe_open(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout)
+bool pe_parse(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout, struct text *error)
 {
     *pe = (struct pe){.bytes = bytes, .size = size, .layout = layout};
     uint32_t magic = field(whole(pe), 0, 2);
     if (magic != DOS_MAGIC && magic != TE_MAGIC)
-        return "it has no PE or TE header";
-    const char *problem = magic == TE_MAGIC ? read_te_header(pe) : read_pe_headers(pe);
-    return problem ? problem : read_sections(pe);
+        return text_fail(error, "it has no PE or TE header");
+    bool has_headers = magic == TE_MAGIC ? read_te_header(pe, error) : read_pe_headers(pe, error);
+    return has_headers && read_sections(pe, error);
 }
 
 struct bytes pe_at(const struct pe *pe, struct pe_range range)
 {
     uint64_t offset = pe->layout == PE_LOADED ? range.address : UINT64_MAX;
     for (size_t i = 0; pe->layout == PE_FILE && i < section_count(pe); i++) {
-        struct section section = section_at(pe, i);
+        struct pe_section section = section_at(pe, i);
         if (range.address - section.address < section.file_size)
             offset = (uint64_t)section.offset + (range.address - section.address);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/bytes.h"
+#include "lib/base/text.h"
 #include "lib/object/elf.h"
 #include "lib/object/symbols.h"
 
@@ -39,8 +40,16 @@ static inline bool pe_has_magic(const uint8_t *bytes)
     return (bytes[0] == 'M' || bytes[0] == 'V') && bytes[1] == 'Z';
 }
 
-/* Returns NULL, or what is wrong. A file must be whole; of a loaded image the headers are enough. */
-const char *pe_open(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout);
+/* A file must be complete. For a loaded image, the headers are enough. `error` may be NULL. */
+bool pe_parse(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout, struct text *error);
+
+/* Deprecated. */
+static inline const char *pe_open(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout)
+{
+    static char cause[64];
+    struct text error = text_over(cause, sizeof cause);
+    return pe_parse(pe, bytes, size, layout, &error) ? NULL : cause;
+}
 
 /* Empty, with `overrun` set, unless all of the range is there. */
 struct bytes pe_at(const struct pe *pe, struct pe_range range);

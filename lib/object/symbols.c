@@ -6,12 +6,9 @@
 #include "lib/base/bits.h"
 #include "lib/util/alloc.h"
 
-#define SYMBOL_TYPE(info) ((info)&0xF)
-#define TYPE_NONE         0
-#define TYPE_FUNCTION     2
-#define LOCAL_LABEL       0 /* no type, and local binding */
+#define LOCAL_LABEL ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE)
 
-/* Of two names for one address, the one with a size comes first, and then the one that a user would write. */
+/* Among aliases, the larger symbol comes first, and then the name with fewer leading underscores. */
 static int by_address(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
@@ -43,8 +40,8 @@ const struct symbol *symbols_find(struct symbols symbols, uint64_t address)
     return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
-/* Drops aliases and labels inside functions. Assembly that gave no size runs to the next symbol. */
-static void tidy(struct symbols *symbols, uint64_t end_of_code)
+/* Drops aliases, and labels inside functions. A symbol with no size, as in assembly, extends to the next. */
+static void remove_overlaps(struct symbols *symbols, uint64_t end_of_code)
 {
     size_t kept = 0;
     for (size_t i = 0; i < symbols->count; i++) {
@@ -61,43 +58,42 @@ static void tidy(struct symbols *symbols, uint64_t end_of_code)
         symbols->items[kept - 1].size = end_of_code - symbols->items[kept - 1].address;
 }
 
-static bool is_code(const struct elf_symbol *entry, const struct elf_section *home)
+static bool is_code(const Elf64_Sym *entry, const Elf64_Shdr *section)
 {
-    return (SYMBOL_TYPE(entry->info) == TYPE_FUNCTION || SYMBOL_TYPE(entry->info) == TYPE_NONE) &&
-           entry->name && home && home->flags & SECTION_EXECUTABLE;
+    return (ELF64_ST_TYPE(entry->st_info) == STT_FUNC || ELF64_ST_TYPE(entry->st_info) == STT_NOTYPE) &&
+           entry->st_name && section && section->sh_flags & SHF_EXECINSTR;
 }
 
 struct symbols symbols_from_elf(const struct elf *elf, uint64_t base)
 {
-    const unsigned section_count = elf->header->section_count;
-    const struct elf_section *table = elf->sections;
-    while (table < elf->sections + section_count && table->type != SECTION_SYMBOLS)
+    const unsigned section_count = elf->ehdr->e_shnum;
+    const Elf64_Shdr *table = elf->shdrs;
+    while (table < elf->shdrs + section_count && table->sh_type != SHT_SYMTAB)
         table++;
-    if (table == elf->sections + section_count || table->link >= section_count)
+    if (table == elf->shdrs + section_count || table->sh_link >= section_count)
         return (struct symbols){0};
-    const struct elf_section *strings = &elf->sections[table->link];
-    const struct elf_symbol *entries = elf_range(elf, table->offset, table->size, 8);
-    const char *names = elf_range(elf, strings->offset, strings->size, 1);
-    if (!entries || !names || !strings->size || names[strings->size - 1])
+    const Elf64_Shdr *strings = &elf->shdrs[table->sh_link];
+    const Elf64_Sym *entries = elf_range(elf, table->sh_offset, table->sh_size, _Alignof(Elf64_Sym));
+    const char *names = elf_range(elf, strings->sh_offset, strings->sh_size, 1);
+    if (!entries || !names || !strings->sh_size || names[strings->sh_size - 1])
         return (struct symbols){0};
 
-    size_t count = table->size / sizeof *entries;
+    size_t count = table->sh_size / sizeof *entries;
     struct symbols symbols = {.items = allocate(count, sizeof *symbols.items)};
     /* Local labels come second, so that they name only what no function covers. */
     for (int labels = 0; labels < 2; labels++) {
         uint64_t end_of_code = 0;
-        for (const struct elf_symbol *entry = entries; entry < entries + count; entry++) {
-            const struct elf_section *home =
-                entry->section < section_count ? &elf->sections[entry->section] : NULL;
-            if (!is_code(entry, home) || (entry->info == LOCAL_LABEL) != labels ||
-                entry->name >= strings->size)
+        for (const Elf64_Sym *entry = entries; entry < entries + count; entry++) {
+            const Elf64_Shdr *section = entry->st_shndx < section_count ? &elf->shdrs[entry->st_shndx] : NULL;
+            if (!is_code(entry, section) || (entry->st_info == LOCAL_LABEL) != labels ||
+                entry->st_name >= strings->sh_size)
                 continue;
             symbols.items[symbols.count++] =
-                (struct symbol){base + entry->address, entry->size, names + entry->name};
-            end_of_code = max_u64(end_of_code, base + home->address + home->size);
+                (struct symbol){base + entry->st_value, entry->st_size, names + entry->st_name};
+            end_of_code = max_u64(end_of_code, base + section->sh_addr + section->sh_size);
         }
         symbols_sort(symbols);
-        tidy(&symbols, end_of_code);
+        remove_overlaps(&symbols, end_of_code);
     }
     return symbols;
 }

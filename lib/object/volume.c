@@ -32,12 +32,13 @@ static bool take(struct bytes *rest, uint64_t size, uint64_t header_size, uint64
 static bool is_same_code(struct bytes section, const struct pe *image)
 {
     struct pe file;
-    return !pe_open(&file, section.next, bytes_left(&section), PE_FILE) && pe_same_layout(&file, image) &&
+    return pe_parse(&file, section.next, bytes_left(&section), PE_FILE, NULL) &&
+           pe_same_layout(&file, image) &&
            code_fingerprint(pe_at(&file, file.code)) == code_fingerprint(pe_at(image, image->code));
 }
 
 static bool search_file(struct bytes header, struct bytes sections, const struct pe *image,
-                        struct module *module)
+                        struct ffs_file *module)
 {
     bool found = false;
     struct bytes name = {0}, body;
@@ -49,7 +50,7 @@ static bool search_file(struct bytes header, struct bytes sections, const struct
     if (!found)
         return false;
 
-    *module = (struct module){.type = (unsigned)bytes_field(header, FILE_TYPE, 1)};
+    *module = (struct ffs_file){.type = (unsigned)bytes_field(header, FILE_TYPE, 1)};
     for (size_t i = 0; i + 1 < sizeof module->name; i++)
         module->name[i] = (char)(bytes_fixed(&name, 2) & 0x7F);
     if (!*module->name)
@@ -58,7 +59,7 @@ static bool search_file(struct bytes header, struct bytes sections, const struct
     return true;
 }
 
-static bool search_volume(struct bytes files, const struct pe *image, struct module *module)
+static bool search_volume(struct bytes files, const struct pe *image, struct ffs_file *module)
 {
     for (;;) {
         struct bytes header = files, sections;
@@ -71,7 +72,7 @@ static bool search_volume(struct bytes files, const struct pe *image, struct mod
     }
 }
 
-bool volume_find_module(struct bytes region, const struct pe *image, struct module *module)
+bool volume_find_file(struct bytes region, const struct pe *image, struct ffs_file *module)
 {
     for (size_t at = VOLUME_SIGNATURE; at < bytes_left(&region); at++) {
         const uint8_t *signature = memmem(region.next + at, bytes_left(&region) - at, "_FVH", 4);

@@ -5,16 +5,29 @@
 
 /* The PI specification's file types. */
 enum {
-    MODULE_SEC_CORE = 3,
-    MODULE_PEI_CORE = 4,
-    MODULE_DXE_CORE = 5,
-    MODULE_PEIM = 6,
+    FFS_SEC_CORE = 3,
+    FFS_PEI_CORE = 4,
+    FFS_DXE_CORE = 5,
+    FFS_PEIM = 6,
 };
 
-struct module {
+struct ffs_file {
     unsigned type;
     char name[64]; /* its user-interface name, or else its GUID */
 };
 
 /* Looks through every uncompressed volume in `region` for the file that `image` was loaded from. */
-bool volume_find_module(struct bytes region, const struct pe *image, struct module *module);
+bool volume_find_file(struct bytes region, const struct pe *image, struct ffs_file *module);
+
+/* Deprecated. */
+enum {
+    MODULE_SEC_CORE = 3,
+    MODULE_PEI_CORE,
+    MODULE_DXE_CORE,
+    MODULE_PEIM
+};
+struct module {
+    unsigned type;
+    char name[64];
+};
+#define volume_find_module(region, image, module) volume_find_file(region, image, (struct ffs_file *)(module))

@@ -3,22 +3,18 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "lib/util/message.h"
-
 #define SPACE           " \t\r\n"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-int words_split(char *line, char *words[MAX_WORDS + 1])
+enum status words_parse(char *line, char *words[MAX_WORDS + 1])
 {
     unsigned count = 0;
     if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         line += strlen(BYTE_ORDER_MARK);
 
     for (line += strspn(line, SPACE); *line; line += strspn(line, SPACE)) {
-        if (count == MAX_WORDS) {
-            complain("a command can have at most %u words", MAX_WORDS);
-            return -1;
-        }
+        if (count == MAX_WORDS)
+            return fail(STATUS_BAD_INPUT, "a command can have at most %u words", MAX_WORDS);
         char *out = words[count++] = line;
         bool quoted = false;
         for (; *line && (quoted || !strchr(SPACE, *line)); line++) {
@@ -29,15 +25,13 @@ int words_split(char *line, char *words[MAX_WORDS + 1])
             else
                 *out++ = *line;
         }
-        if (quoted) {
-            complain("the command has a quotation mark that is never closed");
-            return -1;
-        }
+        if (quoted)
+            return fail(STATUS_BAD_INPUT, "the command has a quotation mark that is never closed");
         line += *line != '\0';
         *out = '\0';
     }
     words[count] = NULL;
-    return (int)count;
+    return STATUS_OK;
 }
 
 void words_quote(FILE *out, const char *word)

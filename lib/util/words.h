@@ -1,15 +1,30 @@
-/* A command line as text: words apart by white space, "double quotes" to join them, and \ to escape within
- * those. */
+/*
+ * A command line as text. White space separates words, "double quotes" keep a word together, and inside
+ * quotes a backslash escapes a quote or a backslash.
+ */
 #pragma once
 
 #include <stdio.h>
 
+#include "lib/util/message.h"
+
 #define MAX_ARGUMENTS    1000U
-#define MAX_WORDS        (MAX_ARGUMENTS + 200U) /* with our own options */
+#define MAX_WORDS        (MAX_ARGUMENTS + 200U) /* the program's arguments and our own options */
 #define MAX_COMMAND_LINE 65536U
 
-/* Splits `line` in place, and ends `words` with NULL. Returns the count, or -1 after complaining. */
-int words_split(char *line, char *words[MAX_WORDS + 1]);
+/* Splits `line` in place. `words` ends with NULL, like argv. */
+enum status words_parse(char *line, char *words[MAX_WORDS + 1]);
 
-/* Writes `word` so that words_split() gives it back, and then a space. */
+/* Deprecated. */
+static inline int words_split(char *line, char *words[MAX_WORDS + 1])
+{
+    int count = 0;
+    if (words_parse(line, words) != STATUS_OK)
+        return -1;
+    while (words[count])
+        count++;
+    return count;
+}
+
+/* Writes `word`, quoted so that words_parse() gives it back, and then a space. */
 void words_quote(FILE *out, const char *word);

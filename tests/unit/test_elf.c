@@ -43,9 +43,9 @@ static void every_address_has_one_function(void **state)
 static void a_function_without_a_frame_is_told_from_one_with(void **state)
 {
     (void)state;
-    const struct elf_segment *table = elf_find_segment(&elf, SEGMENT_EH_FRAME);
-    const void *header = elf.bytes + table->offset;
-    struct symbols symbols = symbols_from_elf(&elf, (uintptr_t)header - table->address);
+    const Elf64_Phdr *table = elf_find_phdr(&elf, PT_GNU_EH_FRAME);
+    const void *header = elf.bytes + table->p_offset;
+    struct symbols symbols = symbols_from_elf(&elf, (uintptr_t)header - table->p_vaddr);
     struct symbol leaf = named(symbols, "collatz_steps"), caller = named(symbols, "main");
 
     assert_int_equal(eh_frame_return_offset(header, leaf.address + leaf.size / 2), 0);

@@ -105,13 +105,13 @@ static void a_te_module_that_runs_in_place_is_found_and_named(void **state)
         NAME_AT = TE_AT + TE_SIZE
     };
     struct discovery found;
-    struct module module;
+    struct ffs_file module;
     (void)state;
     make_named_pe();
     put(volume, 32, sizeof volume, 8);
     PUT_BYTES(volume, 40, "_FVH");
     put(volume, 48, FILE_AT, 2);
-    volume[FILE_AT + 18] = MODULE_PEIM;
+    volume[FILE_AT + 18] = FFS_PEIM;
     put(volume, FILE_AT + 20, NAME_AT + 12 - FILE_AT, 3);
     put(volume, TE_AT - 4, 0x12000004 + TE_SIZE, 4);
     memcpy(volume + TE_AT, convert_to_te(image), TE_SIZE);
@@ -122,12 +122,12 @@ static void a_te_module_that_runs_in_place_is_found_and_named(void **state)
     assert_true(discover_pe(&memory, TE_AT + 0x100, 4, sizeof volume, &found));
     assert_int_equal(found.address, TE_AT);
     assert_null(pe_open(&pe, image + TE_STRIPPED, TE_SIZE, PE_LOADED));
-    assert_true(volume_find_module(bytes_over(volume, sizeof volume), &pe, &module));
+    assert_true(volume_find_file(bytes_over(volume, sizeof volume), &pe, &module));
     assert_string_equal(module.name, "Tpm");
-    assert_int_equal(module.type, MODULE_PEIM);
+    assert_int_equal(module.type, FFS_PEIM);
 
     put_call(image, IMAGE_CODE, IMAGE_CODE + 0x50); /* the same layout, but other code */
-    assert_false(volume_find_module(bytes_over(volume, sizeof volume), &pe, &module));
+    assert_false(volume_find_file(bytes_over(volume, sizeof volume), &pe, &module));
 }
 
 static void a_map_folds_functions_and_must_be_whole(void **state)

@@ -150,7 +150,7 @@ static int without_debug_information(int program)
     return done ? stripped : program;
 }
 
-enum status upload_job(struct line line, struct job *job)
+enum status upload_bundle(const struct job *job, struct mapping *bundle)
 {
     struct job_files files;
     struct settings settings = *job->settings;
@@ -173,16 +173,27 @@ enum status upload_job(struct line line, struct job *job)
     }
     fclose(out);
 
-    struct upload *upload = allocate(1, sizeof *upload);
-    upload->line = line;
-    upload->job = job;
+    *bundle = (struct mapping){bytes, size};
+    return STATUS_OK;
+}
+
+enum status upload_greet(struct line line, struct job *job)
+{
+    return greet(&(struct upload){.line = line, .job = job});
+}
+
+enum status upload_job(struct line line, struct job *job)
+{
+    struct mapping bundle;
+    if (upload_bundle(job, &bundle) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     job->log = memory_file(NULL, 0);
-    enum status status = size <= LINK_MAX_JOB_BYTES ? greet(upload)
-                                                    : fail(STATUS_BAD_INPUT, "a job can be at most %lu MiB",
-                                                           LINK_MAX_JOB_BYTES >> 20);
+    enum status status =
+        bundle.size <= LINK_MAX_JOB_BYTES
+            ? upload_greet(line, job)
+            : fail(STATUS_BAD_INPUT, "a job can be at most %lu MiB", LINK_MAX_JOB_BYTES >> 20);
     if (status == STATUS_OK)
-        status = send_all(upload, (const uint8_t *)bytes, size);
-    free(upload);
-    free(bytes);
+        status = send_all(&(struct upload){.line = line, .job = job}, bundle.bytes, bundle.size);
+    free((void *)bundle.bytes);
     return status;
 }

@@ -18,13 +18,7 @@ static enum bp_status parse(struct bp_session *session, const char *events)
         struct event *event = &counters->list.events[i];
         if (event->refusal)
             return session_fail(session, BP_ERR_EVENT, "cannot count %s: %s", event->name, event->refusal);
-        const char *obstacle = counters->claim.problem && event->role != ROLE_CLOCK
-                                   ? counters->claim.problem
-                                   : claim_obstacle(&counters->claim, &counters->pmu, event);
-        if (obstacle) {
-            event->unsupported = obstacle;
-            event->counters = 0;
-        }
+        claim_try_event(&counters->claim, &counters->pmu, event);
     }
     return BP_OK;
 }

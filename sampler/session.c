@@ -75,14 +75,6 @@ void bp_set_unwind_table(struct bp_session *session, const void *eh_frame_hdr)
     session->unwind_table = eh_frame_hdr;
 }
 
-static enum bp_status refused_by_hardware(struct bp_session *session, const struct event *event)
-{
-    counters_leave(&session->counters);
-    return session_fail(session, BP_ERR_HARDWARE,
-                        "cannot count %s: the processor or hypervisor answered its encoding with #GP",
-                        event->name);
-}
-
 static void start_and_stop(void *session)
 {
     bp_start(session);
@@ -119,21 +111,19 @@ static void start_pause_and_stop(void *session)
     __asm__ volatile("");
 }
 
-static const struct event *calibrate(struct bp_session *session, void (*window)(void *), void *context)
+static bool calibrate(struct bp_session *session, void (*window)(void *), void *context)
 {
     struct counters *counters = &session->counters;
-    const struct event *refused = counters_enter(counters);
-    if (!refused)
-        refused = counters_calibrate(counters, WINDOW_START_STOP, start_and_stop, session);
-    if (!refused)
-        refused = counters_calibrate(counters, WINDOW_PAUSE, start_pause_and_stop, session);
+    struct text error = text_over(session->error, sizeof session->error);
+    if (!counters_enter(counters, &error) ||
+        !counters_calibrate(counters, WINDOW_START_STOP, start_and_stop, session, &error) ||
+        !counters_calibrate(counters, WINDOW_PAUSE, start_pause_and_stop, session, &error))
+        return false;
     for (unsigned i = 0; i < counters->list.count; i++) {
         uint64_t *leak = counters->counts[i].leak;
         leak[WINDOW_PAUSE] -= min_u64(leak[WINDOW_START_STOP], leak[WINDOW_PAUSE]);
     }
-    if (!refused && window)
-        refused = counters_calibrate(counters, WINDOW_START_STOP, window, context);
-    return refused;
+    return !window || counters_calibrate(counters, WINDOW_START_STOP, window, context, &error);
 }
 
 enum bp_status session_prepare(struct bp_session *session, void (*window)(void *), void *context)
@@ -144,11 +134,11 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     claim_survey(&counters->claim, &counters->pmu, &counters->platform);
     if (session_schedule(session) != BP_OK)
         return BP_ERR_BUSY;
-    const struct event *refused = calibrate(session, window, context);
-    if (refused)
-        return refused_by_hardware(session, refused);
+    bool calibrated = calibrate(session, window, context);
     counters_leave(counters);
     counters_reset(counters);
+    if (!calibrated)
+        return BP_ERR_HARDWARE;
 
     for (struct stream *stream = session->streams; stream < session->streams + session->stream_count;
          stream++) {
@@ -158,6 +148,7 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
             continue;
         }
         count->stream = stream;
+        count->sampled = true;
         count->at_overflow = count->distance = pace_draw_by_rule(session, stream);
     }
     session->prepared = true;
@@ -206,7 +197,7 @@ void bp_restore(struct bp_session *session)
 {
     if (!session->prepared || session->counters.state != COUNTERS_UNLOADED)
         return;
-    counters_enter(&session->counters);
+    counters_enter(&session->counters, NULL);
     overflow_choose_handler(session);
     if (session->was_running)
         counters_start(&session->counters);

@@ -50,7 +50,7 @@ void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t 
         overflow_sample_clock(session, clock, ip, sp, fp);
     overflow_serve_stopped(session, ip, sp, fp);
     if (counters->schedule.count > 1 && counters->ticks - counters->pass_began_ticks >= shortest_stay)
-        counters_rotate(counters);
+        counters_rotate(counters, NULL);
     hold_nmis(session, false);
 }
 

@@ -158,11 +158,9 @@ static enum status enter_probe(struct bench *bench, const struct probe *probe)
 
     struct counters *counters = &probe->session->counters;
     counters->pass = probe->pass;
-    const struct event *refused = counters_enter(counters);
-    if (refused)
-        return fail(STATUS_FAILED,
-                    "cannot count %s: the processor or hypervisor answered its encoding with #GP",
-                    refused->name);
+    struct text error = text_over(probe->session->error, sizeof probe->session->error);
+    if (!counters_enter(counters, &error))
+        return fail(STATUS_FAILED, "%s", error.chars);
     if (!counters->global_control)
         counters_start(counters);
     return STATUS_OK;

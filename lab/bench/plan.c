@@ -118,7 +118,8 @@ static const char *obstacle(const struct file_entry *entry, const struct event *
         return "it sets bits that are reserved in this core's select registers";
     if (!(event->counters & counters->claim.free.counters))
         return "no free counter can count it";
-    return claim_obstacle(&counters->claim, &counters->pmu, &probed);
+    claim_try_event(&counters->claim, &counters->pmu, &probed);
+    return probed.unsupported;
 }
 
 /* The line's MSRs are written as it says, whatever the event, so such an event has its pass to itself. */

@@ -179,24 +179,38 @@ void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform
     }
 }
 
-const char *claim_obstacle(const struct claim *claim, const struct pmu *pmu, const struct event *event)
+static bool takes_code(const struct claim *claim, const struct pmu *pmu, const struct event *event)
 {
-    uint64_t found;
-    if (event->counters && event->extra_msr && !has_filter(claim, event->extra_msr, &found))
-        return "its filter register is missing, as it is in most virtual machines";
-
     for_each_bit (counter, event->counters & claim->free.counters & pmu->gp_mask) {
         uint32_t msr = select_msr(pmu, counter);
-        found = msr_read(msr);
+        uint64_t found = msr_read(msr);
         /* Another session may have started since the survey. */
         if (found & (PERFEVTSEL_USR | PERFEVTSEL_OS | PERFEVTSEL_EN))
             continue;
         if (!msr_try_write(msr, event->config))
-            return "the hypervisor or processor refuses its code, as Xen does with vpmu=ipc or vpmu=arch";
+            return false;
         msr_try_write(msr, found);
         break;
     }
-    return fidelity_of(event) == FIDELITY_NEVER_COUNTS ? "the virtual PMU has no model of it" : NULL;
+    return true;
+}
+
+void claim_try_event(const struct claim *claim, const struct pmu *pmu, struct event *event)
+{
+    uint64_t filter;
+    if (event->role == ROLE_CLOCK)
+        return;
+    if (claim->problem)
+        event->unsupported = claim->problem;
+    else if (event->counters && event->extra_msr && !has_filter(claim, event->extra_msr, &filter))
+        event->unsupported = "its filter register is missing, as it is in most virtual machines";
+    else if (!takes_code(claim, pmu, event))
+        event->unsupported =
+            "the hypervisor or processor refuses its code, as Xen does with vpmu=ipc or vpmu=arch";
+    else if (fidelity_of(event) == FIDELITY_NEVER_COUNTS)
+        event->unsupported = "the virtual PMU has no model of it";
+    if (event->unsupported)
+        event->counters = 0;
 }
 
 /* Walks the registers in a fixed order, and fills in the one that was asked for. */

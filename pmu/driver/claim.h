@@ -32,8 +32,8 @@ struct claim {
 /* Identifies this CPU's PMU and surveys its registers. Leaves them all as they were. */
 void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform *platform);
 
-/* Tries the event's registers. Returns what completes "cannot count NAME: ", or NULL if they take it. */
-const char *claim_obstacle(const struct claim *claim, const struct pmu *pmu, const struct event *event);
+/* Tries the event's registers. If this machine cannot count it, marks it as unsupported, with the reason. */
+void claim_try_event(const struct claim *claim, const struct pmu *pmu, struct event *event);
 
 bool claim_describe(const struct claim *claim, const struct pmu *pmu, unsigned index,
                     struct bp_register *description);

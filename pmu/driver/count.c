@@ -59,7 +59,7 @@ counter_set counters_wrapped(const struct counters *counters)
 {
     counter_set wrapped = counters->global_control ? counters_flagged(counters) : 0;
     for (const struct event_count *count = counters->first_loaded; count; count = count->next)
-        if (count->stream || !counters->global_control)
+        if (count->sampled || !counters->global_control)
             wrapped = pmc_read(count->pmc) & count->top_bit ? wrapped & ~count->bit : wrapped | count->bit;
     return wrapped;
 }
@@ -95,7 +95,7 @@ void count_end_pass(struct counters *counters, counter_set overflowed)
         /* A sampled event keeps its place in the period. One that is due comes up as soon as it may. */
         uint64_t total = loaded_count(count, overflowed);
         bool due = overflowed & count->bit;
-        count->distance = !count->stream ? 0 : due ? 1 : count->at_overflow - total;
+        count->distance = !count->sampled ? 0 : due ? 1 : count->at_overflow - total;
         count->at_overflow = total + count->distance;
     }
     counters->pass_began_ticks = counters->ticks;
@@ -149,23 +149,23 @@ static uint64_t measure_leak(struct counters *counters, unsigned event, void (*w
     return least;
 }
 
-const struct event *counters_calibrate(struct counters *counters, enum window_kind kind,
-                                       void (*window)(void *), void *context)
+bool counters_calibrate(struct counters *counters, enum window_kind kind, void (*window)(void *),
+                        void *context, struct text *error)
 {
     for (unsigned pass = 0; pass < counters->schedule.count; pass++) {
         for (unsigned event = 0; event < counters->list.count; event++)
             if (is_live(counters, event))
                 counters->counts[event].leak[kind] = measure_leak(counters, event, window, context);
-        const struct event *refused = counters_rotate(counters);
-        if (refused)
-            return refused;
+        if (!counters_rotate(counters, error))
+            return false;
     }
-    return NULL;
+    return true;
 }
 
 void counters_reset(struct counters *counters)
 {
     counters->ticks = counters->pass_began_ticks = 0;
+    counters->refused = 0;
     for (unsigned event = 0; event < counters->list.count; event++) {
         struct event_count *count = &counters->counts[event];
         count->at_overflow = count->distance = count->running_ticks = count->leaked = 0;

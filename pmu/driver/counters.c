@@ -75,6 +75,7 @@ static void bind_count(struct counters *counters, unsigned index, const struct a
     struct event_count *count = &counters->counts[index];
     unsigned counter = assignment->counter;
 
+    count->event = index;
     count->counter = counter;
     count->paired = assignment->paired;
     count->msr = counter_msr(pmu, counter);
@@ -101,7 +102,10 @@ static void bind_count(struct counters *counters, unsigned index, const struct a
     counters->count_on[counter] = count;
 }
 
-/* The writes can fault only the first time, which is during calibration and so outside any NMI. */
+/*
+ * A refusal normally shows during calibration, outside any NMI. It comes later only if a guest's host changes
+ * its rules.
+ */
 static bool load_event(struct counters *counters, unsigned index, const struct assignment *assignment)
 {
     const struct pmu *pmu = &counters->pmu;
@@ -127,7 +131,7 @@ static bool load_event(struct counters *counters, unsigned index, const struct a
     return true;
 }
 
-static const struct event *load_pass(struct counters *counters)
+static bool load_pass(struct counters *counters, struct text *error)
 {
     const struct pass *pass = &counters->schedule.passes[counters->pass];
     struct assignment assignment;
@@ -159,10 +163,16 @@ static const struct event *load_pass(struct counters *counters)
     }
     for_each_bit (index, pass->events) {
         assignment = pass_assignment(pass, &counters->list, index, &counters->pmu);
-        if (!load_event(counters, index, &assignment))
-            return &counters->list.events[index];
+        if (counters->refused & BIT64(index) || !load_event(counters, index, &assignment)) {
+            counters->refused |= BIT64(index);
+            counters->in_use &= ~BIT64(assignment.counter);
+            counters->global_on &= ~BIT64(assignment.counter);
+        }
     }
-    return NULL;
+    event_set refused = pass->events & counters->refused;
+    return !refused ||
+           text_fail(error, "cannot count %s: the processor or hypervisor answered its encoding with #GP",
+                     counters->list.events[__builtin_ctzll(refused)].name);
 }
 
 /* A select keeps its event code until the end, as Xen's vpmu=ipc raises #GP on a select of 0. */
@@ -188,11 +198,11 @@ static void unload_pass(struct counters *counters)
     counters->first_loaded = NULL;
 }
 
-const struct event *counters_rotate(struct counters *counters)
+bool counters_rotate(struct counters *counters, struct text *error)
 {
     unload_pass(counters);
     counters->pass = (counters->pass + 1) % counters->schedule.count;
-    return load_pass(counters);
+    return load_pass(counters, error);
 }
 
 /* A freeze on PMI would stop our counters for good, and leaving SMM frozen would start them behind our back.
@@ -216,16 +226,16 @@ static bool uses_hardware(const struct counters *counters)
     return counters->schedule.passes[0].events;
 }
 
-const struct event *counters_enter(struct counters *counters)
+bool counters_enter(struct counters *counters, struct text *error)
 {
     counters->global_control = uses_hardware(counters) ? counters->pmu.global_control : 0;
     if (counters->global_control)
         lift_freezes(counters);
-    const struct event *refused = load_pass(counters);
+    bool loaded = load_pass(counters, error);
     if (uses_hardware(counters) && can_interrupt(counters))
         counters_unmask(counters);
     counters->state = counters->global_control ? COUNTERS_STOPPED_GLOBALLY : COUNTERS_STOPPED_SINGLY;
-    return refused;
+    return loaded;
 }
 
 void counters_leave(struct counters *counters)

@@ -34,6 +34,8 @@ struct event_count {
     uint64_t select[2];       /* stopped, and counting */
     struct event_count *next; /* of the loaded ones */
 
+    unsigned event;         /* its index in the list */
+    bool sampled;           /* so it is armed with its top bit set, and keeps its place in the period */
     struct stream *stream;  /* for the sampler; NULL if the event is only counted */
     uint64_t running_ticks; /* in passes that have ended */
     uint64_t leaked;        /* likewise */
@@ -63,6 +65,7 @@ struct counters {
 
     unsigned pass;
     event_set loaded;
+    event_set refused; /* a write for them raised #GP, so they are not tried again */
     struct event_count *first_loaded;
     counter_set in_use; /* by this pass */
     counter_set touched;
@@ -73,14 +76,19 @@ struct counters {
     struct event_count counts[MAX_EVENTS];
 };
 
-/* Takes the free registers and loads the current pass, stopped. Returns the event refused, else NULL. */
-const struct event *counters_enter(struct counters *counters);
+/*
+ * Takes the free registers and loads the current pass, stopped. It fails if the hardware refuses an event.
+ * The others are loaded even so, and that one keeps its count but gains no more running time. `error` may be
+ * NULL.
+ */
+bool counters_enter(struct counters *counters, struct text *error);
 
 /* Keeps the totals and restores every register. The counters are stopped. */
 void counters_leave(struct counters *counters);
 
-/* Moves on to the next pass. The counters are stopped. Returns the event refused, else NULL. */
-const struct event *counters_rotate(struct counters *counters);
+/* Context: NMI or not, with the counters stopped. Moves on to the next pass. Fails as counters_enter() does.
+ */
+bool counters_rotate(struct counters *counters, struct text *error);
 
 /* How far from overflow this event can be armed, and how far it is when it only counts. */
 uint64_t counters_longest_period(const struct counters *counters, unsigned event);
@@ -91,8 +99,8 @@ uint64_t counters_gross(const struct counters *counters, unsigned event);
 void counters_read(const struct counters *counters, unsigned event, struct bp_count *count);
 
 /* Measures what `window`, which starts and stops the counters around nothing, adds to each event. */
-const struct event *counters_calibrate(struct counters *counters, enum window_kind kind,
-                                       void (*window)(void *), void *context);
+bool counters_calibrate(struct counters *counters, enum window_kind kind, void (*window)(void *),
+                        void *context, struct text *error);
 
 /* Forgets all counts and times. The counters are not loaded. */
 void counters_reset(struct counters *counters);

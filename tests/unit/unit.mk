@@ -1,7 +1,8 @@
 # The cmocka tests. Included by tests/tests.mk.
 
 UNITS := $(patsubst tests/unit/%.c,build/tests/%,$(wildcard tests/unit/test_*.c))
-UNDER_TEST := $(call objects,unit,$(HOST) tests/unit/support) build/obj/unit/sampler/ring.c.o \
+ON_FAKE_PMU := $(call objects,unit,pmu/driver sampler runtime/nmi) build/obj/unit/arch/x86/core/hypervisor.c.o
+UNDER_TEST := $(call objects,unit,$(HOST) tests/unit/support tests/unit/fake) $(ON_FAKE_PMU) \
               build/obj/unit/arch/x86/uart.c.o build/obj/unit/dxe/nmi/journal.c.o
 
 unit_CC = $(CC)
@@ -9,6 +10,8 @@ unit_FLAGS = $(COMMON) -O1 $(SANITIZE)
 $(eval $(call compile_rule,unit,build/packages-test))
 build/obj/unit/host/embedded/embedded.S.o: build/events.bin
 build/obj/unit/arch/x86/uart.c.o: EXTRA := -iquote tests/unit/fake
+# trace-pc calls the fake in every basic block, so that it can send an NMI between register accesses too.
+$(ON_FAKE_PMU): EXTRA := -iquote tests/unit/fake -fsanitize-coverage=trace-pc
 
 build/obj/unit.a: $(UNDER_TEST)
 	rm -f $@ && $(AR) qcs $@ $^

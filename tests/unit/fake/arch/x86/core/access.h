@@ -1,0 +1,38 @@
+/* Takes the real header's place on the include path, so that the driver runs on tests/unit/fake/pmu.c. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lib/base/cpuid_leaf.h"
+
+uint64_t msr_read(uint32_t msr);
+void msr_write(uint32_t msr, uint64_t value);
+bool msr_try_read(uint32_t msr, uint64_t *value);
+bool msr_try_write(uint32_t msr, uint64_t value);
+uint64_t pmc_read(uint32_t index);
+uint64_t tsc_read(void);
+struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf);
+
+static inline void msr_write_from(uint32_t msr, const uint64_t *value)
+{
+    msr_write(msr, *value);
+}
+
+static inline void tsc_add_to(uint64_t *sum)
+{
+    uint64_t now = tsc_read();
+    *sum += now;
+}
+
+static inline void tsc_subtract_from(uint64_t *sum)
+{
+    uint64_t now = tsc_read();
+    *sum -= now;
+}
+
+static inline void tsc_store_and_subtract(uint64_t *now, uint64_t *sum)
+{
+    *now = tsc_read();
+    *sum -= *now;
+}

@@ -1,0 +1,278 @@
+/* The NMI handlers on the fake PMU, with the timings that an emulator seldom produces. */
+#include "tests/unit/support/session_helpers.h"
+
+#define PERIOD UINT64_C(1000000)
+
+/* One of each selects a different handler. Event 0 is always instructions. */
+static const struct setup {
+    const char *sampled, *counted;
+} setups[] = {
+    {INSTRUCTIONS, NULL},
+    {INSTRUCTIONS, "r02c4"},
+    {INSTRUCTIONS ",r02c4", NULL},
+};
+
+static struct bp_session *start_sampling(const struct setup *setup)
+{
+    struct bp_session *session = new_sampling_session(setup->sampled, (struct bp_sampling){.period = PERIOD});
+    if (setup->counted)
+        assert_ok(bp_add(session, setup->counted));
+    assert_ok(bp_start(session));
+    return session;
+}
+
+static void assert_counts(uint64_t instructions)
+{
+    struct bp_count second;
+    assert_exactly(read_count(0).value, instructions);
+    if (bp_read(kernel.session, 1, &second))
+        assert_exactly(second.value, 2 * instructions);
+}
+
+/* Returns the instructions that it took. The NMI is left in flight. */
+static uint64_t run_to_overflow(void)
+{
+    uint64_t instructions = 0;
+    fake.skid = FAKE_NEVER;
+    for (; !fake.pmi_in_flight; instructions += PERIOD / 8) {
+        assert_between(instructions, 0, 2 * PERIOD);
+        fake_run(PERIOD / 8);
+    }
+    fake.skid = 0;
+    return instructions;
+}
+
+static void every_overflow_is_one_sample_and_counts_stay_exact(void **state)
+{
+    (void)state;
+    for_each_model(model)
+    {
+        for (const struct setup *setup = setups; setup < setups + LENGTH(setups); setup++) {
+            fake.skid = 40;
+            start_sampling(setup);
+            fake_run(500 * PERIOD);
+            assert_counts(500 * PERIOD);
+            assert_between(read_count(0).samples, 475, 525);
+            assert_exactly(kernel.answers[BP_NMI_FOREIGN] + fake.spurious_nmis, 0);
+
+            const struct profile_event *event = &dump_profile()->events[0];
+            assert_exactly(event->total.samples, event->record.taken);
+            assert_between(event->total.weight, 498 * PERIOD, 500 * PERIOD + 500);
+            assert_restores_registers();
+        }
+    }
+}
+
+static void a_foreign_nmi_is_passed_on_and_lvtpc_reopened(void **state)
+{
+    (void)state;
+    for_each_model(model)
+    {
+        for (const struct setup *setup = setups; setup < setups + LENGTH(setups); setup++) {
+            start_sampling(setup);
+            fake.registers.lvtpc |= model->vendor == FAKE_AMD ? 0 : BIT64(16); /* by another owner's PMI */
+            fake_send_nmi();
+            assert_exactly(kernel.answers[BP_NMI_FOREIGN], 1);
+            assert_exactly(read_count(0).samples, 0);
+            fake_run(10 * PERIOD);
+            assert_between(read_count(0).samples, 6, 20);
+            assert_restores_registers();
+        }
+    }
+}
+
+static void overflows_that_share_an_nmi_are_all_served_and_excuse_one_echo(void **state)
+{
+    (void)state;
+    for_each_model(model)
+    {
+        start_sampling(&setups[2]);
+        fake.skid = FAKE_NEVER;
+        fake_run(2 * PERIOD);
+        for (unsigned nmi = 0; nmi < 3; nmi++)
+            fake_send_nmi();
+        assert_exactly(read_count(0).samples, 1);
+        assert_exactly(read_count(1).samples, 1);
+        for (unsigned answer = 0; answer < LENGTH(kernel.answers); answer++)
+            assert_exactly(kernel.answers[answer], 1);
+        assert_counts(2 * PERIOD);
+    }
+}
+
+/* AMD's can come long after the counter has stopped. */
+static void an_nmi_that_comes_after_a_save_is_late_and_not_foreign(void **state)
+{
+    (void)state;
+    for_each_model(model)
+    {
+        for (const struct setup *setup = setups; setup < setups + LENGTH(setups); setup++) {
+            fake.access_ticks = 1000;
+            start_sampling(setup);
+            uint64_t instructions = run_to_overflow();
+            assert_restores_registers();
+            uint64_t accesses = fake.accesses;
+            fake_send_nmi();
+            assert_exactly(fake.accesses, accesses);
+            assert_exactly(kernel.answers[BP_NMI_LATE], 1);
+            assert_counts(instructions);
+        }
+    }
+}
+
+static void the_samples_of_an_nmi_that_never_comes_are_reported_lost(void **state)
+{
+    (void)state;
+    for_each_model(model)
+    {
+        fake.access_ticks = 1000;
+        start_sampling(&setups[0]);
+        fake.skid = FAKE_NEVER;
+        fake_run(20 * PERIOD);
+        const struct event_record *record = &dump_profile()->events[0].record;
+        assert_exactly(record->value, 20 * PERIOD);
+        assert_exactly(record->taken, 0);
+        assert_between(record->lost, 18, 20);
+    }
+}
+
+static void a_stuck_status_bit_does_not_hang_the_handler(void **state)
+{
+    (void)state;
+    for_each_model(model)
+    {
+        if (model->version < 2 || model->vendor == FAKE_ZX_C)
+            continue;
+        start_sampling(&setups[1]);
+        run_to_overflow();
+        fake.stuck_status = fake.registers.global_status;
+        fake.model.needs_late_unmask = false;
+        uint64_t accesses = fake.accesses;
+        fake_send_nmi();
+        assert_between(fake.accesses - accesses, 1, 20000);
+        assert_exactly(kernel.answers[BP_NMI_SERVED], 1);
+    }
+}
+
+/* ---- An NMI at every point inside a call ---- */
+
+static void stop_and_start(struct bp_session *session)
+{
+    bp_stop(session);
+    assert_ok(bp_start(session));
+}
+
+static void read_while_running(struct bp_session *session)
+{
+    struct bp_count count;
+    bp_read(session, 0, &count);
+    assert_between(count.value, PERIOD / 8, 4 * PERIOD);
+}
+
+static void save_and_restore(struct bp_session *session)
+{
+    bp_save(session);
+    bp_restore(session);
+}
+
+static void tick(struct bp_session *session)
+{
+    bp_tick(session, kernel.ip, 0, 0);
+}
+
+enum nmi_cause {
+    NMI_OVERFLOW,
+    NMI_FOREIGN,
+    NMI_TIMER,
+};
+
+/* False once `point` is past the call's end. */
+static bool survives_nmi_at(uint64_t point, void (*call)(struct bp_session *), const struct setup *setup,
+                            enum nmi_cause cause)
+{
+    fake.access_ticks = 10000;
+    struct bp_session *session = start_sampling(setup);
+    uint64_t instructions = cause == NMI_OVERFLOW ? run_to_overflow() : PERIOD / 8;
+    if (cause != NMI_OVERFLOW)
+        fake_run(instructions);
+    kernel.ticks_in_nmi = cause == NMI_TIMER;
+    fake.points = 0;
+    fake.nmi_point = point;
+    call(session);
+    if (fake.points <= point)
+        return false;
+
+    kernel.ticks_in_nmi = false;
+    assert_exactly(kernel.answers[BP_NMI_SERVED] && cause != NMI_OVERFLOW, 0);
+    assert_exactly(kernel.answers[BP_NMI_FOREIGN] && cause == NMI_OVERFLOW, 0);
+    fake_run(6 * PERIOD);
+    bp_stop(session);
+    fake_run(PERIOD);
+    assert_counts(instructions + 6 * PERIOD);
+    assert_between(read_count(0).samples, 4, 14);
+    assert_between(read_count(0).time_enabled_ns, instructions + 6 * PERIOD, instructions + 12 * PERIOD);
+    assert_restores_registers();
+    return true;
+}
+
+static void try_every_point(void (*call)(struct bp_session *), enum nmi_cause cause)
+{
+    static const char *const models[] = {"yonah", "core2", "skylake", "zx-c", "zen2", "zen4"};
+    for (unsigned model = 0; model < LENGTH(models); model++) {
+        for (const struct setup *setup = setups; setup < setups + 2; setup++) {
+            uint64_t point = 0;
+            do
+                fake_reset(models[model]);
+            while (survives_nmi_at(point++, call, setup, cause));
+            assert_true(point > 8);
+        }
+    }
+}
+
+static void try_every_cause(void (*call)(struct bp_session *))
+{
+    try_every_point(call, NMI_OVERFLOW);
+    try_every_point(call, NMI_FOREIGN);
+    try_every_point(call, NMI_TIMER);
+}
+
+static void an_nmi_may_come_anywhere_in_a_stop_or_start(void **state)
+{
+    (void)state;
+    try_every_cause(stop_and_start);
+}
+
+static void an_nmi_may_come_anywhere_in_a_read(void **state)
+{
+    (void)state;
+    try_every_cause(read_while_running);
+}
+
+static void an_nmi_may_come_anywhere_in_a_save_or_restore(void **state)
+{
+    (void)state;
+    try_every_cause(save_and_restore);
+}
+
+static void an_nmi_may_come_anywhere_in_a_tick(void **state)
+{
+    (void)state;
+    try_every_point(tick, NMI_OVERFLOW);
+    try_every_point(tick, NMI_FOREIGN);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_overflow_is_one_sample_and_counts_stay_exact),
+        cmocka_unit_test(a_foreign_nmi_is_passed_on_and_lvtpc_reopened),
+        cmocka_unit_test(overflows_that_share_an_nmi_are_all_served_and_excuse_one_echo),
+        cmocka_unit_test(an_nmi_that_comes_after_a_save_is_late_and_not_foreign),
+        cmocka_unit_test(the_samples_of_an_nmi_that_never_comes_are_reported_lost),
+        cmocka_unit_test(a_stuck_status_bit_does_not_hang_the_handler),
+        cmocka_unit_test(an_nmi_may_come_anywhere_in_a_stop_or_start),
+        cmocka_unit_test(an_nmi_may_come_anywhere_in_a_read),
+        cmocka_unit_test(an_nmi_may_come_anywhere_in_a_save_or_restore),
+        cmocka_unit_test(an_nmi_may_come_anywhere_in_a_tick),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

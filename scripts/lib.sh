@@ -27,12 +27,13 @@ need() (
         say "no apt here, so assuming that the equivalents of these are installed: $*"
         return
     fi
-    lock packages
     for package; do
         [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
+    # Only now, so that a script that has all it needs does not wait for another's installation.
+    lock packages
     say "installing ${missing[*]}"
     if ((EUID != 0)); then
         sudo -v || die "as root, run: apt-get install ${missing[*]}"

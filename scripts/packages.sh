@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: packages.sh [--list] build|clang|run|test|lint|fuzz... Installs what each of those needs and is missing,
-# or lists all that they need. The Debian package depends on what `run` lists.
+# Usage: packages.sh [--list] build|clang|run|test|test-full|lint|fuzz|debug... Installs what each of those needs
+# and is missing, or lists all that they need. The Debian package depends on what `run` lists.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -27,12 +27,13 @@ for purpose; do
         fi
         ;;
     test)
-        packages+=(bats parallel libcmocka-dev jq valgrind sbsigntool openssl procps socat libxml2-utils clang lld)
-        packages+=(linux-perf libdevel-nytprof-perl chromium chromium-driver fonts-dejavu-core curl time)
-        packages+=(git pkgconf mandoc dpkg-dev)
+        packages+=(bats libcmocka-dev jq valgrind procps socat libxml2-utils clang lld linux-perf)
+        packages+=(libdevel-nytprof-perl time)
         ;;
+    test-full) packages+=(chromium chromium-driver fonts-dejavu-core curl sbsigntool openssl git pkgconf mandoc dpkg-dev) ;;
     lint) packages+=(clang-format clang-tidy shellcheck libcmocka-dev) ;;
     fuzz) packages+=(clang libclang-rt-dev) ;;
+    debug) packages+=(gdb) ;;
     *) die "no packages are known for '$purpose'" ;;
     esac
 done

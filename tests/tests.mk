@@ -1,61 +1,68 @@
-# Tests, lint, fuzzing and the benchmark. Included by the Makefile.
+# Tests, fuzzing and the benchmark. Included by the Makefile.
 
-.PHONY: test test-full unit lint fuzz bench
+.PHONY: test-programs test test-full fuzz fuzz-brief bench bench-counts
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZ_SECONDS ?= 60
 
 build/packages-%: FORCE
 	scripts/packages.sh $*
 	mkdir -p build && touch -a $@
 
 include tests/unit/unit.mk
+include tests/lint.mk
+
+# ---- Tests. `make test ONLY=FILE NAME=REGEX` runs one file, or those of its bats tests that match ----
 
 build/make-up: build/obj/host/tests/make_up.c.o build/obj/host/tests/unit/support/made_up.c.o build/obj/host.a
-	$(CC) $^ -o $@
+	$(CC) $^ $(HOST_LIBS) -o $@
 
-test: unit tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
-	tests/run.sh tests/commands tests/vpmu
+# What the bats tests run.
+TESTED := tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
+ONLY := tests/commands tests/vpmu $(UNITS)
+NAME :=
+SUITES = $(ONLY:tests/unit/%.c=build/tests/%)
 
-test-full: tools build/kernel.elf build/qemu-vpmu build/packages-test
-	tests/run.sh tests/guests tests/install tests/slow
+test-programs: $(TESTED) $(filter $(UNITS),$(SUITES))
+
+test: test-programs
+	tests/run.sh $(if $(NAME),-f "$$NAME") $(SUITES)
+
+test-full: $(TESTED) build/packages-test-full
+	tests/run.sh tests/guests tests/slow tests/install
+
+# ---- Fuzzing ----
+
+FUZZERS := $(patsubst tests/fuzz/%.c,build/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 60
 
 # Clang alone objects to the end of an empty vector, a null pointer plus 0.
-build/fuzz/%: tests/fuzz/%.c $(call sources,$(FREESTANDING) $(HOSTED) host/events) | build/packages-fuzz
+fuzz_CC = clang
+fuzz_FLAGS = $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow
+$(eval $(call compile_rule,fuzz,build/packages-fuzz))
+
+build/fuzz/%: build/obj/fuzz/tests/fuzz/%.c.o $(call objects,fuzz,$(FREESTANDING) $(HOSTED) host/events)
 	mkdir -p $@-corpus
-	clang $(COMMON) -O1 $(SANITIZE) -fsanitize=fuzzer -fno-sanitize=pointer-overflow $^ $(HOST_LIBS) -o $@
+	clang $(SANITIZE) -fsanitize=fuzzer $^ $(HOST_LIBS) -o $@
 
-fuzz: $(FUZZERS) build/events.bin
-	for fuzzer in $(FUZZERS); do \
-	    words=$$(ls tests/fuzz/$${fuzzer##*/}.dict 2>/dev/null); \
-	    $$fuzzer $${words:+-dict=$$words} -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=build/fuzz/ \
-	        $$fuzzer-corpus || exit; \
-	done
+# run_fuzzer(NAME), with its dictionary if it has one
+run_fuzzer = build/fuzz/$(1) $(addprefix -dict=,$(wildcard tests/fuzz/$(1).dict)) -artifact_prefix=build/fuzz/
 
-bench: tools build/qemu-vpmu build/make-up build/packages-test
+fuzz: $(FUZZERS:build/fuzz/%=fuzz/%)
+fuzz/%: build/fuzz/% build/events.bin FORCE
+	$(call run_fuzzer,$*) -max_total_time=$(FUZZ_SECONDS) $<-corpus
+
+# For CI: a fixed seed and number of inputs, and no corpus from earlier runs.
+fuzz-brief: $(FUZZERS:build/fuzz/%=fuzz-brief/%)
+fuzz-brief/%: build/fuzz/% build/events.bin FORCE
+	$(call run_fuzzer,$*) -seed=1 -runs=20000 2>$<.log || { tail -n 60 $<.log; exit 1; }
+	echo "$*: $$(grep DONE $<.log)"
+
+# ---- The benchmark ----
+
+bench: $(TESTED)
 	tests/benchmark/table.sh
 	tests/benchmark/commands.sh
 
-# ---- Lint. Each file is checked with the flags that it is built with ----
-
-FILES = $(shell find . -path ./build -prune -o -path ./.git -prune -o -type f -printf '%P\n')
-TIDY_RUNTIME := $(filter %.c,$(call sources,$(DRIVER) arch/x86 boot runtime runtime/nmi $(APP) $(DXE) $(SDK)))
-TIDY_KERNEL := $(wildcard examples/kernel/*.c)
-TIDY_UEFI := $(wildcard tests/uefi/*.c)
-TIDY_HOST := $(filter-out $(TIDY_UEFI) $(TIDY_RUNTIME) $(TIDY_KERNEL) qemu/%,$(filter %.c,$(FILES)))
-CLANG_NEWLIB := --target=x86_64-linux-gnu -nostdlibinc -isystem build/sdk/include -isystem build/sdk/newlib/include
-
-$(TIDY_RUNTIME:%=tidy/%): TIDY_FLAGS = $(COMMON) $(CLANG_NEWLIB) $(GNU_EFI)
-$(TIDY_KERNEL:%=tidy/%): TIDY_FLAGS = --target=x86_64-linux-gnu -ffreestanding -Iinclude
-$(TIDY_UEFI:%=tidy/%): TIDY_FLAGS = --target=x86_64-unknown-windows -ffreestanding -I. $(GNU_EFI)
-$(TIDY_HOST:%=tidy/%): TIDY_FLAGS = $(COMMON) -Iinclude
-
-tidy/%: FORCE | build/packages-lint build/sdk/newlib build/sdk/include
-	output=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$output" | grep -v 'warnings generated'; exit 1; }
-
-lint: $(addprefix tidy/,$(TIDY_RUNTIME) $(TIDY_KERNEL) $(TIDY_UEFI) $(TIDY_HOST)) build/qemu-vpmu
-	clang-format --dry-run --Werror $(filter %.c %.h,$(FILES))
-	shellcheck -x .ci/run $(filter %.sh %.bash %.bats,$(FILES))
-	qemu/lint.sh
-	echo 'lint: clean'
+# For CI: only what does not depend on the host's speed, and without the peers.
+bench-counts: $(TESTED)
+	tests/benchmark/table.sh --counts

@@ -1,8 +1,14 @@
 #!/usr/bin/env bash
-# Usage: table.sh [MODEL...]. What bareperf and its peers each cost, in one run. Fails if a target is missed.
+# Usage: table.sh [--counts] [MODEL...]. What bareperf and its peers each cost, in one run. Fails if a limit is missed.
+# With --counts, only bareperf's own counts, which do not depend on the host's speed.
 set -euo pipefail
 # shellcheck source=tests/benchmark/common.sh
 source "$(dirname "$0")/common.sh"
+with_peers=true
+if [[ ${1-} == --counts ]]; then
+    with_peers=false
+    shift
+fi
 (($#)) || set -- ivybridge zen4
 
 # metered COMMAND ARGUMENT...: in xAPIC mode, as Linux is.
@@ -43,6 +49,10 @@ measure_ours() {
     done | sort -n | awk '{ count[NR] = $1; sum += $1 }
         END { printf "count_error %.0f\ncount_spread %d\n", sum / NR - 18000007, count[NR] - count[1] }'
 
+    metered boot >report
+    awk '{ meter[$1] = $2 }
+        END { printf "boot_sample_instructions %.0f\n", (meter["nmi_instructions"] + meter["window_instructions"]) / meter["nmis"] }' meter
+
     # At this rate the boot gives about 40,000 samples, and fewer on a slow host.
     metered boot --disk shim.img --limit 300 -F 470 >report
     grep -q 'from reset to ExitBootServices' report
@@ -62,6 +72,14 @@ row() {
         }' peer ours || missed=1
 }
 
+# With no global control register, each counter is started and stopped by a write of its own.
+window_limit() {
+    case $model in
+    yonah | k10 | zen3) echo 30 ;;
+    *) echo 9 ;;
+    esac
+}
+
 heading() {
     printf '\n%-52s %9s %9s %7s %7s\n' "$1" peer bareperf limit better
 }
@@ -71,22 +89,29 @@ fetch_loaders
 linux_disk shim
 for model; do
     echo "measuring on $model" >&2
-    XDG_CACHE_HOME=$REAL_CACHE "$ROOT/tests/benchmark/linux.sh" "$model" >peer &
+    if $with_peers; then XDG_CACHE_HOME=$REAL_CACHE "$ROOT/tests/benchmark/linux.sh" "$model"; fi >peer &
     measure_ours >ours
     wait $!
     echo 'window_instructions 45' >>peer # counted in nanoBench's source
 
-    heading "$model, beside Linux perf"
-    row sample_instructions 'Instructions per sample' 100 20
-    row stack_sample_instructions 'The same with a 16-frame stack' 330 10
+    heading "$model$($with_peers && echo ', beside Linux perf')"
+    row sample_instructions 'Instructions per sample' 90 20
+    row stack_sample_instructions 'The same with a 16-frame stack' 230 10
     row two_event_instructions 'The same with two events and no stack' 200
     row sample_accesses 'PMU and APIC accesses per sample' 4
-    row stop_start_instructions 'Instructions to stop and restart counting' 30
-    row window_instructions 'An empty four-counter window, beside nanoBench' "$(grep -qE '^(k10|zen3|yonah)$' <<<"$model" && echo 30 || echo 20)"
+    row stop_start_instructions 'Instructions to stop and restart counting' 28
+    row window_instructions 'An empty four-counter window, beside nanoBench' "$(window_limit)"
     row count_error 'Error of an instruction count' 0
     row count_spread 'Spread of an instruction count, 5 runs' 0
-    row sample_bytes "Bytes per sample, of a boot's $(sed -n 's/boot_samples //p' ours)" 8
+    row sample_bytes "Bytes per sample, of a boot's $(sed -n 's/boot_samples //p' ours)" 5.5
+    row boot_sample_instructions 'Instructions per sample of a boot, hooks included' 1200
 done
+
+heading 'The library'
+: >peer
+"${CROSS:-x86_64-linux-gnu-}size" "$ROOT/build/libbareperf.a" | awk 'END { print "bytes", $1 }' >ours
+row bytes 'Bytes of code and constants' $((96 * 1024))
+$with_peers || exit $missed
 
 # report WHO COMMAND...
 report() {

@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Usage: check-layout.sh FREESTANDING_FOLDER... Checks the current folder against "Layout" in docs/architecture.md.
+set -euo pipefail
+shopt -s nullglob
+
+# A folder includes only from itself and from those before it. A subfolder that is not named counts as its parent.
+ORDER=(
+    include
+    lib/{base,wire,util,object,profile,report,unwind,job}
+    arch/x86/core arch/x86 arch/x86/hooks
+    pmu/{model,events,driver,show}
+    sampler lab boot boot/hooks runtime app dxe sdk host qemu
+)
+# The headers that come with the compiler, and need no C library.
+FREESTANDING_HEADERS='^(float|limits|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdnoreturn)\.h$'
+
+declare -A rank is_freestanding
+for index in "${!ORDER[@]}"; do rank[${ORDER[index]}]=$index; done
+for folder; do is_freestanding[$folder]=1; done
+status=0
+
+complain() {
+    echo "$*" >&2
+    status=1
+}
+
+# layer_of PATH: sets $layer to the entry of ORDER that holds it, or to nothing.
+layer_of() {
+    layer=$1
+    while [[ $layer == */* ]]; do
+        layer=${layer%/*}
+        [[ ! ${rank[$layer]-} ]] || return 0
+    done
+    layer=
+}
+
+# search PATTERN [GREP_OPTION...]: FILE:LINE:MATCH for the product's sources.
+search() {
+    grep -rnoE --include='*.[chS]' --include='*.inc' --exclude-dir={build,tests,examples,.git} "${@:2}" -e "$1" || (($? == 1))
+}
+
+check_folders() {
+    local path
+    for path in lib/* pmu/*; do
+        [[ ${rank[$path]-} ]] || complain "$path: ${path%/*}/ holds only the subfolders that $0 lists"
+    done
+}
+
+# check_include FILE LINE HEADER
+check_include() {
+    local place=$1:$2 header=$3 user
+    layer_of "$1"
+    user=$layer
+    layer_of "$header"
+    if [[ ! $user ]]; then
+        complain "$place: its folder has no place in the order that $0 lists"
+    elif [[ $header == *../* ]]; then
+        complain "$place: name $header from the top of the repository"
+    elif [[ ! -f $header ]]; then
+        # The system's. ASSERT uses <assert.h> only if __STDC_HOSTED__.
+        [[ ! ${is_freestanding[$user]-} || $header =~ $FREESTANDING_HEADERS || $1:$header == lib/base/assert.h:assert.h ]] ||
+            complain "$place: $user/ is freestanding, and <$header> is not"
+    elif [[ $user == qemu && $layer != qemu ]]; then
+        complain "$place: qemu/ shares nothing with the driver that it checks, but includes $header"
+    elif [[ ! $layer ]] || ((${rank[$layer]} > ${rank[$user]})); then
+        complain "$place: $user/ may use only the folders before it, but includes $header"
+    elif [[ ${is_freestanding[$user]-} && ! ${is_freestanding[$layer]-} ]]; then
+        complain "$place: $user/ is freestanding, and $header is not"
+    fi
+}
+
+check_includes() {
+    local includes file line directive header
+    includes=$(search '^\s*[#.]\s*include\s*["<][^">]+')
+    while IFS=: read -r file line directive; do
+        header=${directive#*[\"<]}
+        [[ $directive != *\"* || ! -f ${file%/*}/$header ]] || header=${file%/*}/$header
+        check_include "$file" "$line" "$header"
+    done <<<"$includes"
+}
+
+check_folders
+check_includes
+exit $status

@@ -17,7 +17,7 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all tools run kernel clean FORCE
+.PHONY: all tools run qemu-gdb kernel clean FORCE
 
 # ---- Sources. Each product is a list of folders ----
 
@@ -55,10 +55,11 @@ GNU_EFI := -fshort-wchar -DGNU_EFI_USE_MS_ABI -isystem $(GNU_EFI_INCLUDE) -isyst
 
 library_CC = $(TARGET_CC)
 library_FLAGS = $(COMMON) $(BARE) $(NO_VECTORS) -ffreestanding -fno-asynchronous-unwind-tables $(if $(CLANG),-Oz,-Os)
-runtime_CC = $(TARGET_CC)
-runtime_FLAGS = $(COMMON) $(BARE) $(NEWLIB) -O2 -fno-omit-frame-pointer
 module_CC = $(TARGET_CC)
-module_FLAGS = $(runtime_FLAGS)
+module_FLAGS = $(COMMON) $(BARE) $(NEWLIB) -O2 -fno-omit-frame-pointer
+# The images have no .eh_frame. This puts the same tables in .debug_frame, for gdb.
+runtime_CC = $(TARGET_CC)
+runtime_FLAGS = $(module_FLAGS) -fno-asynchronous-unwind-tables
 host_CC = $(CC)
 host_FLAGS = $(COMMON) -O2
 
@@ -82,15 +83,23 @@ $(eval $(call compile_rule,host))
 # ---- Goals ----
 
 # Without qemu-vpmu the kvm and tcg targets still work, so only the tests insist on it.
+try_vpmu = $(MAKE) build/qemu-vpmu || echo 'set-up: carrying on without qemu-vpmu; the kvm and tcg targets work' >&2
+
 all: tools
-	$(MAKE) build/qemu-vpmu || echo 'set-up: carrying on without qemu-vpmu; the kvm and tcg targets work' >&2
+	+$(try_vpmu)
 
 tools: build/bareperf build/bareperf.efi build/libbareperf.a
 
-run: all
+# The emulator takes minutes to build, and a machine whose KVM gives counters has no need of it.
+run: tools
+	+build/bareperf info --target kvm --json 2>/dev/null | grep -q '"gp_mask": [1-9]' || $(try_vpmu)
 	build/bareperf info
 	build/bareperf stat examples/demo.c
 	build/bareperf record -g -o build/demo.log examples/demo.c
+
+qemu-gdb: all
+	scripts/packages.sh debug
+	scripts/qemu-gdb.sh
 
 clean:
 	rm -rf build

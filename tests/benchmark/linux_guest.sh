@@ -48,14 +48,6 @@ linux_archive() (
     cd "$1" && find . | "$LINUX_PACKAGES/busybox" cpio -o -H newc 2>/dev/null
 )
 
-# linux_cpu MODEL[,PROPERTY...]: set LINUX_CPU to QEMU's options for it.
-linux_cpu() {
-    local name=${1%%,*} cpus cpu
-    read -r cpus cpu < <(awk -v name="$name" '$1 == name { print $3, $4 }' qemu/models.txt) ||
-        die "qemu/models.txt has no model $name"
-    LINUX_CPU=(-smp "$cpus" -cpu "$cpu${1#"$name"}")
-}
-
 # linux_prepare DIR: fetch the kernel if need be, and make DIR/initramfs.
 linux_prepare() (
     local root=$1/root
@@ -88,12 +80,10 @@ END
 # linux_run DIR WORK MODEL[,PROPERTY...]: boot DIR's guest, run the shell script on stdin, and print its output.
 linux_run() {
     local work=$2
-    linux_cpu "$3"
     cat >"$work/job"
     { cat "$1/initramfs" && (cd "$work" && echo job | "$LINUX_PACKAGES/busybox" cpio -o -H newc 2>/dev/null); } \
         >"$work/initramfs+job"
-    timeout 300 build/qemu-vpmu -M q35 -m 256 "${LINUX_CPU[@]}" -nodefaults -display none \
-        -no-reboot -icount "shift=${ICOUNT_SHIFT:-0},sleep=off" -serial "file:$work/serial" \
+    ICOUNT_SHIFT=${ICOUNT_SHIFT:-0} QEMU_TIMEOUT=300 tests/qemu.sh "$3" -serial "file:$work/serial" \
         -kernel "$LINUX_PACKAGES/vmlinuz" -initrd "$work/initramfs+job" \
         -append "${LINUX_ARGUMENTS[*]}" </dev/null
     rm "$work/initramfs+job"

@@ -20,7 +20,8 @@ window() {
 @test "two ADDs retire 2.00 instructions with no spread, on Intel, AMD and an E-core" {
     for model in skylake zen3 zen4 'alderlake -cpu 1'; do
         # shellcheck disable=SC2086 # the model's words
-        run -0 --separate-stderr bareperf bench -asm 'ADD RAX, RBX; ADD RBX, RAX' -fixed_counters -n_measurements 1000 -range --model $model
+        run -0 --separate-stderr bareperf bench -asm 'ADD RAX, RBX; ADD RBX, RAX' -fixed_counters -n_measurements 1000 -range \
+            --model $model --cpu-flags "$METERED"
         grep -x 'Instructions retired: 2.00 \[2.00;2.00\]' <<<"$output"
         grep -E '^Core cycles: .* \(modelled\)$' <<<"$output"
         [ "${lines[0]%%:*}" = RDTSC ]
@@ -42,9 +43,9 @@ pauses() {
     gives "$short" -e instructions -no_mem -asm "nop; $PAUSE; 50*|nop|; $RESUME"
 }
 
-@test "with a global control: a window of at most 20, registers kept, pause and resume" {
+@test "with a global control: a window of at most 9, registers kept, pause and resume" {
     serve
-    holds "$(window) <= 20"
+    holds "$(window) <= 9"
     keeps_registers
     pauses
     run -2 --separate-stderr bareperf bench -e instructions -asm "$PAUSE"
@@ -52,7 +53,7 @@ pauses() {
 }
 
 @test "with no global control: a window of at most 30, and the same" {
-    serve --model k10
+    serve --model k10 --cpu-flags "$METERED"
     # All four counters, so all must be events that this core has.
     raw=$(bareperf bench -basic_mode -verbose -n_measurements 1 -e r00c0,r00c2,r00c3,r0076 2>&1)
     holds "$(sed -n 's/.*r00c0, shorter series, run 1: //p' <<<"$raw") <= 30"
@@ -133,7 +134,7 @@ END
     says 'at offset 0 of the init code: read of null pointer'
     run -1 --separate-stderr bareperf bench -e instructions -asm 'xor rsp, rsp; push rax'
     says '#PF page fault at offset 3 of the body'
-    run -1 --separate-stderr bareperf bench -e instructions -asm 'cli; jmp .' --timeout 3
+    run -1 --separate-stderr bareperf bench -e instructions -asm 'cli; jmp .' --timeout 1
     says 'stopped at offset 1 of the body'
     says 'timed out'
     run -1 --separate-stderr bareperf bench -e instructions --mem 64G
@@ -189,12 +190,12 @@ END
 ONE_SMI='inc qword ptr [r14]; cmp qword ptr [r14], 8; jne 1f; out 0xb2, al; 1:'
 
 @test "a run that an SMI hit is redone, by count on Intel and by its gap on AMD" {
-    firmware="-M q35,smm=on -global driver=cfi.pflash01,property=secure,value=on -serial stdio"
+    firmware="-M smm=on -global driver=cfi.pflash01,property=secure,value=on -serial stdio"
     firmware+=" -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.secboot.fd"
     firmware+=" -drive if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd"
-    for cpu in Skylake-Client:count EPYC-Milan:gaps; do
+    for cpu in skylake:count zen3:gaps; do
         gives 'instructions: 1.00 [1.00;1.00]' -e instructions -asm nop -range -asm_late_init "$ONE_SMI" \
-            --target "exec:exec $MACHINE $firmware -cpu ${cpu%:*},check=off,pmu=on"
+            --target "exec:exec $QEMU ${cpu%:*} $firmware -kernel $ROOT/build/bareperf.efi"
         says "1 redone for an SMI or NMI, found by ${cpu#*:}"
     done
 }

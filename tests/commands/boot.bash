@@ -1,7 +1,6 @@
 # What the tests of `bareperf boot` share.
 # shellcheck disable=SC2153,SC2154 # helpers.bash sets $ROOT, and bats $output
 
-# Later builds of OVMF do not wait for an absent TPM, and later ones of systemd-boot have no symbols.
 on_debian_12() {
     grep -qx VERSION_CODENAME=bookworm /etc/os-release
 }
@@ -48,7 +47,7 @@ fetch_old_firmware() {
     open_archive
     # shellcheck disable=SC2034 # for the tests
     OLD_OVMF=$CACHE/old-firmware
-    debian_cached old-firmware "fetching Debian 11's OVMF" download_old_firmware || skip "Debian 11 has left this archive"
+    debian_cached old-firmware "fetching Debian 11's OVMF" download_old_firmware
 }
 
 download_old_firmware() {

@@ -8,17 +8,17 @@ load boot
     run -0 --separate-stderr bareperf boot --cpu-flags "$METERED"
     holds "$(covered) >= 95 && $(named) >= 98"
     says "from reset to ReadyToBoot"
-    if on_debian_12; then
-        near "$(row 'Tcg2ConfigPei[+].* <[?] PeiCore')" 1500 150
-        holds "$(awk '$NF == "PEI" { print $(NF - 2) }' <<<"$output") > 1500"
-    fi
     says "Start of Ps2KeyboardDxe < DxeCore"
     holds "($(meter nmi_instructions) + $(meter window_instructions)) / $(meter nmis) <= 5000"
 
-    run -0 --separate-stderr bareperf report -n 10
-    says "SecMain+0x"
-    if on_debian_12; then says "Tcg2ConfigPei+0x"; fi
+    bareperf report -n 10 >./report
+    grep -F SecMain+0x report
     [[ -z $(ls tmp) ]]
+
+    on_debian_12 || skip "later builds of OVMF do not wait for an absent TPM"
+    near "$(row 'Tcg2ConfigPei[+].* <[?] PeiCore')" 1500 150
+    holds "$(awk '$NF == "PEI" { print $(NF - 2) }' <<<"$output") > 1500"
+    grep -F Tcg2ConfigPei+0x report
 }
 
 @test "planted faults go to the right image and caller" {
@@ -43,7 +43,10 @@ load boot
     says "NMIs from the PMU's reference cycles"
     near "$(ms_in '^.halted.$')" 500 25
     near "$(ms_in 'spins_at_high_level$' --symbols faults.pdb)" 300 15
-    holds "$(awk '$NF == "reset" { print $(NF - 1) / $(NF - 2) }' <<<"$output") == 1"
+    # The phase's length and its unsampled part are each rounded to 0.1 ms.
+    read -r length unsampled < <(awk '$NF == "reset" { print $(NF - 2), $(NF - 1) }' <<<"$output")
+    holds "$length > 100"
+    near "$unsampled" "$length" 0.15
     says "Profile of instructions"
     [[ $output =~ Stall\ \(700,000\ us\).*#\ [0-9,]{10}\ instructions ]]
 }
@@ -117,63 +120,6 @@ load boot
     run -0 --separate-stderr bareperf stat -x, -e instructions faults.efi
     [[ $output == *"wasting time"* ]]
     near "$(column instructions 1)" "$((1000000000 / 32))" 3000000
-}
-
-@test "through systemd-boot into Linux, on pc with a 32-bit PEI" {
-    fetch_loaders
-    linux_disk systemd-boot
-    before=$(cksum systemd-boot.img)
-    run -0 --separate-stderr bareperf boot --target tcg --machine pc --firmware /usr/share/OVMF/OVMF_CODE_4M.fd \
-        --disk systemd-boot.img --keep-running
-    holds "$(named) >= 95"
-    says "StartImage vmlinuz < BOOTX64.EFI"
-    if on_debian_12; then
-        says "BOOTX64.EFI!image_start"
-        says "Tcg2ConfigPei"
-    fi
-    grep -aq 'init was reached' bareperf.log
-    [[ $(cksum systemd-boot.img) == "$before" ]]
-}
-
-@test "through shim and GRUB into Linux, none of which the firmware loads but shim" {
-    fetch_loaders
-    linux_disk shim
-    run -0 --separate-stderr bareperf boot --target tcg --disk shim.img --keep-running
-    holds "$(named) >= 95"
-    holds "$(ms_in 'efi_main;init_grub;.*sha256_block_data_order$') > 0"
-    holds "$(ms_in 'normal.mod.*;grubx64.efi[+]') > 0 && $(ms_in 'Linux[+]') > 0"
-    grep -aq 'init was reached' bareperf.log
-}
-
-@test "--next-boot profiles one boot, keeps the other drivers, and can be cancelled" {
-    shell() {
-        printf '%s\n' fs0: "$@" 'bcfg driver dump' 'reset -s' >startup.nsh
-        mcopy -o -i disk.img startup.nsh ::
-        # Any key but Escape skips the shell's countdown.
-        while sleep 0.3 && printf ' '; do :; done | timeout 100 qemu-system-x86_64 -M q35 -m 512 -nodefaults \
-            -display none -net none -serial stdio -drive file=disk.img,format=raw,if=virtio \
-            -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd \
-            -drive if=pflash,format=raw,file=vars.fd | tee bareperf.log
-    }
-    cp /usr/share/OVMF/OVMF_VARS_4M.fd vars.fd
-    efi calls efi_application
-    fat_image disk.img calls.efi "$ROOT/build/bareperf.efi"
-    mcopy -i disk.img "$ROOT/build/bareperf-dxe.efi" ::elsewhere.efi
-
-    run -0 --separate-stderr shell 'bcfg driver add 0 calls.efi "not ours"' 'bareperf.efi boot --next-boot' \
-        'mv elsewhere.efi bareperf-dxe.efi' 'bareperf.efi boot --next-boot' 'bareperf.efi boot --cancel' \
-        'bareperf.efi boot --next-boot -F 500 Shell.efi --limit 1'
-    says "there is no bareperf-dxe.efi beside bareperf.efi"
-    says "changes the TPM's measurements"
-    says "The next boot will not be profiled"
-    [[ $(grep -c 'Desc.*bareperf, for one boot' <<<"$output") == 1 ]]
-
-    run -0 --separate-stderr shell 'stall 1500000'
-    says "from reset to time limit"
-    says "not ours"
-    [[ $output != *"for one boot"* ]]
-    run -0 --separate-stderr bareperf report
-    says "the last period was 2,000,000 ns"
 }
 
 @test "--kernel profiles an unmodified kernel from outside" {

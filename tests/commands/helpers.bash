@@ -5,6 +5,7 @@ bats_require_minimum_version 1.5.0
 
 ROOT=$(realpath "$BATS_TEST_DIRNAME/../..")
 PROGRAMS=$ROOT/tests/programs
+QEMU=$ROOT/tests/qemu.sh
 SHARED=$ROOT/../shared/data
 export BAREPERF_TARGET=vpmu PATH=$ROOT/build:$PATH
 
@@ -13,9 +14,11 @@ setup() {
     mkdir tmp
     helpers=()
     export TMPDIR=$PWD/tmp
-    # For the programs that `record` keeps.
+    # A cache of its own, except that all tests and runs share the snapshots. Each distinct machine costs one boot.
     REAL_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}
     export XDG_CACHE_HOME=$PWD/cache
+    mkdir -p cache/bareperf "$ROOT/build/snapshots"
+    ln -s "$ROOT/build/snapshots" cache/bareperf
 }
 
 models() {
@@ -68,13 +71,27 @@ taken() {
     sed -n "s/^ Profile of $1[^:]*: \([0-9,]*\) samples taken.*/\1/p" <<<"$stderr" | tr -d ,
 }
 
-# meter KEY: what the virtual PMU wrote to the file named by $METERED.
+# meter KEY: what the virtual PMU wrote at the end of a run with `--cpu-flags "$METERED"`. Tests give that option with
+# most models even if they read no meter, so that one snapshot of each model serves them all.
 METERED=vpmu-meter=meter
 meter() {
     awk -v key="$1" '$1 == key { print $2; found = 1 } END { exit !found }' meter
 }
 
-# serve [OPTION...]: one boot for the rest of the test.
+# works_on MODEL [OPTION...]: an exact count, a fair profile and a cheap sample.
+works_on() {
+    local machine=(--model "$@" --cpu-flags "$METERED")
+    run -0 --separate-stderr bareperf stat "${machine[@]}" -x, -e instructions,branches "$PROGRAMS/loop.S" 2
+    [ "$(column instructions 1) $(column branches 1)" = '4000007 2000001' ]
+
+    run -0 --separate-stderr bareperf record "${machine[@]}" -e instructions -c 5000 "$PROGRAMS/split.c" 5000 40000 cli
+    near "$(taken instructions)" 40000 700
+    near "$(share seventy)" 70 1
+    [[ $stderr != *'foreign NMIs'* ]]
+    holds "$(meter nmi_instructions) / $(meter nmis) <= 100 && $(meter nmi_accesses) / $(meter nmis) <= 4"
+}
+
+# serve [OPTION...]: one machine for the rest of the test.
 serve() {
     bareperf serve "$@" 2>served &
     helpers+=($!)
@@ -97,5 +114,4 @@ end_helpers() {
 }
 
 # The command of a machine that runs bareperf.efi with no job. Add its firmware and serial line.
-MACHINE="qemu-vpmu -m 256 -nodefaults -display none -net none -no-reboot -cpu Skylake-Client,check=off,pmu=on"
-MACHINE="timeout 200 $MACHINE -icount shift=5,sleep=off -kernel $ROOT/build/bareperf.efi"
+MACHINE="$QEMU skylake -kernel $ROOT/build/bareperf.efi"

@@ -89,7 +89,7 @@ nothing_is_left() {
 }
 
 @test "auto says what it chose, and never hands out the model's events" {
-    run -0 --separate-stderr bareperf stat --target auto --model zen4 demo 100
+    run -0 --separate-stderr bareperf stat --target auto --model zen4 --cpu-flags "$METERED" demo 100
     says 'using vpmu'
     says instructions
     [[ $stderr != *modelled* && $stderr != *cycles* ]]

@@ -33,14 +33,14 @@ load helpers
     done
 }
 
-@test "a sample with 16 frames costs at most 330 instructions, under both APIC modes" {
-    for mode in on:x2APIC off:xAPIC; do
-        run -0 --separate-stderr bareperf record -g -e instructions -c 100003 --cpu-flags "x2apic=${mode%:*},$METERED" \
+@test "a sample with 16 frames costs at most 230 instructions, under both APIC modes" {
+    for mode in :x2APIC x2apic=off,:xAPIC; do
+        run -0 --separate-stderr bareperf record -g -e instructions -c 100003 --cpu-flags "${mode%:*}$METERED" \
             "$PROGRAMS/deep.c" 16 50000000
         says ", ${mode#*:}"
         says 'spin < descend x15 < main'
         near "$(meter nmis)" 1000 40
-        holds "$(meter nmi_instructions) / $(meter nmis) <= 330 && $(meter nmi_accesses) / $(meter nmis) <= 4"
+        holds "$(meter nmi_instructions) / $(meter nmis) <= 230 && $(meter nmi_accesses) / $(meter nmis) <= 4"
     done
 }
 
@@ -63,7 +63,8 @@ load helpers
 
 @test "a period too short to make progress is throttled, and the profile stays right" {
     for model in skylake zen3; do
-        run -0 --separate-stderr bareperf record --model $model -e instructions -c 1 "$PROGRAMS/split.c" 10000 1000
+        run -0 --separate-stderr bareperf record --model $model --cpu-flags "$METERED" -e instructions -c 1 \
+            "$PROGRAMS/split.c" 10000 1000
         says 'Throttled: a period of 1'
         holds "$(taken instructions) > 5000"
         near "$(share seventy)" 70 3
@@ -107,10 +108,12 @@ load helpers
 }
 
 @test "the timer's profile is fair, by the HPET and by the PIT" {
-    for timer in on:HPET off:PIT; do
-        run -0 --separate-stderr bareperf record --cpu-flags pmu=off --qemu-arg -M --qemu-arg "hpet=${timer%:*}" -c 160000 \
+    for timer in HPET PIT; do
+        machine=()
+        [ $timer = HPET ] || machine=(--qemu-arg -M --qemu-arg hpet=off)
+        run -0 --separate-stderr bareperf record --cpu-flags pmu=off "${machine[@]}" -c 160000 \
             "$PROGRAMS/split.c" 5000 40000 cli
-        says "${timer#*:}, by NMI"
+        says "$timer, by NMI"
         near "$(taken cpu-clock)" 40000 2000
         near "$(share seventy)" 70 1
         [[ $stderr != *'foreign NMIs'* ]]

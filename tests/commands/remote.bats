@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154 # bats sets $stderr
 load helpers
 
-UEFI_PC="$MACHINE -M q35 -bios /usr/share/ovmf/OVMF.fd"
+UEFI_PC="$MACHINE -bios /usr/share/ovmf/OVMF.fd"
 
 # Puts the served target's line behind another of socat's addresses.
 relay() {
@@ -14,6 +14,7 @@ relay() {
     serve --memory 128M
     [ "$(stat -c %a "$XDG_CACHE_HOME/bareperf/served")" = 700 ]
     bareperf info >before
+    grep -E '^heap: +[0-9]+ MiB' before
     bareperf list LLC-loads | grep LLC-loads
     run -1 --separate-stderr bareperf stat "$PROGRAMS/mishaps.c" overflow
     says 'stack overflow'
@@ -26,6 +27,7 @@ relay() {
     head -c 5000 "$ROOT/build/bareperf" >input
     bareperf stat copy.c <input 2>/dev/null >copied
     cmp input copied
+    bareperf info | diff before -
     run -1 --separate-stderr bareperf serve --target vpmu
     says 'already'
 }
@@ -108,7 +110,7 @@ END
 }
 
 @test "a line that someone else holds gets one harmless byte" {
-    run -1 --separate-stderr bareperf info --timeout 5 --target "exec:echo 'root@box:~# bareperf> '; cat >received"
+    run -1 --separate-stderr bareperf info --timeout 1 --target "exec:echo 'root@box:~# bareperf> '; cat >received"
     says 'did not answer'
     [ "$(od -An -tx1 received)" = ' 05' ]
     run -1 --separate-stderr bareperf info --target exec:true

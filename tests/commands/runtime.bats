@@ -64,9 +64,10 @@ mishap() {
 }
 
 @test "an endless loop with interrupts off times out, and its profile is kept" {
-    run -1 --separate-stderr bareperf record --timeout 15 -e instructions -c 1M "$PROGRAMS/mishaps.c" endless
+    bareperf info >/dev/null # so that the snapshot is there, and the program gets all of the time
+    run -1 --separate-stderr bareperf record --timeout 2 -e instructions -c 1M "$PROGRAMS/mishaps.c" endless
     says 'was stopped in endless+0x1'
-    says 'timed out after 15 seconds'
+    says 'timed out after 2 seconds'
     holds "$(share endless) > 99"
 }
 
@@ -82,8 +83,7 @@ boot_shell() {
     mcopy -i disk.img "$ROOT/build/bareperf.efi" startup.nsh ::
     mkfifo keys
     exec {keys}<>keys
-    timeout 100 qemu-vpmu -M q35 -m 256 -nodefaults -display none -net none -no-reboot -serial stdio \
-        -cpu Skylake-Client,check=off,pmu=on -icount shift=5,sleep=off -bios /usr/share/ovmf/OVMF.fd \
+    "$QEMU" skylake -serial stdio -bios /usr/share/ovmf/OVMF.fd \
         -drive file=disk.img,format=raw,if=virtio,snapshot=on <keys >serial &
     while kill -0 $! 2>/dev/null && ! grep -q 'Press a key to restart' serial; do sleep 0.2; done
     echo >&$keys

@@ -31,11 +31,11 @@ END
         printf 'cpu/event=0xc0,cmask=1,name=i%s/,cpu/event=0xc4,name=b%s/,' $copy $copy
         printf 'cpu/event=0xd0,umask=0x81,name=l%s/,cpu/event=0xd0,umask=0x82,name=s%s/,' $copy $copy
     done)
-    run -0 --separate-stderr bareperf stat --model skylake-sp --passes -x, -e "${events%,}" "$PROGRAMS/steady.c" 1000000
+    run -0 --separate-stderr bareperf stat --model skylake-sp --cpu-flags "$METERED" --passes -x, -e "${events%,}" "$PROGRAMS/steady.c" 1000000
     exact=$stderr
     [ "$(grep -c ',100.00,' <<<"$exact")" = 12 ]
 
-    run -0 --separate-stderr bareperf stat --model skylake-sp -x, -e "${events%,}" "$PROGRAMS/steady.c" 1000000
+    run -0 --separate-stderr bareperf stat --model skylake-sp --cpu-flags "$METERED" -x, -e "${events%,}" "$PROGRAMS/steady.c" 1000000
     for name in {i,b,l,s}{a,b,c}; do
         truth=$(stderr=$exact column "$name" 1)
         holds "$truth > 1000000"
@@ -46,21 +46,20 @@ END
 }
 
 @test "a scaled count says so, a group stays whole, and an event that never ran is not 0" {
-    run -0 --separate-stderr bareperf stat --model k10 -e '{instructions,branches,cycles},{r00c0,r00c2}' "$PROGRAMS/steady.c" 300000
+    run -0 --separate-stderr bareperf stat --model k10 --cpu-flags "$METERED" -e '{instructions,branches,cycles},{r00c0,r00c2}' "$PROGRAMS/steady.c" 300000
     [ "$(grep -c 'scaled from' <<<"$stderr")" = 5 ]
     [ "$(grep -o '[0-9.]*%)$' <<<"$stderr" | uniq | wc -l)" = 2 ]
 
-    run -0 --separate-stderr bareperf stat --model k10 -x, -e '{instructions,branches,cycles},{r00c0,r00c2}' "$PROGRAMS/steady.c" 10
+    run -0 --separate-stderr bareperf stat --model k10 --cpu-flags "$METERED" -x, -e '{instructions,branches,cycles},{r00c0,r00c2}' "$PROGRAMS/steady.c" 10
     [ "$(column r00c0 1)" = '<not counted>' ]
     [ "$(column instructions 5)" = 100.00 ]
 }
 
-@test "counts are 64-bit across wraps, with and without a status register" {
-    for model in core2 yonah; do
-        run -0 --separate-stderr bareperf stat --model $model --cpu-flags vpmu-width=32 -x, -e instructions \
-            "$PROGRAMS/phases.c" 1500000000
-        # main() and the NMI of each wrap add a few hundred.
-        near "$(column instructions 1)" 9000000500 500
+@test "counts are 64-bit across wraps of 24 bits, with and without a status register, and though AMD's CPUID gives no width" {
+    for model in skylake zen3; do
+        run -0 --separate-stderr bareperf stat --model $model --cpu-flags vpmu-width=24 -x, -e instructions "$PROGRAMS/loop.S" 9
+        # The NMI of each wrap adds its way in and out.
+        near "$(column instructions 1)" 18000107 100
     done
 }
 
@@ -80,7 +79,7 @@ END
     [ "$(controls)" = "$before" ]
     holds "$(($(meter msr_0x30a))) > $((cycles_before)) + 15000000"
 
-    run -1 --separate-stderr bareperf stat -e ref-cycles --cpu-flags vpmu-firmware=on demo
+    run -1 --separate-stderr bareperf stat -e ref-cycles --cpu-flags "vpmu-firmware=on,$METERED" demo
     says ref-cycles
 }
 
@@ -100,7 +99,8 @@ END
 static volatile char big[64 << 20];
 int main(void) { int sum = 0; for (int i = 0; i < 64 << 20; i += 64) sum += big[i]; return sum; }
 END
-    run -0 --separate-stderr bareperf stat --model sandybridge -x, -e LLC-loads,LLC-load-misses,LLC-loads:k walk.c
+    run -0 --separate-stderr bareperf stat --model sandybridge --cpu-flags "$METERED" -x, \
+        -e LLC-loads,LLC-load-misses,LLC-loads:k walk.c
     near "$(column LLC-load-misses 1)" 1048576 10000
     holds "$(column LLC-loads 1) >= $(column LLC-load-misses 1)"
     [ "$(column LLC-loads:k 5)" = 100.00 ]

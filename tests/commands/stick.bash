@@ -4,23 +4,23 @@
 OVMF=/usr/share/OVMF
 SPLIT=("$PROGRAMS/split.c" 20000 10000)
 USB=(-device qemu-xhci -device 'usb-storage,drive=stick')
-STOCK=(qemu-system-x86_64 -cpu max "${USB[@]}")
-VPMU=(qemu-vpmu -cpu 'Skylake-Client,check=off,pmu=on' -icount 'shift=5,sleep=off' -device 'virtio-blk-pci,drive=stick')
+STOCK=(stock "${USB[@]}")
+VPMU=(skylake -device 'virtio-blk-pci,drive=stick')
 
-# machine QEMU...: becomes a machine that boots stick.img, with a copy of $VARS in vars.fd.
+# machine MODEL QEMU_OPTION...: becomes a machine that boots stick.img, with a copy of $VARS in vars.fd.
 machine() {
     [[ ${VARS-} == vars.fd ]] || cp "${VARS:-$OVMF/OVMF_VARS_4M.fd}" vars.fd
-    exec timeout 200 "$1" -M q35 -m 256 -nodefaults -display none -net none -no-reboot \
+    exec "$QEMU" "$1" \
         -drive "if=pflash,format=raw,readonly=on,file=${CODE:-$OVMF/OVMF_CODE_4M.fd}" -drive if=pflash,format=raw,file=vars.fd \
         -drive "if=none,id=stick,format=raw,file=stick.img${DRIVE:-}" "${@:2}" </dev/null
 }
 
-# boot QEMU...: until it powers off.
+# boot MODEL QEMU_OPTION...: until it powers off.
 boot() {
     (machine "$@")
 }
 
-# start QEMU...: for the rest of the test, with its monitor at ./monitor.
+# start MODEL QEMU_OPTION...: for the rest of the test, with its monitor at ./monitor.
 start() {
     machine "$@" -monitor unix:monitor,server=on,wait=off 3>&- &
     helpers+=($!)

@@ -36,14 +36,14 @@ blames() {
 }
 
 @test "AMD's events have their own meanings, and those that it lacks are absent" {
-    verify 0 --model zen3
+    verify 0 --model zen3 --cpu-flags "$METERED"
     row cache-references 'L2-chase .* L1-chase .* ok'
     row LLC-load-misses 'absent: '
     row skid '.* from 40 to 40 instructions$'
 }
 
 @test "an E-core is checked with its own counters" {
-    verify 0 --model lunarlake --cpu 1
+    verify 0 --model lunarlake --cpu 1 --cpu-flags "$METERED"
     row "fixed 6 topdown-retiring" '.* ok'
     [[ $output != *"counter 8"* && $output != *"fixed 3"* ]]
 }

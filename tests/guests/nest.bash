@@ -10,9 +10,6 @@ BATS_TEST_TIMEOUT=${NEST_TIMEOUT:-900}
 # Begin the initramfs in `root`.
 nest_open() {
     open_archive
-    pushd "$ROOT" >/dev/null || return
-    linux_cpu "${NEST_MODEL:-zen3},+svm,+npt"
-    popd >/dev/null || return
     KERNEL=$CACHE/hypervisor-kernel
     linux_fetch
     debian_cached "${KERNEL##*/}" "fetching Debian's kernel for hosts" download_host_kernel
@@ -73,8 +70,8 @@ END
 nest_run() {
     { echo '. /jobs.sh' && cat; } >root/script
     linux_archive root >initramfs
-    timeout $((BATS_TEST_TIMEOUT - 10)) qemu-vpmu -M q35 -m 2G "${LINUX_CPU[@]}" -nodefaults -display none -net none -no-reboot \
-        -icount shift=3,sleep=off -serial file:console -serial file:results.tar "$@" </dev/null || true
+    ICOUNT_SHIFT=3 QEMU_TIMEOUT=$((BATS_TEST_TIMEOUT - 10)) "$QEMU" "${NEST_MODEL:-zen3},+svm,+npt" -m 2G \
+        -serial file:console -serial file:results.tar "$@" </dev/null || true
     rm initramfs
     # Bats shows this only if the test fails.
     tail -n 60 console

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # An ordinary user installs from a clone and makes the package. Then the clone and the cache are removed.
+# The clone is built with clang, as every other test runs what gcc built.
 # shellcheck disable=SC2154 # bats sets $stderr
 load ../commands/helpers
 load clone
@@ -7,13 +8,29 @@ load clone
 setup_file() {
     make_clone
     export INSTALLED="$WORLD/my prefix" UNPACKED=$WORLD/unpacked/usr
+    # What gcc built earlier must not stay.
+    as_user make -C "$CLONE" build/obj/{host,library}/lib/base/text.c.o
     # A private umask must not make a private installation.
-    (umask 077 && as_user make -C "$CLONE" install PREFIX="$INSTALLED")
-    as_user make -C "$CLONE" install DESTDIR="$WORLD/staged"
-    as_user make -C "$CLONE" deb
+    (umask 077 && as_user make -C "$CLONE" CC=clang install PREFIX="$INSTALLED")
+    as_user make -C "$CLONE" CC=clang install DESTDIR="$WORLD/staged"
+    as_user make -C "$CLONE" CC=clang deb
     mv "$CLONE"/build/bareperf_*.deb "$WORLD/bareperf.deb"
     as_user dpkg-deb -x "$WORLD/bareperf.deb" "$WORLD/unpacked"
+    mv "$CLONE/build/obj" "$WORLD/objects"
     rm -rf "$CLONE" "$CLONE_CACHE" "$WORLD/origin"
+}
+
+@test "with CC=clang, clang compiles the command, the images and the library" {
+    for kind in host library runtime module; do
+        find "$WORLD/objects/$kind" -name '*.c.o' -exec readelf -p .comment {} + >comments
+        grep -q 'clang version' comments
+        run -1 grep GCC comments
+    done
+}
+
+@test "built with clang, the library keeps to its size" {
+    read -r text _ < <(x86_64-linux-gnu-size "$INSTALLED/lib/bareperf/libbareperf.a" | tail -n 1)
+    holds "$text <= 96 * 1024"
 }
 
 @test "installed from a clone, it profiles a C file" {
@@ -40,6 +57,7 @@ setup_file() {
 @test "nothing installed names or links to the checkout or a cache, and anyone can read it all" {
     roots=("$INSTALLED" "$UNPACKED" "$WORLD/staged")
     run -1 grep -rlF -e "$WORLD" -e "$(dirname "$(realpath "$ROOT/build/qemu-vpmu")")/" "${roots[@]}"
+    run -1 grep -lF "$ROOT/" "$ROOT"/build/{bareperf,*.efi,libbareperf.a,sdk/libmodule.a}
     [ "$(find "${roots[@]}" -type l -printf '%l\n' | sort -u)" = ../lib/bareperf/bareperf ]
     [ -z "$(find "${roots[@]}" ! -type l \( ! -perm -444 -o -perm /022 -o -type d ! -perm -111 \))" ]
 }
@@ -56,7 +74,7 @@ setup_file() {
 }
 
 @test "a prefix that cannot be used is refused before anything is built" {
-    cp -R "$ROOT"/{Makefile,boot,packaging,scripts} .
+    cp -R "$ROOT"/{Makefile,dxe,packaging,scripts} .
     as_user mkdir -m 555 locked
     run -2 as_user make install PREFIX=relative
     says "PREFIX must be an absolute path, not 'relative'"

@@ -36,3 +36,34 @@ load ../commands/boot
     run -0 --separate-stderr bareperf stat "${rom[@]}" -e instructions patient.efi
     says 'ten minutes have passed'
 }
+
+@test "--next-boot profiles one boot, keeps the other drivers, and can be cancelled" {
+    shell() {
+        printf '%s\n' fs0: "$@" 'bcfg driver dump' 'reset -s' >startup.nsh
+        mcopy -o -i disk.img startup.nsh ::
+        # Any key but Escape skips the shell's countdown.
+        while sleep 0.3 && printf ' '; do :; done | "$QEMU" stock -m 512 -serial stdio \
+            -drive file=disk.img,format=raw,if=virtio \
+            -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.fd \
+            -drive if=pflash,format=raw,file=vars.fd | tee bareperf.log
+    }
+    cp /usr/share/OVMF/OVMF_VARS_4M.fd vars.fd
+    efi calls efi_application
+    fat_image disk.img calls.efi "$ROOT/build/bareperf.efi"
+    mcopy -i disk.img "$ROOT/build/bareperf-dxe.efi" ::elsewhere.efi
+
+    run -0 --separate-stderr shell 'bcfg driver add 0 calls.efi "not ours"' 'bareperf.efi boot --next-boot' \
+        'mv elsewhere.efi bareperf-dxe.efi' 'bareperf.efi boot --next-boot' 'bareperf.efi boot --cancel' \
+        'bareperf.efi boot --next-boot -F 500 Shell.efi --limit 1'
+    says "there is no bareperf-dxe.efi beside bareperf.efi"
+    says "changes the TPM's measurements"
+    says "The next boot will not be profiled"
+    [[ $(grep -c 'Desc.*bareperf, for one boot' <<<"$output") == 1 ]]
+
+    run -0 --separate-stderr shell 'stall 1500000'
+    says "from reset to time limit"
+    says "not ours"
+    [[ $output != *"for one boot"* ]]
+    run -0 --separate-stderr bareperf report
+    says "the last period was 2,000,000 ns"
+}

@@ -104,11 +104,12 @@ TAKEN='[.registers[] | select(.taken) | .name]'
     near "$(share seventy)" 70 3
 }
 
-@test "counters of 24 bits count past their width, which AMD's CPUID does not give" {
-    for model in skylake zen3; do
-        run -0 --separate-stderr bareperf stat --model $model --cpu-flags vpmu-width=24 -x, -e instructions "$PROGRAMS/loop.S" 9
-        # The NMI of each wrap adds its way in and out.
-        near "$(column instructions 1)" 18000107 100
+@test "counts pass 32 bits where writes are not full width, with and without a status register" {
+    for model in core2 yonah; do
+        run -0 --separate-stderr bareperf stat --model $model --cpu-flags vpmu-width=32 -x, -e instructions \
+            "$PROGRAMS/phases.c" 750000000
+        # main() and the NMI of each wrap add a few hundred.
+        near "$(column instructions 1)" 4500000500 500
     done
 }
 

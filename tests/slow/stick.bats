@@ -153,9 +153,8 @@ types_two_jobs() {
 
 # An instruction takes a microsecond here, so the program's 330 million take 5 minutes and a half.
 @test "the watchdog resets neither a long job under boot services nor a long wait for one" {
-    local slow=(qemu-vpmu -cpu 'Skylake-Client,check=off,pmu=on' -icount 'shift=10,sleep=off' -device 'virtio-blk-pci,drive=stick')
     bareperf image -o stick.img stat -e instructions "$PROGRAMS/split.c" 1000000 330
-    boot "${slow[@]}"
+    ICOUNT_SHIFT=10 boot "${VPMU[@]}"
     holds "$(logged 'seconds of emulated time elapsed' | awk '{ print $1 }') > 330"
 
     ten_minutes_have_passed() {

@@ -8,7 +8,7 @@ load ../commands/helpers
     local name cpus cpu
     while read -r name _ cpus _; do
         for ((cpu = 0; cpu < cpus; cpu++)); do
-            run --separate-stderr timeout 120 bareperf verify --model "$name" --cpu "$cpu" </dev/null
+            run --separate-stderr timeout 120 bareperf verify --model "$name" --cpu "$cpu" --cpu-flags "$METERED" </dev/null
             echo "# $name, CPU $cpu: ${lines[-1]}" >&3
             [ "$status" -eq 0 ]
             says " passed, 0 failed"

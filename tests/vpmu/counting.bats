@@ -15,7 +15,7 @@ OPEN_LVTPC="set-apic 0xf0 0x1ff set-apic 0x340 0x400"
 # tally WORKLOAD ROUNDS RESULTS: the same with QEMU's plain blocks, and with those that trace for a fifth event.
 tally() {
     expect "$3" skylake "$FOUR run $1 $2 0x38f 0xf $COUNT_FOUR"
-    ICOUNT=off expect "$3" skylake "$FOUR run $1 $2 0x38f 0xf $COUNT_FOUR"
+    ICOUNT_SHIFT=off expect "$3" skylake "$FOUR run $1 $2 0x38f 0xf $COUNT_FOUR"
     expect "$3" skylake "$FOUR write 0x18a 0x42412e run $1 $2 0x38f 0x1f $COUNT_FOUR"
 }
 
@@ -118,7 +118,7 @@ between() {
         want+=($((period + 1)))
     done
     expect "${want[*]} 8" skylake "$script nmis"
-    ICOUNT=off expect "${want[*]} 8" skylake "$script nmis"
+    ICOUNT_SHIFT=off expect "${want[*]} 8" skylake "$script nmis"
 }
 
 @test "a count stays exact across its own NMI" {

@@ -14,15 +14,11 @@ build_guest() {
     x86_64-linux-gnu-objcopy -O elf32-i386 "$BATS_FILE_TMPDIR/guest64" "$BATS_FILE_TMPDIR/guest"
 }
 
-# guest MODEL[,PROPERTY...] SCRIPT...: print the script's results on one line. ICOUNT=off runs without -icount.
+# guest MODEL[,PROPERTY...] SCRIPT...: print the script's results on one line.
 guest() {
-    local name=${1%%,*} cpu words status=0 icount=(-icount "shift=5,sleep=off")
-    [[ ${ICOUNT:-on} == on ]] || icount=()
-    cpu=$(awk -v name="$name" '$1 == name { print $4 }' qemu/models.txt)${1#"$name"}
-    shift
-    words=$(timeout 60 build/qemu-vpmu -M q35 -m 128 -nodefaults -display none -no-reboot -cpu "$cpu" \
-        "${icount[@]}" -debugcon stdio -device isa-debug-exit,iobase=0xf4 \
-        -kernel "$BATS_FILE_TMPDIR/guest" -append "$*" 2>&1 </dev/null) || status=$?
+    local words status=0
+    words=$(tests/qemu.sh "$1" -smp 1 -m 128 -debugcon stdio -device isa-debug-exit,iobase=0xf4 \
+        -kernel "$BATS_FILE_TMPDIR/guest" -append "${*:2}" 2>&1 </dev/null) || status=$?
     ((status == 1)) || words+="status-$status"
     echo "${words% }"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-load helpers
+load ../commands/helpers
 load browser
 
 teardown() {

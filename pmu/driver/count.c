@@ -165,7 +165,6 @@ bool counters_calibrate(struct counters *counters, enum window_kind kind, void (
 void counters_reset(struct counters *counters)
 {
     counters->ticks = counters->pass_began_ticks = 0;
-    counters->refused = 0;
     for (unsigned event = 0; event < counters->list.count; event++) {
         struct event_count *count = &counters->counts[event];
         count->at_overflow = count->distance = count->running_ticks = count->leaked = 0;

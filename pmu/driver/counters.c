@@ -161,18 +161,19 @@ static bool load_pass(struct counters *counters, struct text *error)
         counters_enable(counters, true, false);
         counters_acknowledge(counters, counters->in_use);
     }
+    bool complete = true;
     for_each_bit (index, pass->events) {
+        struct event *event = &counters->list.events[index];
         assignment = pass_assignment(pass, &counters->list, index, &counters->pmu);
-        if (counters->refused & BIT64(index) || !load_event(counters, index, &assignment)) {
-            counters->refused |= BIT64(index);
-            counters->in_use &= ~BIT64(assignment.counter);
-            counters->global_on &= ~BIT64(assignment.counter);
-        }
+        if (!event->unsupported && load_event(counters, index, &assignment))
+            continue;
+        event->unsupported = "the processor or hypervisor answered its encoding with #GP";
+        counters->in_use &= ~BIT64(assignment.counter);
+        counters->global_on &= ~BIT64(assignment.counter);
+        if (complete)
+            complete = text_fail(error, "cannot count %s: %s", event->name, event->unsupported);
     }
-    event_set refused = pass->events & counters->refused;
-    return !refused ||
-           text_fail(error, "cannot count %s: the processor or hypervisor answered its encoding with #GP",
-                     counters->list.events[__builtin_ctzll(refused)].name);
+    return complete;
 }
 
 /* A select keeps its event code until the end, as Xen's vpmu=ipc raises #GP on a select of 0. */

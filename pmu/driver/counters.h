@@ -65,7 +65,6 @@ struct counters {
 
     unsigned pass;
     event_set loaded;
-    event_set refused; /* a write for them raised #GP, so they are not tried again */
     struct event_count *first_loaded;
     counter_set in_use; /* by this pass */
     counter_set touched;
@@ -77,9 +76,8 @@ struct counters {
 };
 
 /*
- * Takes the free registers and loads the current pass, stopped. It fails if the hardware refuses an event.
- * The others are loaded even so, and that one keeps its count but gains no more running time. `error` may be
- * NULL.
+ * Takes the free registers and loads the current pass, stopped. It fails if the hardware refuses an event,
+ * which is unsupported from then on. The others are loaded even so. `error` may be NULL.
  */
 bool counters_enter(struct counters *counters, struct text *error);
 

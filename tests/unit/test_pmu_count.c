@@ -137,6 +137,7 @@ static void a_refusal_at_the_first_start_is_an_error(void **state)
         refuse(0);
         assert_int_equal(bp_start(session), BP_ERR_HARDWARE);
         assert_has_text(bp_error(session), "cannot count r02c4");
+        assert_int_equal(bp_start(session), BP_ERR_HARDWARE);
         assert_restores_registers();
     }
 }
@@ -154,6 +155,7 @@ static void a_refusal_during_rotation_costs_that_event_alone(void **state)
         run_with_ticks(400 * MILLISECOND, 4 * MILLISECOND);
         assert_exactly(fake.refusals, 1); /* each #GP in an NMI is a risk */
         assert_restores_registers();
+        assert_false(read_count(victim).supported);
         assert_exactly(read_count(victim).value, 4 * MILLISECOND * (victim + 2));
         for (unsigned event = 0; event < 10; event++) {
             assert_estimate_is_right(event, 404 * MILLISECOND);
@@ -176,6 +178,7 @@ static void a_refusal_at_a_restore_costs_that_event_alone(void **state)
         fake_run(3 * MILLISECOND);
         assert_restores_registers();
         assert_exactly(read_count(0).value, 2 * MILLISECOND);
+        assert_false(read_count(0).supported);
         assert_estimate_is_right(0, 4 * MILLISECOND);
         assert_exactly(read_count(1).value, 12 * MILLISECOND);
     }

@@ -155,6 +155,8 @@ static void a_stuck_status_bit_does_not_hang_the_handler(void **state)
 
 /* ---- An NMI at every point inside a call ---- */
 
+static const char *const swept_models[] = {"yonah", "core2", "skylake", "zx-c", "zen2", "zen4"};
+
 static void stop_and_start(struct bp_session *session)
 {
     bp_stop(session);
@@ -216,12 +218,11 @@ static bool survives_nmi_at(uint64_t point, void (*call)(struct bp_session *), c
 
 static void try_every_point(void (*call)(struct bp_session *), enum nmi_cause cause)
 {
-    static const char *const models[] = {"yonah", "core2", "skylake", "zx-c", "zen2", "zen4"};
-    for (unsigned model = 0; model < LENGTH(models); model++) {
+    for (unsigned model = 0; model < LENGTH(swept_models); model++) {
         for (const struct setup *setup = setups; setup < setups + 2; setup++) {
             uint64_t point = 0;
             do
-                fake_reset(models[model]);
+                fake_reset(swept_models[model]);
             while (survives_nmi_at(point++, call, setup, cause));
             assert_true(point > 8);
         }
@@ -260,6 +261,74 @@ static void an_nmi_may_come_anywhere_in_a_tick(void **state)
     try_every_point(tick, NMI_FOREIGN);
 }
 
+/* Each NMI is a tick that is due to rotate, and may find the counters half started or half stopped. */
+static void a_rotation_may_come_anywhere_in_a_call(void **state)
+{
+    (void)state;
+    void (*const calls[])(struct bp_session *) = {stop_and_start, read_while_running, save_and_restore};
+    for (unsigned call = 0; call < LENGTH(calls); call++) {
+        for (unsigned model = 0; model < LENGTH(swept_models); model++) {
+            uint64_t point = 0;
+            do {
+                fake_reset(swept_models[model]);
+                struct bp_session *session =
+                    new_counting_session("r01c4:D,r02c4,r02c4,r02c4,r02c4,r02c4,r02c4");
+                assert_ok(bp_start(session));
+                fake_run(3 * PERIOD);
+                kernel.ticks_in_nmi = true;
+                fake.points = 0;
+                fake.nmi_point = point++;
+                calls[call](session);
+                fake.nmi_point = fake.nmis ? fake.nmi_point : FAKE_NEVER;
+                fake_run(3 * PERIOD);
+                assert_restores_registers();
+                assert_exactly(read_count(0).value, 6 * PERIOD);
+                assert_between(read_count(1).estimate, 12 * PERIOD - 1000, 12 * PERIOD + 1000);
+            } while (fake.nmis);
+        }
+    }
+}
+
+static uint64_t instructions_to_overflow(void)
+{
+    uint64_t highest = 0;
+    for (unsigned counter = 0; counter < LENGTH(fake.registers.counters); counter++)
+        highest = max_u64(highest, fake.registers.counters[counter]);
+    return BIT64(fake.model.width) - highest;
+}
+
+/* Here the call's own instructions cause the overflow, while some counters may have stopped and others not.
+ */
+static void an_overflow_may_happen_anywhere_in_a_call(void **state)
+{
+    (void)state;
+    void (*const calls[])(struct bp_session *) = {stop_and_start, save_and_restore, tick};
+    for_each_model(model)
+    {
+        for (const struct setup *setup = setups; setup < setups + 2; setup++) {
+            for (unsigned trial = 0; trial < LENGTH(calls) * 8 * 4; trial++) {
+                /* A tick serves the overflow, and there the acknowledgement has to let the counter run. */
+                if (model->vendor == FAKE_ZX_C && calls[trial % LENGTH(calls)] == tick)
+                    continue;
+                uint64_t early = 1 + trial / LENGTH(calls) % 8;
+                fake_reset(model->name);
+                fake.access_cost = 1;
+                fake.access_ticks = 10000;
+                fake.free_handlers = true;
+                fake.skid = trial / LENGTH(calls) / 8;
+                struct bp_session *session = start_sampling(setup);
+                uint64_t instructions = instructions_to_overflow() - early;
+                fake_run(instructions);
+                calls[trial % LENGTH(calls)](session);
+                fake_run(6 * PERIOD);
+                assert_counts(instructions + 6 * PERIOD);
+                assert_between(read_count(0).samples, 4, 14);
+                assert_exactly(kernel.answers[BP_NMI_FOREIGN], 0);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +342,8 @@ int main(void)
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_read),
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_save_or_restore),
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_tick),
+        cmocka_unit_test(a_rotation_may_come_anywhere_in_a_call),
+        cmocka_unit_test(an_overflow_may_happen_anywhere_in_a_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -185,12 +185,17 @@ void __sanitizer_cov_trace_pc(void)
     injection_point();
 }
 
-static void begin_access(void)
+static void begin_instruction(void)
 {
     injection_point();
+    fake_run(fake.in_nmi && fake.free_handlers ? 0 : fake.access_cost);
+}
+
+static void begin_access(void)
+{
     fake.accesses++;
     fake.tsc += fake.access_ticks;
-    fake_run(fake.access_cost);
+    begin_instruction();
 }
 
 /* ---- Registers ---- */
@@ -376,8 +381,7 @@ uint64_t pmc_read(uint32_t index)
 
 uint64_t tsc_read(void)
 {
-    injection_point();
-    fake_run(fake.access_cost);
+    begin_instruction();
     uint64_t now = ++fake.tsc;
     injection_point();
     return now;

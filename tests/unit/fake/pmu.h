@@ -56,6 +56,7 @@ struct fake_pmu {
     uint64_t owned;         /* counters of the firmware's: changing one, or its controls, fails the test */
     uint64_t frozen;        /* counters that stand still, as when a host has taken them */
     uint64_t stuck_status;  /* status bits that an acknowledgement does not clear */
+    bool free_handlers;     /* accesses inside an NMI retire no instructions */
     bool ignores_writes;    /* as stock QEMU does */
     bool (*refuses)(uint32_t msr, uint64_t value); /* which further writes raise #GP */
 

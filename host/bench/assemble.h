@@ -1,7 +1,8 @@
 #pragma once
 
-#include <stdbool.h>
 #include <stdio.h>
 
-/* Writes the size and bytes of `text`, in GNU as's Intel syntax, to `out`. Errors quote `as_typed`. */
-bool assemble(FILE *out, const char *text, const char *as_typed);
+#include "lib/util/message.h"
+
+/* Assembles Intel syntax with GNU as, and writes the code's size and bytes. Errors quote `as_typed`. */
+enum status assemble_snippet(FILE *out, const char *text, const char *as_typed);

@@ -8,7 +8,6 @@
 
 #include "lib/job/nops.h"
 #include "lib/job/snippets.h"
-#include "lib/util/message.h"
 
 #define DIGITS         "0123456789"
 #define MAX_TEXT_BYTES (1L << 26)
@@ -30,11 +29,11 @@ static bool take(const char **text, const char *expected)
     return found;
 }
 
-bool sweep_parse(struct sweep *sweep, const char *text)
+enum status sweep_parse(struct sweep *sweep, const char *text)
 {
     if (!text) {
         *vector_add(&sweep->values) = 0;
-        return true;
+        return STATUS_OK;
     }
     const char *rest = text;
     while (isalnum((unsigned char)*rest) || *rest == '_')
@@ -47,22 +46,26 @@ bool sweep_parse(struct sweep *sweep, const char *text)
     bool multiplies = take(&rest, "*") || take(&rest, "x");
     if (multiplies || take(&rest, "+"))
         sound &= take_number(&rest, &step);
-    if (!sound || *rest || value > last || step <= multiplies || (multiplies && !value)) {
-        complain("--sweep takes NAME=FIRST..LAST, and then +STEP or *FACTOR if you like, not '%s'", text);
-        return false;
-    }
+    bool advances = multiplies ? step > 1 && value : step > 0;
+    if (!sound || *rest || value > last || !advances)
+        return fail(STATUS_BAD_INPUT,
+                    "--sweep takes NAME=FIRST..LAST, and then +STEP or *FACTOR if you like, not '%s'", text);
     for (bool past = false; !past && value <= last && sweep->values.count <= MAX_SWEEP_POINTS;) {
         *vector_add(&sweep->values) = value;
         past = multiplies ? __builtin_mul_overflow(value, step, &value)
                           : __builtin_add_overflow(value, step, &value);
     }
     if (sweep->values.count > MAX_SWEEP_POINTS)
-        complain("a sweep can have at most %u points", MAX_SWEEP_POINTS);
-    return sweep->values.count <= MAX_SWEEP_POINTS;
+        return fail(STATUS_BAD_INPUT, "a sweep can have at most %u points", MAX_SWEEP_POINTS);
+    return STATUS_OK;
 }
 
-/* Each writes what stands for the start of `text`, and returns how many characters that was; 0 leaves one as
- * it is. */
+/*
+ * If `text` starts with its shorthand, an expander writes the expansion and returns the length of the
+ * shorthand. Otherwise it returns 0.
+ */
+typedef size_t expander(FILE *out, const char *text);
+
 static size_t expand_nop(FILE *out, const char *text)
 {
     uint8_t nop[LONGEST_NOP];
@@ -90,8 +93,8 @@ static size_t expand_repeat(FILE *out, const char *text)
     return (size_t)(end + 1 - text);
 }
 
-/* Frees `text`. */
-static char *rewrite(char *text, size_t (*expand)(FILE *, const char *))
+/* Returns a new string, and frees `text`. */
+static char *rewrite(char *text, expander *expand)
 {
     char *result;
     size_t size;
@@ -119,12 +122,11 @@ static char *substitute(const char *text, const char *variable, uint64_t value)
     return result;
 }
 
-char *shorthand_expand(const char *snippet, const char *variable, uint64_t value)
+enum status shorthand_expand(char **text, const char *snippet, const char *variable, uint64_t value)
 {
-    char *text = rewrite(rewrite(substitute(snippet, variable, value), expand_nop), expand_repeat);
-    if (strlen(text) <= MAX_TEXT_BYTES)
-        return text;
-    complain("'%s' expands to more than %ld MiB of text", snippet, MAX_TEXT_BYTES >> 20);
-    free(text);
-    return NULL;
+    *text = rewrite(rewrite(substitute(snippet, variable, value), expand_nop), expand_repeat);
+    if (strlen(*text) > MAX_TEXT_BYTES)
+        return fail(STATUS_BAD_INPUT, "'%s' expands to more than %ld MiB of text", snippet,
+                    MAX_TEXT_BYTES >> 20);
+    return STATUS_OK;
 }

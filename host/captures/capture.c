@@ -8,13 +8,15 @@
 #include "host/stick/disk.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
+#include "lib/base/assert.h"
+#include "lib/base/bits.h"
 #include "lib/base/text.h"
 
 #define MAX_LISTED_RUNS 50U
 
 struct loading {
     struct capture *capture;
-    char *runs[MAX_LISTED_RUNS];
+    char *runs[MAX_LISTED_RUNS]; /* a description of each of the latest runs, indexed modulo the size */
 };
 
 static void keep_sample(void *context, unsigned event, uint64_t cpu, uint64_t time_ns, uint32_t frame,
@@ -45,7 +47,7 @@ static void note_run(void *context, unsigned number, const struct profile *profi
                                                                                        : "");
 }
 
-/* A number of seconds, or with a unit. Nothing leaves `*ns` as it is. */
+/* A number with an optional unit, seconds by default. An empty field leaves `*ns` unchanged. */
 static bool parse_time(const char **text, uint64_t *ns)
 {
     static const struct {
@@ -65,61 +67,52 @@ static bool parse_time(const char **text, uint64_t *ns)
     return sound;
 }
 
-static bool parse_range(struct capture_reader *reader, const char *text)
+static enum status parse_range(struct capture_reader *reader, const char *text)
 {
     const char *rest = text;
     reader->until_ns = UINT64_MAX;
     if (parse_time(&rest, &reader->from_ns) && *rest++ == ',' && parse_time(&rest, &reader->until_ns) &&
         !*rest && reader->from_ns < reader->until_ns)
-        return true;
-    complain("--time takes FROM,TO, such as 1.5,2 or 300ms, and not '%s'", text);
-    return false;
+        return STATUS_OK;
+    return fail(STATUS_BAD_INPUT, "--time takes FROM,TO, such as 1.5,2 or 300ms, and not '%s'", text);
 }
 
-static FILE *open_log(const char *path)
+static enum status open_log(const char *path, FILE **file)
 {
     if (disk_is_image(path))
-        return disk_open_log(path);
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-    if (!file)
-        complain("cannot read %s: %s", path, strerror(errno));
-    return file;
+        return disk_open_log(path, file);
+    *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    return *file ? STATUS_OK : fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
 }
 
-static bool read_file(struct capture *capture)
+static enum status read_file(struct capture *capture)
 {
-    FILE *file = open_log(capture->path);
+    FILE *file;
     char bytes[1 << 16];
-    if (!file)
-        return false;
+    if (open_log(capture->path, &file) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     for (size_t size; (size = fread(bytes, 1, sizeof bytes, file));)
         capture_read(&capture->reader, bytes, size);
     int error = ferror(file) ? errno : 0;
     fclose(file);
     capture_read_finish(&capture->reader);
-    if (error)
-        complain("cannot read %s: %s", capture->path, strerror(error));
-    return !error;
+    return error ? fail(STATUS_BAD_INPUT, "cannot read %s: %s", capture->path, strerror(error)) : STATUS_OK;
 }
 
-static bool has_wanted_run(const struct loading *loading)
+static enum status check_runs(const struct loading *loading)
 {
     const struct capture_reader *reader = &loading->capture->reader;
     const char *path = loading->capture->path;
 
-    if (reader->other_version && (!reader->runs || (!reader->wanted_run && reader->profile.ended))) {
-        complain("%s has a capture of format version %u, and this bareperf reads version %u", path,
-                 reader->other_version, CAPTURE_VERSION);
-        return false;
-    }
-    if (!reader->runs) {
-        complain("%s is not a capture: no line of it has a sound " CAPTURE_MARKER " record", path);
-        return false;
-    }
-    if (reader->wanted_run > reader->runs) {
-        complain("%s has no run %u, only %u", path, reader->wanted_run, reader->runs);
-        return false;
-    }
+    if (reader->other_version && (!reader->runs || (!reader->wanted_run && reader->profile.ended)))
+        return fail(STATUS_BAD_INPUT,
+                    "%s has a capture of format version %u, and this bareperf reads version %u", path,
+                    reader->other_version, CAPTURE_VERSION);
+    if (!reader->runs)
+        return fail(STATUS_BAD_INPUT,
+                    "%s is not a capture: no line of it has a sound " CAPTURE_MARKER " record", path);
+    if (reader->wanted_run > reader->runs)
+        return fail(STATUS_BAD_INPUT, "%s has no run %u, only %u", path, reader->wanted_run, reader->runs);
     if (reader->runs > 1 && !reader->wanted_run) {
         remark("%s holds %u runs. This is the last, and --run chooses another:", path, reader->runs);
         for (unsigned run = reader->runs > MAX_LISTED_RUNS ? reader->runs - MAX_LISTED_RUNS + 1 : 1;
@@ -128,7 +121,7 @@ static bool has_wanted_run(const struct loading *loading)
     }
     if (reader->window->repaired)
         remark("repaired %lu lost or damaged lines of %s from its parity", reader->window->repaired, path);
-    return true;
+    return STATUS_OK;
 }
 
 static int by_time(const void *left, const void *right)
@@ -138,7 +131,7 @@ static int by_time(const void *left, const void *right)
                                     : (a->frame > b->frame) - (a->frame < b->frame);
 }
 
-/* As those of one CPU are. */
+/* One CPU's samples arrive in order, which saves sorting them. */
 static bool is_in_order(const struct capture *capture)
 {
     for (size_t i = 1; i < capture->samples.count; i++)
@@ -147,51 +140,62 @@ static bool is_in_order(const struct capture *capture)
     return true;
 }
 
-static bool add_names(struct capture *capture, const struct settings *settings)
+static enum status add_names(struct capture *capture, const struct settings *settings)
 {
     uint32_t *renumbered = NULL;
     if (settings->symbols && symbolize_functions(capture->profile, settings->symbols) != STATUS_OK)
-        return false;
+        return STATUS_BAD_INPUT;
     if (settings->report.inlines &&
         symbolize_inlines(capture->profile, settings->symbols, &renumbered) != STATUS_OK)
-        return false;
+        return STATUS_BAD_INPUT;
     for (size_t i = 0; renumbered && i < capture->samples.count; i++)
         capture->samples.items[i].frame = renumbered[capture->samples.items[i].frame];
     free(renumbered);
     symbolize_demangle(capture->profile);
-    return true;
+    return STATUS_OK;
 }
 
-struct capture *capture_load(const char *path, const struct settings *settings, bool with_samples)
+static enum status read_run(struct capture *capture, const struct settings *settings, bool with_samples)
 {
-    static struct capture captures[2]; /* `diff` has two */
-    static unsigned loaded;
-    struct capture *capture = &captures[loaded++];
     struct loading loading = {.capture = capture};
-
-    capture->path = path;
-    capture->profile = &capture->reader.profile;
     capture->reader.wanted_run = (unsigned)settings->report.run;
     capture->reader.listener = (struct capture_listener){
         .sample = with_samples ? keep_sample : NULL, .run_ended = note_run, .context = &loading};
-    bool sound =
-        (!settings->report.time_range || parse_range(&capture->reader, settings->report.time_range)) &&
-        read_file(capture) && has_wanted_run(&loading) && add_names(capture, settings);
+    enum status status = read_file(capture);
+    if (status == STATUS_OK)
+        status = check_runs(&loading);
     capture->reader.listener = (struct capture_listener){0};
     for (size_t i = 0; i < MAX_LISTED_RUNS; i++)
         free(loading.runs[i]);
-    if (sound && settings->report.time_range) {
+    return status;
+}
+
+enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
+                         bool with_samples)
+{
+    static struct capture captures[2]; /* `diff` loads two */
+    static size_t count;
+    ASSERT(count < LENGTH(captures));
+    struct capture *capture = &captures[count++];
+    const char *range = settings->report.time_range;
+
+    *loaded = capture;
+    capture->path = path;
+    capture->profile = &capture->reader.profile;
+    if ((range && parse_range(&capture->reader, range) != STATUS_OK) ||
+        read_run(capture, settings, with_samples) != STATUS_OK || add_names(capture, settings) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if (range) {
         capture->profile->is_excerpt = true;
         *vector_add(&capture->profile->facts) =
-            (struct fact){format_string("time range"),
-                          format_string("the histograms are of %s only", settings->report.time_range)};
+            (struct fact){format_string("time range"), format_string("the histograms are of %s only", range)};
     }
     if (!is_in_order(capture))
         qsort(capture->samples.items, capture->samples.count, sizeof *capture->samples.items, by_time);
-    return sound ? capture : NULL;
+    return STATUS_OK;
 }
 
-enum status capture_judge(const struct capture *capture)
+enum status capture_check_complete(const struct capture *capture)
 {
     const struct profile *profile = capture->profile;
     if (profile->lines_lost)
@@ -202,8 +206,8 @@ enum status capture_judge(const struct capture *capture)
     return profile_is_whole(profile) ? STATUS_OK : STATUS_FAILED;
 }
 
-const struct profile_event *capture_choose_event(const struct capture *capture,
-                                                 const struct settings *settings)
+enum status capture_choose_event(const struct capture *capture, const struct settings *settings,
+                                 const struct profile_event **result)
 {
     const struct profile *profile = capture->profile;
     const char *name = settings->events.count ? settings->events.items[settings->events.count - 1] : NULL;
@@ -221,12 +225,13 @@ const struct profile_event *capture_choose_event(const struct capture *capture,
             chosen = event;
     }
     if (!count)
-        complain("%s has no samples", capture->path);
-    else if (!chosen)
-        complain("%s has no samples of %s, only of %s", capture->path, name, names);
-    else if (!name && count > 1)
+        return fail(STATUS_BAD_INPUT, "%s has no samples", capture->path);
+    if (!chosen)
+        return fail(STATUS_BAD_INPUT, "%s has no samples of %s, only of %s", capture->path, name, names);
+    if (!name && count > 1)
         remark("taking %s; -e chooses among %s", chosen->record.name, names);
-    return chosen;
+    *result = chosen;
+    return STATUS_OK;
 }
 
 void result_open(struct result_file *result, const char *path)

@@ -1,5 +1,4 @@
-/* A capture as the host's commands use it: read from a file, filtered, and with all the names that can be
- * had. */
+/* A capture as the host's commands use it: read from a file, filtered, symbolized and demangled. */
 #pragma once
 
 #include "lib/job/settings.h"
@@ -20,20 +19,21 @@ struct capture {
     VECTOR(struct timed_sample) samples; /* in order of time, and only if they were asked for */
 };
 
-/* NULL after complaining, which is always bad input. It lasts until the command ends. */
-struct capture *capture_load(const char *path, const struct settings *settings, bool with_samples);
+/* `*loaded` is never freed. A command can load two captures at most. */
+enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
+                         bool with_samples);
 
 static inline const char *capture_input(const struct settings *settings)
 {
     return settings->report.input ? settings->report.input : DEFAULT_CAPTURE;
 }
 
-/* What arrived is shown all the same, but a script must not take it for the whole. */
-enum status capture_judge(const struct capture *capture);
+/* Fails if lines or the end are missing. Commands show such a capture anyway, and exit with this status. */
+enum status capture_check_complete(const struct capture *capture);
 
-/* The sampled event that -e names, or the first. NULL after complaining. */
-const struct profile_event *capture_choose_event(const struct capture *capture,
-                                                 const struct settings *settings);
+/* The sampled event that -e names, or else the first one. */
+enum status capture_choose_event(const struct capture *capture, const struct settings *settings,
+                                 const struct profile_event **result);
 
 /* A result that goes to a file only once it is complete, or to standard output if `path` is NULL. */
 struct result_file {

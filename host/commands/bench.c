@@ -1,5 +1,4 @@
-/* `bench`: assembles every point of the sweep, checks the files, and hands it all to the target as one job.
- */
+/* `bench`: assembles every point of the sweep, checks the files, and sends it all as one job. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,103 +20,112 @@ struct buffer {
     size_t size;
 };
 
-static bool copy_code(FILE *out, const char *path)
+/* Writes the size and the bytes of a file of machine code. A NULL `path` gives an empty part. */
+static enum status copy_code(FILE *out, const char *path)
 {
     FILE *in = path ? fopen(path, "re") : NULL;
     uint8_t *bytes = allocate(in ? MAX_SNIPPET_BYTES + 1 : 0, 1);
     uint64_t size = in ? fread(bytes, 1, MAX_SNIPPET_BYTES + 1, in) : 0;
-    bool sound = !path || (in && !ferror(in) && size <= MAX_SNIPPET_BYTES);
-    if (!sound)
-        complain("cannot read %s: %s", path,
-                 size > MAX_SNIPPET_BYTES ? "it is over 16 MiB" : strerror(errno));
+    enum status status = STATUS_OK;
+    if (size > MAX_SNIPPET_BYTES)
+        status = fail(STATUS_BAD_INPUT, "cannot read %s: it is over 16 MiB", path);
+    else if (path && (!in || ferror(in)))
+        status = fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
     fwrite(&size, sizeof size, 1, out);
     fwrite(bytes, 1, size, out);
     free(bytes);
     if (in)
         fclose(in);
-    return sound;
+    return status;
 }
 
-static bool build_part(struct buffer *part, const char *snippet, const char *path, const char *variable,
-                       uint64_t value)
+static enum status build_part(struct buffer *part, const char *snippet, const char *path,
+                              const char *variable, uint64_t value)
 {
     free(part->bytes);
     FILE *out = open_memstream(&part->bytes, &part->size);
-    char *text = snippet ? shorthand_expand(snippet, variable, value) : NULL;
-    bool built = snippet ? text && assemble(out, text, snippet) : copy_code(out, path);
+    char *text = NULL;
+    enum status status = snippet ? shorthand_expand(&text, snippet, variable, value) : copy_code(out, path);
+    if (snippet && status == STATUS_OK)
+        status = assemble_snippet(out, text, snippet);
     free(text);
     fclose(out);
-    return built;
+    return status;
 }
 
-static bool build_points(FILE *out, const struct bench_settings *bench, const struct sweep *sweep)
+/* A part that does not use the sweep's variable is built only once. */
+static enum status build_points(FILE *out, const struct bench_settings *bench, const struct sweep *sweep)
 {
     struct buffer parts[PART_COUNT] = {0};
-    bool built = true, varies = !*sweep->variable;
+    enum status status = STATUS_OK;
+    bool variable_is_unused = *sweep->variable;
 
-    for (size_t i = 0; built && i < sweep->values.count; i++) {
+    for (size_t i = 0; status == STATUS_OK && i < sweep->values.count; i++) {
         fwrite(&sweep->values.items[i], sizeof(uint64_t), 1, out);
-        for (enum snippet_part part = 0; built && part < PART_COUNT; part++) {
+        for (enum snippet_part part = 0; status == STATUS_OK && part < PART_COUNT; part++) {
             const char *snippet = bench->assembly[part];
             bool has_variable = *sweep->variable && snippet && strstr(snippet, sweep->variable);
-            varies |= has_variable;
+            variable_is_unused &= !has_variable;
             if (i == 0 || has_variable)
-                built = build_part(&parts[part], snippet, bench->code[part], sweep->variable,
-                                   sweep->values.items[i]);
+                status = build_part(&parts[part], snippet, bench->code[part], sweep->variable,
+                                    sweep->values.items[i]);
             fwrite(parts[part].bytes, 1, parts[part].size, out);
         }
-        if (built && (!varies || ftell(out) > (long)LINK_MAX_JOB_BYTES)) {
-            complain(varies ? "the sweep over %s makes more than 256 MiB of code" : "no snippet has %s in it",
-                     sweep->variable);
-            built = false;
-        }
+        if (status == STATUS_OK && variable_is_unused)
+            status = fail(STATUS_BAD_INPUT, "no snippet has %s in it", sweep->variable);
+        if (status == STATUS_OK && ftell(out) > (long)LINK_MAX_JOB_BYTES)
+            status =
+                fail(STATUS_BAD_INPUT, "the sweep over %s makes more than 256 MiB of code", sweep->variable);
     }
     for (enum snippet_part part = 0; part < PART_COUNT; part++)
         free(parts[part].bytes);
-    return built;
+    return status;
 }
 
-static bool attach_snippets(struct job *job)
+static enum status attach_snippets(struct job *job)
 {
     const struct bench_settings *bench = &job->settings->bench;
     struct sweep sweep = {0};
     struct buffer file = {0};
-    for (enum snippet_part part = 0; part < PART_COUNT; part++) {
-        if (bench->assembly[part] && bench->code[part]) {
-            complain("the %s is given both as assembly and as a file", part_name(part));
-            return false;
-        }
-    }
+    for (enum snippet_part part = 0; part < PART_COUNT; part++)
+        if (bench->assembly[part] && bench->code[part])
+            return fail(STATUS_BAD_INPUT, "the %s is given both as assembly and as a file", part_name(part));
+
     FILE *out = open_memstream(&file.bytes, &file.size);
-    bool built = sweep_parse(&sweep, bench->sweep) && build_points(out, bench, &sweep);
+    enum status status = sweep_parse(&sweep, bench->sweep);
+    if (status == STATUS_OK)
+        status = build_points(out, bench, &sweep);
     fclose(out);
-    if (built)
+    if (status == STATUS_OK)
         job_attach(&job->attached, FILE_SNIPPETS, memory_file(file.bytes, file.size));
     free(file.bytes);
     free(sweep.values.items);
-    return built;
+    return status;
 }
 
-static bool attach_entries(struct job *job, const char *name, const char *path,
-                           bool (*parse)(file_entries *, const char *, size_t, const char *))
+/* The target parses the file again. Parsing it here reports mistakes before a target is started. */
+static enum status attach_entries(struct job *job, const char *name, const char *path,
+                                  nanobench_parser *parse)
 {
+    if (!path)
+        return STATUS_OK;
     char message[1024];
     struct text error = text_over(message, sizeof message);
-    file_entries entries = {0};
-    char *text = path ? text_file_read(path, &error) : NULL;
-    if (path && !text)
-        complain("%s", message);
+    char *text = text_file_read(path, &error);
+    if (!text)
+        return fail(STATUS_BAD_INPUT, "%s", message);
 
-    bool sound = !path || (text && parse(&entries, text, strlen(text), path));
-    for (size_t i = 0; sound && i < entries.count; i++)
+    file_entries entries = {0};
+    enum status status = parse(&entries, text, strlen(text), path);
+    for (size_t i = 0; status == STATUS_OK && i < entries.count; i++)
         if (*entries.items[i].ignored)
             remark("%s, line %u: ignoring the unknown modifier '%s'", path, entries.items[i].line,
                    entries.items[i].ignored);
-    if (sound && text)
+    if (status == STATUS_OK)
         job_attach(&job->attached, name, memory_file(text, strlen(text)));
     free(entries.items);
     free(text);
-    return sound;
+    return status;
 }
 
 enum status command_bench(const struct settings *settings)
@@ -134,9 +142,9 @@ enum status command_bench(const struct settings *settings)
     for (size_t i = 0; i < LENGTH(paths); i++)
         if (paths[i])
             *input++ = paths[i];
-    if ((bench->svg && check_output(bench->svg, inputs) != STATUS_OK) || !attach_snippets(&job) ||
-        !attach_entries(&job, FILE_CONFIG, bench->event_file, parse_event_file) ||
-        !attach_entries(&job, FILE_MSRS, bench->msr_file, parse_msr_file) ||
+    if ((bench->svg && check_output(bench->svg, inputs) != STATUS_OK) || attach_snippets(&job) != STATUS_OK ||
+        attach_entries(&job, FILE_CONFIG, bench->event_file, nanobench_parse_events) != STATUS_OK ||
+        attach_entries(&job, FILE_MSRS, bench->msr_file, nanobench_parse_msrs) != STATUS_OK ||
         tables_for_target(settings, &job.events_file) != STATUS_OK)
         return STATUS_BAD_INPUT;
 

@@ -1,5 +1,4 @@
-/* `info`, `list` and `encode`: from a description of the processor if the user gave one, else from the
- * target. */
+/* `info`, `list` and `encode`. The host answers from a CPUID dump or a model, and otherwise a target does. */
 #include "pmu/show/describe.h"
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
@@ -49,7 +48,7 @@ enum status command_events(const struct settings *settings)
         return fail(STATUS_BAD_INPUT, "%s", message);
     if (tables_choose(settings, &tables) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    /* The kinds of core take turns, as on the emulated hybrids. */
+    /* Core types alternate by CPU number, as on the emulated hybrid processors. */
     if (settings->cpu != NO_CPU)
         return describe_events(settings, &pmus[settings->cpu % count], 1, tables);
     return describe_events(settings, pmus, count, tables);

@@ -11,14 +11,14 @@
 #include "lib/report/parts.h"
 
 #define DEFAULT_ROWS      10U
-#define LEAST_GATED_SHARE 0.01 /* of its event, for an image or function to fail a percentage */
+#define LEAST_GATED_SHARE 0.01 /* a smaller image or function never fails a percentage limit */
 
 struct limit {
     double amount;
-    bool is_time; /* nanoseconds, and not a fraction */
+    bool is_time; /* `amount` is in nanoseconds, and not a fraction */
 };
 
-static bool parse_limit(const char *text, struct limit *limit)
+static enum status parse_limit(const char *text, struct limit *limit)
 {
     static const struct {
         const char *name;
@@ -29,19 +29,19 @@ static bool parse_limit(const char *text, struct limit *limit)
     for (size_t i = 0; end != text && number >= 0 && isfinite(number) && i < LENGTH(units); i++) {
         if (strcasecmp(end + strspn(end, " "), units[i].name) == 0) {
             *limit = (struct limit){number * units[i].factor, i > 0};
-            return true;
+            return STATUS_OK;
         }
     }
-    complain("--fail-above takes a percentage or a time, such as 5%% or 100ms, not '%s'", text);
-    return false;
+    return fail(STATUS_BAD_INPUT, "--fail-above takes a percentage or a time, such as 5%% or 100ms, not '%s'",
+                text);
 }
 
 static bool exceeds(const struct change *change, const struct profile *before, struct limit limit)
 {
     const struct profile_event *event = &before->events[change->event];
     double growth = change->after - change->before;
-    if (!change->is_real || limit.is_time)
-        return change->is_real && event->record.flags & EVENT_CLOCK && growth > limit.amount;
+    if (!change->is_significant || limit.is_time)
+        return change->is_significant && event->record.flags & EVENT_CLOCK && growth > limit.amount;
     bool is_minor =
         change->kind >= CHANGE_IMAGE && change->after < LEAST_GATED_SHARE * (double)event->total.weight;
     return !is_minor && growth > limit.amount * change->before;
@@ -49,25 +49,25 @@ static bool exceeds(const struct change *change, const struct profile *before, s
 
 static void print_change(const struct change *change, bool is_time, bool fails)
 {
-    double scale = is_time ? 1e6 : 1;
+    double unit = is_time ? 1e6 : 1;
     int decimals = is_time ? 3 : 0;
     char relative[16] = "new";
     if (change->before > 0 || change->after == 0)
         snprintf(relative, sizeof relative, "%+.2f%%",
                  change->before > 0 ? 100 * (change->after / change->before - 1) : 0);
-    const char *verdict = !change->is_real ? "" : change->after > change->before ? "MORE" : "less";
-    printf("%16.*f %16.*f %9s %14.*f  %s%-4s%s  %s%s\n", decimals, change->before / scale, decimals,
-           change->after / scale, relative, decimals, change->noise / scale,
+    const char *verdict = !change->is_significant ? "" : change->after > change->before ? "MORE" : "less";
+    printf("%16.*f %16.*f %9s %14.*f  %s%-4s%s  %s%s\n", decimals, change->before / unit, decimals,
+           change->after / unit, relative, decimals, change->noise / unit,
            colour(stdout, *verdict == 'M' ? COLOUR_HOT : COLOUR_COOL), verdict, colour(stdout, COLOUR_PLAIN),
            change->name, fails ? "  (over the limit)" : "");
 }
 
-/* Every real change is shown, and the largest of the rest. Returns how many are over the limit. */
+/* Prints every significant change, and the largest of the rest. Returns how many are over the limit. */
 static unsigned print_changes(const changes *list, const struct profile *before, const struct limit *limit,
                               size_t rows)
 {
     static const char *const titles[CHANGE_KINDS] = {"count", "region's median", "image", "function"};
-    unsigned real = 0, failures = 0;
+    unsigned significant = 0, failures = 0;
     size_t shown = 0;
 
     for (const struct change *change = list->items; change < list->items + list->count; change++) {
@@ -82,13 +82,13 @@ static unsigned print_changes(const changes *list, const struct profile *before,
                    event->flags & EVENT_MODELLED ? " (modelled)" : "");
             shown = 0;
         }
-        if (shown++ < rows || change->is_real)
+        if (shown++ < rows || change->is_significant)
             print_change(change, event->flags & EVENT_CLOCK, fails);
-        real += change->is_real;
+        significant += change->is_significant;
         failures += fails;
     }
-    if (real)
-        printf("\n %u of %zu differences are beyond the noise.\n", real, list->count);
+    if (significant)
+        printf("\n %u of %zu differences are beyond the noise.\n", significant, list->count);
     else
         puts("\n No difference is beyond the noise.");
     return failures;
@@ -102,28 +102,37 @@ static bool measures_time(const struct profile *profile)
     return false;
 }
 
+static enum status check_comparable(const struct capture *before, const struct capture *after,
+                                    struct limit limit)
+{
+    char message[1024];
+    struct text error = text_over(message, sizeof message);
+    if (capture_check_complete(before) != STATUS_OK || capture_check_complete(after) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    bool comparable = changes_comparable(before->profile, after->profile, &error);
+    if (comparable && limit.is_time && !measures_time(before->profile))
+        comparable =
+            text_fail(&error, "the limit is a time, and neither has cpu-clock or a boot's wall time");
+    return comparable
+               ? STATUS_OK
+               : fail(STATUS_BAD_INPUT, "cannot compare %s with %s: %s", before->path, after->path, message);
+}
+
 enum status command_diff(const struct settings *settings)
 {
     struct limit limit = {0};
-    if ((settings->report.fail_above && !parse_limit(settings->report.fail_above, &limit)) ||
+    if ((settings->report.fail_above && parse_limit(settings->report.fail_above, &limit) != STATUS_OK) ||
         (settings->report.html &&
          check_output(settings->report.html, (const char *const *)settings->operands) != STATUS_OK))
         return STATUS_BAD_INPUT;
 
     struct settings for_old = *settings;
     for_old.symbols = settings->report.old_symbols;
-    const struct capture *before = capture_load(settings->operands[0], &for_old, false);
-    const struct capture *after = before ? capture_load(settings->operands[1], settings, false) : NULL;
-    if (!after || capture_judge(before) != STATUS_OK || capture_judge(after) != STATUS_OK)
+    const struct capture *before, *after;
+    if (capture_load(&before, settings->operands[0], &for_old, false) != STATUS_OK ||
+        capture_load(&after, settings->operands[1], settings, false) != STATUS_OK ||
+        check_comparable(before, after, limit) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    char *obstacle = changes_obstacle(before->profile, after->profile);
-    if (!obstacle && limit.is_time && !measures_time(before->profile))
-        obstacle = format_string("the limit is a time, and neither has cpu-clock or a boot's wall time");
-    if (obstacle) {
-        complain("cannot compare %s with %s: %s", before->path, after->path, obstacle);
-        free(obstacle);
-        return STATUS_BAD_INPUT;
-    }
 
     changes list = changes_find(before->profile, after->profile);
     unsigned failures = print_changes(&list, before->profile, settings->report.fail_above ? &limit : NULL,

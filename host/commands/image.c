@@ -1,4 +1,6 @@
-/* `image`: the command that follows is prepared as usual, but its job goes on a stick instead of to a target.
+/*
+ * `image`: the command that follows is prepared as usual, but its job is written to a disk image for a USB
+ * stick instead of being sent to a target.
  */
 #include <string.h>
 #include <sys/stat.h>
@@ -6,6 +8,7 @@
 
 #include "host/commands/commands.h"
 #include "host/stick/events.h"
+#include "lib/base/bits.h"
 #include "lib/job/uart_setup.h"
 
 static bool is_device(const char *path)
@@ -15,7 +18,7 @@ static bool is_device(const char *path)
            (S_ISBLK(status.st_mode) || S_ISCHR(status.st_mode));
 }
 
-static enum status check(const struct settings *job)
+static enum status check_job(const struct settings *job)
 {
     const struct settings *image = job->image;
     const char *inputs[] = {image->stick.efi,   job->bench.event_file, job->bench.msr_file,
@@ -27,29 +30,32 @@ static enum status check(const struct settings *job)
         return fail(STATUS_BAD_INPUT,
                     "will not write %s: it is a disk or another device\nwrite a file, and copy that yourself",
                     image->output);
-    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+    for (size_t i = 0; i < LENGTH(inputs); i++)
         if (check_output(image->output, (const char *[]){inputs[i], NULL}) != STATUS_OK)
             return STATUS_BAD_INPUT;
     if (runs_efi_program(job) || (job->command == COMMAND_BOOT && job->operands[0]))
         return fail(STATUS_BAD_INPUT,
                     "a stick cannot start %s; `image -o FILE boot` profiles the machine's own boot",
                     job->operands[0]);
-    if (job->uart && !uart_setup_parse(&(struct uart_setup){0}, job->uart))
+    if (job->uart && uart_setup_parse_option(&(struct uart_setup){0}, job->uart) != STATUS_OK)
         return STATUS_BAD_INPUT;
     return stick_check_events(job);
 }
 
 enum status command_image(const struct settings *settings)
 {
-    static char serve[] = "serve", *waits[] = {serve, NULL};
+    static char serve[] = "serve", *default_command[] = {serve, NULL};
     struct settings job;
-    enum status status = settings_parse(&job, settings->operands[0] ? settings->operands : waits, SIDE_STICK);
+    enum status status =
+        settings_parse(&job, settings->operands[0] ? settings->operands : default_command, SIDE_STICK);
     if (status != STATUS_OK || job.only_help)
         return status;
     job.image = settings;
     job.uart = job.uart ? job.uart : settings->uart;
     job.serial_only |= settings->serial_only;
     job.boot.next_boot = job.command == COMMAND_BOOT;
-    status = check(&job);
-    return status != STATUS_OK ? status : job.boot.next_boot ? command_on_target(&job) : command_run(&job);
+    status = check_job(&job);
+    if (status != STATUS_OK)
+        return status;
+    return job.boot.next_boot ? command_on_target(&job) : command_run(&job);
 }

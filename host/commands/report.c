@@ -13,7 +13,7 @@
 
 static enum status parse_keys(const char *text, unsigned *keys)
 {
-    /* Each event has histograms of its own in any case. */
+    /* "event" sets no key, since each event always has its own histograms. */
     static const struct {
         const char *name;
         unsigned key;
@@ -37,10 +37,10 @@ static enum status parse_keys(const char *text, unsigned *keys)
     return STATUS_OK;
 }
 
-static bool can_write(const char *path, const struct settings *settings)
+static enum status check_result_path(const char *path, const struct settings *settings)
 {
-    return !path || check_output(path, (const char *[]){capture_input(settings), settings->symbols, NULL}) ==
-                        STATUS_OK;
+    const char *inputs[] = {capture_input(settings), settings->symbols, NULL};
+    return path ? check_output(path, inputs) : STATUS_OK;
 }
 
 static enum status report_in_text(const struct capture *capture, const struct settings *settings,
@@ -51,7 +51,7 @@ static enum status report_in_text(const struct capture *capture, const struct se
     enum status status =
         options->keys & SORT_LINE ? symbolize_lines(profile, settings->symbols, &lines) : STATUS_OK;
     options->lines = (const char *const *)lines;
-    if (settings->events.count && !(options->only = capture_choose_event(capture, settings)))
+    if (settings->events.count && capture_choose_event(capture, settings, &options->only) != STATUS_OK)
         status = STATUS_BAD_INPUT;
     if (status == STATUS_OK)
         report_profile(stdout, profile, options);
@@ -62,8 +62,8 @@ static enum status report_in_text(const struct capture *capture, const struct se
 }
 
 /*
- * Of a job that makes no capture, such as `info`, `bench` or one that was refused, the text is the result. It
- * lies after the last capture, which must not pass for that job's. False if there is none.
+ * Some jobs on a stick make no capture: `info`, `bench`, and any that was refused. Their result is the text
+ * after the log's last capture, so this prints that text, and closes `log`. Returns false if there is none.
  */
 static bool show_latest_text(FILE *log, const char *path)
 {
@@ -96,20 +96,21 @@ enum status command_report(const struct settings *settings)
                                      .tree = settings->report.tree,
                                      .callers = settings->report.callers};
     if (parse_keys(settings->report.sort, &options.keys) != STATUS_OK ||
-        !can_write(settings->report.html, settings))
+        check_result_path(settings->report.html, settings) != STATUS_OK)
         return STATUS_BAD_INPUT;
     if (!settings->report.html && !settings->report.run && disk_is_image(capture_input(settings))) {
-        FILE *log = disk_open_log(capture_input(settings));
-        if (!log || show_latest_text(log, capture_input(settings)))
-            return log ? STATUS_OK : STATUS_BAD_INPUT;
+        FILE *log;
+        enum status status = disk_open_log(capture_input(settings), &log);
+        if (status != STATUS_OK || show_latest_text(log, capture_input(settings)))
+            return status;
     }
-    const struct capture *capture = capture_load(capture_input(settings), settings, settings->report.html);
-    if (!capture)
+    const struct capture *capture;
+    if (capture_load(&capture, capture_input(settings), settings, settings->report.html) != STATUS_OK)
         return STATUS_BAD_INPUT;
 
     enum status status = settings->report.html ? page_write(settings->report.html, capture, NULL)
                                                : report_in_text(capture, settings, &options);
-    return status == STATUS_OK ? capture_judge(capture) : status;
+    return status == STATUS_OK ? capture_check_complete(capture) : status;
 }
 
 enum status command_export(const struct settings *settings)
@@ -119,11 +120,12 @@ enum status command_export(const struct settings *settings)
     const char *path = settings->output || !is_perf ? settings->output : "perf.data";
     if (!is_perf && !is_folded && strcasecmp(format, "trace") != 0)
         return fail(STATUS_BAD_INPUT, "export needs --format folded, perf or trace");
-    const struct capture *capture =
-        can_write(path, settings) ? capture_load(capture_input(settings), settings, !is_folded) : NULL;
+    const struct capture *capture;
     const struct profile_event *event = NULL;
-    if (!capture ||
-        ((is_folded || settings->events.count) && !(event = capture_choose_event(capture, settings))))
+    if (check_result_path(path, settings) != STATUS_OK ||
+        capture_load(&capture, capture_input(settings), settings, !is_folded) != STATUS_OK ||
+        ((is_folded || settings->events.count) &&
+         capture_choose_event(capture, settings, &event) != STATUS_OK))
         return STATUS_BAD_INPUT;
 
     enum status status;
@@ -138,5 +140,5 @@ enum status command_export(const struct settings *settings)
             export_trace(result.stream, capture, event);
         status = result_close(&result);
     }
-    return status == STATUS_OK ? capture_judge(capture) : status;
+    return status == STATUS_OK ? capture_check_complete(capture) : status;
 }

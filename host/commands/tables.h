@@ -6,5 +6,5 @@
 
 enum status tables_choose(const struct settings *settings, struct event_tables *tables);
 
-/* The same as a file for the target; -1 if it is to use its own. */
+/* The tables of --events as a memory file to send to the target. -1 if it is to use its built-in ones. */
 enum status tables_for_target(const struct settings *settings, int *file);

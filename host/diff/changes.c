@@ -6,9 +6,9 @@
 
 #include "lib/profile/chains.h"
 
-#define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is wrongly called real */
-#define NMI_SHARE    0.01 /* how far a sampled or scaled count moves with the seed alone */
-#define MEDIAN_STEP  (1.0 / 16)
+#define FALSE_ALARMS 0.01       /* the chance that any row of one comparison is a false positive */
+#define NMI_SHARE    0.01       /* how much a sampled or scaled count varies with the random seed alone */
+#define MEDIAN_STEP  (1.0 / 16) /* the relative width of a histogram's bucket */
 
 static const struct profile_event *event_named(const struct profile *profile, const char *name)
 {
@@ -35,40 +35,46 @@ static bool has_same_events(const struct profile *one, const struct profile *oth
 {
     const uint64_t meaning = EVENT_UNSUPPORTED | EVENT_MODELLED | EVENT_SAMPLED;
     for (const struct profile_event *event = one->events; event < one->events + one->event_count; event++) {
-        const struct profile_event *twin = event_named(other, event->record.name);
-        if (!twin || (twin->record.flags ^ event->record.flags) & meaning ||
-            !twin->record.running_ns != !event->record.running_ns)
+        const struct profile_event *same = event_named(other, event->record.name);
+        if (!same || (same->record.flags ^ event->record.flags) & meaning ||
+            !same->record.running_ns != !event->record.running_ns)
             return false;
     }
     return true;
 }
 
-char *changes_obstacle(const struct profile *before, const struct profile *after)
+bool changes_comparable(const struct profile *before, const struct profile *after, struct text *error)
 {
-    char *old_kind = kind_of(before), *new_kind = kind_of(after), *obstacle = NULL;
     if (before->status || after->status)
-        obstacle = format_string("the %s one is of a run that failed", before->status ? "old" : "new");
-    else if (strcmp(old_kind, new_kind) != 0)
-        obstacle = format_string("one is of %s, and the other of %s", old_kind, new_kind);
-    else if (!before->event_count || !has_same_events(before, after) || !has_same_events(after, before))
-        obstacle = format_string("they did not count and sample the same events");
+        return text_fail(error, "the %s one is of a run that failed", before->status ? "old" : "new");
+    char *old_kind = kind_of(before), *new_kind = kind_of(after);
+    bool same_kind = strcmp(old_kind, new_kind) == 0 ||
+                     text_fail(error, "one is of %s, and the other of %s", old_kind, new_kind);
     free(old_kind);
     free(new_kind);
-    return obstacle;
+    if (!same_kind)
+        return false;
+    return (before->event_count && has_same_events(before, after) && has_same_events(after, before)) ||
+           text_fail(error, "they did not count and sample the same events");
 }
 
-/* Each side adds a row of its own; rows of one name are merged afterwards. */
+/* Each capture adds its own rows. merge() then joins the rows that have the same name. */
 static void add_side(changes *list, enum change_kind kind, unsigned event, bool is_after, char *name,
-                     double value, double variance, double floor)
+                     double value, double variance, double resolution)
 {
-    *vector_add(list) = (struct change){
-        kind, event, name, is_after ? 0 : value, is_after ? value : 0, variance, floor, 0, false};
+    *vector_add(list) = (struct change){.kind = kind,
+                                        .event = event,
+                                        .name = name,
+                                        .before = is_after ? 0 : value,
+                                        .after = is_after ? value : 0,
+                                        .variance = variance,
+                                        .resolution = resolution};
 }
 
 static void add_sampled(changes *list, enum change_kind kind, unsigned event, bool is_after, char *name,
                         struct cost cost)
 {
-    /* As for a Poisson count. Evenly spaced samples vary less, so this errs towards silence. */
+    /* The variance of a Poisson count. Evenly spaced samples vary less, so this is conservative. */
     double weight = (double)cost.weight;
     add_side(list, kind, event, is_after, name, weight, weight * weight / (double)cost.samples, 0);
 }
@@ -105,19 +111,22 @@ static void add_capture(changes *list, const struct profile *profile, const stru
         const struct profile_event *event = event_named(profile, before->events[i].record.name);
         const struct event_record *record = &event->record;
         double count = (double)record->estimate, error = count * (double)record->error_ppm / 1e6;
-        bool is_rough = (record->flags & EVENT_SAMPLED && !(record->flags & EVENT_CLOCK)) ||
-                        record->running_ns < record->enabled_ns;
+        bool is_estimate = (record->flags & EVENT_SAMPLED && !(record->flags & EVENT_CLOCK)) ||
+                           record->running_ns < record->enabled_ns;
         if (!record->running_ns)
             continue;
         add_side(list, CHANGE_COUNT, i, is_after, format_string("%s", record->name), count, error * error,
-                 is_rough ? count * NMI_SHARE / 2 : 0);
+                 is_estimate ? count * NMI_SHARE / 2 : 0);
         add_profile(list, profile, event, i, is_after);
 
         for (const struct region_row *row = profile->regions.items;
              row < profile->regions.items + profile->regions.count; row++) {
             if (&profile->events[row->event] != event || !row->count)
                 continue;
-            /* The 99th percentile lies 2.33 deviations out, and a median's error is 1.25 of a mean's. */
+            /*
+             * In a normal distribution, p99 is 2.33 standard deviations above the median, and the standard
+             * error of the median is 1.25 times that of the mean.
+             */
             double median = (double)row->median, deviation = 1.25 * ((double)row->p99 - median) / 2.33;
             add_side(list, CHANGE_REGION, i, is_after, format_string("%s", row->name), median,
                      deviation * deviation / (double)row->count,
@@ -156,7 +165,7 @@ static void merge(changes *list)
         sum->before += change->before;
         sum->after += change->after;
         sum->variance += change->variance;
-        sum->floor += change->floor;
+        sum->resolution += change->resolution;
         free(change->name);
     }
     list->count = kept;
@@ -171,11 +180,11 @@ changes changes_find(const struct profile *before, const struct profile *after)
         return list;
     merge(&list);
 
-    /* A normal tail is under exp(-z * z / 2), and each row is another chance to be wrong. */
+    /* Bonferroni's correction for the number of rows. A normal tail beyond z is under exp(-z * z / 2). */
     double deviations = sqrt(2 * log((double)list.count / FALSE_ALARMS));
     for (struct change *change = list.items; change < list.items + list.count; change++) {
-        change->noise = change->floor + deviations * sqrt(change->variance);
-        change->is_real = fabs(change->after - change->before) > change->noise;
+        change->noise = change->resolution + deviations * sqrt(change->variance);
+        change->is_significant = fabs(change->after - change->before) > change->noise;
     }
     qsort(list.items, list.count, sizeof *list.items, by_size);
     return list;

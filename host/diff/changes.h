@@ -1,6 +1,7 @@
 /* What differs between two captures, and whether chance could explain it. */
 #pragma once
 
+#include "lib/base/text.h"
 #include "lib/profile/profile.h"
 
 enum change_kind {
@@ -16,18 +17,18 @@ struct change {
     unsigned event; /* in the old capture */
     char *name;
     double before, after;
-    double variance; /* of their difference, from sampling or from repeated runs */
-    double floor;    /* a difference up to this is below what was resolved */
-    double noise;    /* the largest difference that those two could explain */
-    bool is_real;
+    double variance;   /* of their difference, from sampling or from repeated runs */
+    double resolution; /* the measurement cannot show a smaller difference */
+    double noise;      /* the largest difference that those two could explain */
+    bool is_significant;
 };
 
 typedef VECTOR(struct change) changes;
 
-/* NULL, or why the two cannot be compared. From malloc. */
-char *changes_obstacle(const struct profile *before, const struct profile *after);
+/* Whether both are successful runs of the same events on the same kind of machine. */
+bool changes_comparable(const struct profile *before, const struct profile *after, struct text *error);
 
-/* By kind, and then the largest difference first. Things are matched by name, so not by build or address. */
+/* Sorted by kind, and then largest first. Rows are matched by name, so the two builds may differ. */
 changes changes_find(const struct profile *before, const struct profile *after);
 
 void changes_free(changes *list);

@@ -12,84 +12,83 @@
 #include "lib/job/stick.h"
 
 #define SECTOR_BYTES    512U
-#define MARGIN_SECTORS  2048U /* before the partition and after it, for the two tables */
+#define MARGIN_SECTORS  2048U /* before and after the partition, for the GPT and its backup */
 #define GPT_SIGNATURE   "EFI PART"
 #define GPT_ENTRIES_AT  72U
 #define ENTRY_FIRST_LBA 32U
 #define BOOT_FOLDER     "::/EFI/BOOT"
 #define STICK_LOG_PATH  ("::/" STICK_LOG)
 
-/* `words` ends with NULL. What the tool says is shown only if it fails. */
-static bool run(const char *const *words, int input, int output)
+/* `words` ends with NULL, and either file may be -1. Without `output`, a failing tool's messages are shown.
+ */
+static bool run_tool(const char *const *words, int input, int output)
 {
     arguments command = {0};
     int errors = memory_file(NULL, 0);
     for (; *words; words++)
         arguments_add(&command, "%s", *words);
     bool done = process_run(&command, input < 0 ? errors : input, output < 0 ? errors : output, errors);
-    struct mapping said = map_file(errors);
-    if (!done && said.bytes && output < 0)
-        remark("%s: %.*s", command.items[0], (int)said.size, (const char *)said.bytes);
+    struct mapping messages = map_file(errors);
+    if (!done && messages.bytes && output < 0)
+        remark("%s: %.*s", command.items[0], (int)messages.size, (const char *)messages.bytes);
     arguments_free(&command);
     close(errors);
     return done;
 }
 
-struct path {
+struct fd_path {
     char text[48];
 };
 
-static struct path path_of(int file)
+static struct fd_path path_of(int file)
 {
-    struct path path;
+    struct fd_path path;
     snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", file);
     return path;
 }
 
-static struct path partition_of(int disk, uint64_t first_sector)
+static struct fd_path partition_of(int disk, uint64_t first_sector)
 {
-    struct path path;
+    struct fd_path path;
     snprintf(path.text, sizeof path.text, "/proc/self/fd/%d@@%luS", disk, first_sector);
     return path;
 }
 
-bool disk_format(int disk, uint64_t size)
+enum status disk_format(int disk, uint64_t size)
 {
     const uint64_t sectors = (size >> 20 << 20) / SECTOR_BYTES - 2 * (uint64_t)MARGIN_SECTORS;
     char *count = format_string("%lu", sectors), *hidden = format_string("%u", MARGIN_SECTORS);
     char *layout = format_string("label: gpt\nstart=%s, size=%s, type=uefi, name=bareperf\n", hidden, count);
     const int script = memory_file(layout, strlen(layout));
-    const struct path whole = path_of(disk), partition = partition_of(disk, MARGIN_SECTORS);
+    const struct fd_path whole = path_of(disk), partition = partition_of(disk, MARGIN_SECTORS);
 
-    bool made =
-        ftruncate(disk, (off_t)(size >> 20 << 20)) == 0 &&
-        run((const char *[]){"/sbin/sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", whole.text, NULL},
-            script, -1) &&
-        run((const char *[]){"mformat", "-i", partition.text, "-F", "-T", count, "-H", hidden, "-h", "64",
-                             "-s", "32", "-v", "BAREPERF", "::", NULL},
-            -1, -1) &&
-        run((const char *[]){"mmd", "-i", partition.text, "::/EFI", BOOT_FOLDER, NULL}, -1, -1);
+    bool made = ftruncate(disk, (off_t)(size >> 20 << 20)) == 0 &&
+                run_tool((const char *[]){"/sbin/sfdisk", "--quiet", "--no-reread", "--no-tell-kernel",
+                                          whole.text, NULL},
+                         script, -1) &&
+                run_tool((const char *[]){"mformat", "-i", partition.text, "-F", "-T", count, "-H", hidden,
+                                          "-h", "64", "-s", "32", "-v", "BAREPERF", "::", NULL},
+                         -1, -1) &&
+                run_tool((const char *[]){"mmd", "-i", partition.text, "::/EFI", BOOT_FOLDER, NULL}, -1, -1);
     close(script);
     free(layout);
     free(hidden);
     free(count);
-    if (!made)
-        complain("cannot make the image; it takes sfdisk and mtools");
-    return made;
+    return made ? STATUS_OK : fail(STATUS_FAILED, "cannot make the image; it takes sfdisk and mtools");
 }
 
-bool disk_add(int disk, const char *name, int file)
+enum status disk_add(int disk, const char *name, int file)
 {
-    const struct path partition = partition_of(disk, MARGIN_SECTORS), source = path_of(file);
+    const struct fd_path partition = partition_of(disk, MARGIN_SECTORS), source = path_of(file);
     char *destination = format_string(BOOT_FOLDER "/%s", name);
-    bool added = run((const char *[]){"mcopy", "-i", partition.text, source.text, destination, NULL}, -1, -1);
+    bool added =
+        run_tool((const char *[]){"mcopy", "-i", partition.text, source.text, destination, NULL}, -1, -1);
     free(destination);
-    if (!added)
-        complain("cannot put %s in the image; is --size too small?", name);
-    return added;
+    return added ? STATUS_OK : fail(STATUS_FAILED, "cannot put %s in the image; is --size too small?", name);
 }
 
-/* 0 if there is no GPT. A pipe is not opened, as that would take its bytes. */
+/* The partition's first sector, or 0 if there is no GPT. A pipe is left alone, as it can be read only once.
+ */
 static uint64_t first_partition(const char *path)
 {
     struct stat status;
@@ -115,16 +114,17 @@ bool disk_is_image(const char *path)
     return first_partition(path);
 }
 
-FILE *disk_open_log(const char *path)
+enum status disk_open_log(const char *path, FILE **file)
 {
     const int disk = open(path, O_RDONLY), log = memory_file(NULL, 0);
-    const struct path partition = partition_of(disk, first_partition(path));
-    bool found = run((const char *[]){"mtype", "-i", partition.text, STICK_LOG_PATH, NULL}, -1, log);
+    const struct fd_path partition = partition_of(disk, first_partition(path));
+    bool found = run_tool((const char *[]){"mtype", "-i", partition.text, STICK_LOG_PATH, NULL}, -1, log);
     close(disk);
-    if (found && lseek(log, 0, SEEK_SET) == 0)
-        return fdopen(log, "r");
-    complain("%s is a disk with no " STICK_LOG " on it; has a machine booted from it and finished its job?",
-             path);
+    *file = found && lseek(log, 0, SEEK_SET) == 0 ? fdopen(log, "r") : NULL;
+    if (*file)
+        return STATUS_OK;
     close(log);
-    return NULL;
+    return fail(
+        STATUS_BAD_INPUT,
+        "%s is a disk with no " STICK_LOG " on it; has a machine booted from it and finished its job?", path);
 }

@@ -7,14 +7,14 @@
 
 #include "lib/util/message.h"
 
-/* Makes the empty file `disk` one. False after complaining. */
-bool disk_format(int disk, uint64_t size);
+/* Partitions and formats the empty file `disk`. */
+enum status disk_format(int disk, uint64_t size);
 
-/* Copies `file` into the folder that firmware boots a removable disk from. False after complaining. */
-bool disk_add(int disk, const char *name, int file);
+/* Copies `file` into \EFI\BOOT, where firmware looks on a removable disk. */
+enum status disk_add(int disk, const char *name, int file);
 
 /* Whether `path`, a file or a device, has a GPT. */
 bool disk_is_image(const char *path);
 
-/* What the runs have added to its first partition. NULL after complaining. */
-FILE *disk_open_log(const char *path);
+/* Opens a copy of the log that the runs left in the disk's first partition. */
+enum status disk_open_log(const char *path, FILE **file);

@@ -10,14 +10,14 @@
 
 #define ERROR_BYTES 1024U
 
-/* How far the parser got: an error's last line has carets under the fault. */
-static size_t reach(const char *error)
+/* How far the parser got, from the carets in the last line of its message. */
+static size_t error_column(const char *error)
 {
     const char *carets = strrchr(error, '\n');
     return carets ? strspn(carets + 1, " ") : 0;
 }
 
-static enum status check(const char *text, struct event_tables tables, struct event_list *list)
+static enum status check_on_any_model(const char *text, struct event_tables tables, struct event_list *list)
 {
     char best[ERROR_BYTES] = "", next[ERROR_BYTES];
     for (size_t i = 0; model_name(i); i++) {
@@ -28,11 +28,11 @@ static enum status check(const char *text, struct event_tables tables, struct ev
             list->count = 0;
             if (event_parse(list, text, &pmus[core], tables, &error))
                 return STATUS_OK;
-            if (reach(next) >= reach(best))
+            if (error_column(next) >= error_column(best))
                 memcpy(best, next, sizeof best);
         }
     }
-    /* The advice after the cause is one processor's, and would mislead about the others. */
+    /* Drop the advice that follows the cause. It is for one processor, and would mislead about the others. */
     return fail(STATUS_BAD_INPUT,
                 "%.*s, on every processor that bareperf knows%s\n"
                 "`bareperf list --model MODEL` shows what one has",
@@ -48,7 +48,7 @@ enum status stick_check_events(const struct settings *job)
     struct event_list *list = allocate(1, sizeof *list);
     enum status status = tables_choose(job, &tables);
     for (unsigned i = 0; status == STATUS_OK && i < job->events.count; i++)
-        status = check(job->events.items[i], tables, list);
+        status = check_on_any_model(job->events.items[i], tables, list);
     free(list);
     return status;
 }

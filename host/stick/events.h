@@ -2,5 +2,5 @@
 
 #include "lib/job/settings.h"
 
-/* Refuses events that no known processor has, as finding that out on the machine costs a walk and a boot. */
+/* Refuses events that no known processor has, so that the user need not boot the stick to find a typo. */
 enum status stick_check_events(const struct settings *job);

@@ -18,35 +18,35 @@
 #define MAX_NAME_LENGTH  100U
 #define DRIVER_FILE      "bareperf-dxe.efi"
 
-static bool attach_image(struct job_files *files, const char *name, const char *path)
+static enum status attach_image(struct job_files *files, const char *name, const char *path)
 {
     const int file = open(path, O_RDONLY);
-    if (file < 0) {
-        complain("cannot read %s: %s", path, strerror(errno));
-        return false;
-    }
+    if (file < 0)
+        return fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
     job_attach(files, name, file);
     struct mapping image = map_file(file);
-    const char *flaw = pe_open(&(struct pe){0}, image.bytes, image.size, PE_FILE);
-    if (flaw)
-        complain("%s is not a UEFI image: %s", path, flaw);
-    return !flaw;
+    char message[128];
+    struct text error = text_over(message, sizeof message);
+    if (!pe_parse(&(struct pe){0}, image.bytes, image.size, PE_FILE, &error))
+        return fail(STATUS_BAD_INPUT, "%s is not a UEFI image: %s", path, message);
+    return STATUS_OK;
 }
 
 /* `boot` installs the driver that lies beside bareperf.efi. */
-static bool attach_images(struct job_files *files, const struct settings *settings)
+static enum status attach_images(struct job_files *files, const struct settings *settings)
 {
     char *efi = settings->image->stick.efi ? format_string("%s", settings->image->stick.efi)
                                            : path_beside_command("bareperf.efi");
-    bool attached = attach_image(files, "BOOTX64.EFI", efi);
+    enum status status = attach_image(files, "BOOTX64.EFI", efi);
     char *driver = format_string("%s/" DRIVER_FILE, dirname(efi));
-    attached = attached && (settings->command != COMMAND_BOOT || attach_image(files, DRIVER_FILE, driver));
+    if (status == STATUS_OK && settings->command == COMMAND_BOOT)
+        status = attach_image(files, DRIVER_FILE, driver);
     free(driver);
     free(efi);
-    return attached;
+    return status;
 }
 
-/* Becomes a file's name, which FAT and every firmware must take. */
+/* The program's name becomes a file name, so it keeps only what FAT and every firmware accept. */
 static char *plain_name(const char *name)
 {
     char *plain = format_string("%.*s", (int)MAX_NAME_LENGTH, *name ? name : "_");
@@ -71,14 +71,15 @@ static enum status write_files(const struct job_files *files, const char *progra
     for (unsigned i = 0; i < files->count; i++)
         size += map_file(files->items[i].file).size;
     const int disk = draft_file(image->output);
-    bool filled = disk_format(disk, image->stick.image_bytes ? image->stick.image_bytes : size);
-    for (unsigned i = 0; filled && i < files->count; i++) {
+    enum status status = disk_format(disk, image->stick.image_bytes ? image->stick.image_bytes : size);
+    for (unsigned i = 0; status == STATUS_OK && i < files->count; i++) {
         char *name = name_on_stick(files->items[i].name, program);
-        filled = disk_add(disk, name, files->items[i].file);
+        status = disk_add(disk, name, files->items[i].file);
         free(name);
     }
-    /* An earlier image may hold results. */
-    enum status status = filled ? save_draft(image->output, disk, true) : STATUS_FAILED;
+    /* An earlier image may hold results, so it is kept as FILE.old. */
+    if (status == STATUS_OK)
+        status = save_draft(image->output, disk, true);
     close(disk);
     return status;
 }
@@ -99,8 +100,9 @@ enum status stick_write(const struct job *job)
     if (status == STATUS_OK && job->program)
         status = check_output(image->output, program.inputs);
     if (status == STATUS_OK)
-        status = attach_images(&files, job->settings) ? write_files(&files, program.name, image)
-                                                      : STATUS_BAD_INPUT;
+        status = attach_images(&files, job->settings);
+    if (status == STATUS_OK)
+        status = write_files(&files, program.name, image);
     if (status == STATUS_OK && job->program)
         program_keep(&program);
     if (status == STATUS_OK)

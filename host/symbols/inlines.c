@@ -1,5 +1,7 @@
-/* Inlined calls as frames. Each inlined function gets a made-up address, so the reports need know nothing of
- * it. */
+/*
+ * Turns inlined calls into frames. Each inlined function gets a symbol at a synthetic address, so the reports
+ * treat it like any other function.
+ */
 #include <stdlib.h>
 
 #include "host/symbols/llvm.h"
@@ -7,7 +9,7 @@
 
 #define FIRST_ADDRESS UINT64_C(0x4000000000000000) /* not canonical, so no code is there */
 
-static uint64_t address_of(struct profile *profile, json_t *addresses, const char *name)
+static uint64_t synthetic_address(struct profile *profile, json_t *addresses, const char *name)
 {
     if (!json_object_get(addresses, name)) {
         struct symbol symbol = {FIRST_ADDRESS + json_object_size(addresses), 1,
@@ -19,7 +21,7 @@ static uint64_t address_of(struct profile *profile, json_t *addresses, const cha
     return (uint64_t)json_integer_value(json_object_get(addresses, name));
 }
 
-static void expand_frames(struct profile *profile, const answers *lists, size_t list_count,
+static void expand_frames(struct profile *profile, const llvm_locations *by_source, size_t source_count,
                           uint32_t *renumbered)
 {
     struct frame *old = profile->frames.items;
@@ -30,14 +32,14 @@ static void expand_frames(struct profile *profile, const answers *lists, size_t 
     *vector_add(&profile->frames) = (struct frame){0};
     for (size_t i = 1; i < count; i++) {
         const json_t *calls = NULL;
-        for (size_t list = 0; !calls && list < list_count; list++)
-            calls = calls_at(&lists[list], old[i].address);
+        for (size_t source = 0; !calls && source < source_count; source++)
+            calls = llvm_calls_at(&by_source[source], old[i].address);
         old[i].caller = renumbered[old[i].caller];
         *vector_add(&profile->frames) = old[i];
         for (size_t depth = json_array_size(calls); depth > 1; depth--) {
             struct frame frame = {
-                .address =
-                    address_of(profile, addresses, text_of(json_array_get(calls, depth - 2), "FunctionName")),
+                .address = synthetic_address(profile, addresses,
+                                             llvm_string(json_array_get(calls, depth - 2), "FunctionName")),
                 .caller = (uint32_t)profile->frames.count - 1};
             *vector_add(&profile->frames) = frame;
         }
@@ -47,7 +49,7 @@ static void expand_frames(struct profile *profile, const answers *lists, size_t 
     free(old);
 }
 
-static void move_costs(struct profile_event *event, const uint32_t *renumbered)
+static void renumber_costs(struct profile_event *event, const uint32_t *renumbered)
 {
     size_t count = event->by_frame.count ? renumbered[event->by_frame.count - 1] + 1U : 0;
     struct cost *costs = allocate(count, sizeof *costs);
@@ -61,11 +63,13 @@ static void move_costs(struct profile_event *event, const uint32_t *renumbered)
 static void renumber(struct profile *profile, const uint32_t *renumbered)
 {
     for (unsigned i = 0; i < profile->event_count; i++)
-        move_costs(&profile->events[i], renumbered);
+        renumber_costs(&profile->events[i], renumbered);
     for (size_t i = 0; i < profile->cores.count; i++)
-        move_costs(&profile->cores.items[i].part, renumbered);
+        renumber_costs(&profile->cores.items[i].part, renumbered);
 
-    /* A boot's timeline goes by images, so it stays with the real frames: each follows the one before's last.
+    /*
+     * A boot's timeline needs each frame's image, so it must refer to real frames and not to inlined ones.
+     * The new number of real frame n is one more than that of the last frame made for n - 1.
      */
     for (struct moment *moment = profile->moments.items;
          moment < profile->moments.items + profile->moments.count; moment++)
@@ -79,24 +83,21 @@ static void renumber(struct profile *profile, const uint32_t *renumbered)
 
 enum status symbolize_inlines(struct profile *profile, const char *path, uint32_t **renumbered)
 {
-    sources found = {0};
+    symbol_sources found = {0};
     enum status status = sources_find_or_kept(&found, profile, path);
-    answers *lists = allocate(found.count, sizeof *lists);
-    for (size_t i = 0; status == STATUS_OK && i < found.count; i++) {
-        if (!found.items[i].object)
-            continue;
-        lists[i] = distinct_addresses(profile, &found.items[i]);
-        status = ask(&lists[i], &found.items[i]) ? STATUS_OK : STATUS_FAILED;
-    }
+    llvm_locations *by_source = allocate(found.count, sizeof *by_source);
+    for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
+        if (found.items[i].object)
+            status = llvm_symbolize(&by_source[i], profile, &found.items[i]);
     if (status == STATUS_OK) {
         *renumbered = allocate(profile->frames.count, sizeof **renumbered);
-        expand_frames(profile, lists, found.count, *renumbered);
+        expand_frames(profile, by_source, found.count, *renumbered);
         renumber(profile, *renumbered);
         symbols_sort(profile_symbols(profile));
     }
     for (size_t i = 0; i < found.count; i++)
-        answers_free(&lists[i]);
-    free(lists);
+        llvm_locations_free(&by_source[i]);
+    free(by_source);
     sources_free(&found);
     return status;
 }

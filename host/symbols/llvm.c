@@ -1,79 +1,86 @@
 #include "host/symbols/llvm.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "host/system/process.h"
+#include "host/symbols/tool.h"
 
 static int by_address(const void *left, const void *right)
 {
-    uint64_t a = ((const struct answer *)left)->address, b = ((const struct answer *)right)->address;
+    uint64_t a = ((const struct llvm_location *)left)->address,
+             b = ((const struct llvm_location *)right)->address;
     return (a > b) - (a < b);
 }
 
-answers distinct_addresses(const struct profile *profile, const struct source *source)
+static llvm_locations distinct_addresses(const struct profile *profile, const struct symbol_source *source)
 {
-    answers list = {0};
+    llvm_locations locations = {0};
     size_t kept = 0;
     for (size_t i = 1; i < profile->frames.count; i++)
         if (profile_image(profile, profile->frames.items[i].address) == source->image)
-            vector_add(&list)->address = profile->frames.items[i].address;
-    if (list.count)
-        qsort(list.items, list.count, sizeof *list.items, by_address);
-    for (size_t i = 0; i < list.count; i++)
-        if (!kept || list.items[kept - 1].address != list.items[i].address)
-            list.items[kept++] = list.items[i];
-    list.count = kept;
-    return list;
+            vector_add(&locations)->address = profile->frames.items[i].address;
+    if (locations.count)
+        qsort(locations.items, locations.count, sizeof *locations.items, by_address);
+    for (size_t i = 0; i < locations.count; i++)
+        if (!kept || locations.items[kept - 1].address != locations.items[i].address)
+            locations.items[kept++] = locations.items[i];
+    locations.count = kept;
+    return locations;
 }
 
-/* It answers with a line of JSON for each address, which lists the inlined calls there from the innermost
- * out. */
-bool ask(answers *list, const struct source *source)
+static char *address_lines(const llvm_locations *locations, uint64_t bias)
+{
+    char *lines;
+    size_t size;
+    FILE *out = open_memstream(&lines, &size);
+    for (size_t i = 0; i < locations->count; i++)
+        fprintf(out, "0x%lx\n", locations->items[i].address - bias);
+    fclose(out);
+    return lines;
+}
+
+enum status llvm_symbolize(llvm_locations *locations, const struct profile *profile,
+                           const struct symbol_source *source)
 {
     arguments command = {0};
-    int questions = memory_file(NULL, 0), replies = memory_file(NULL, 0);
-    for (size_t i = 0; i < list->count; i++)
-        dprintf(questions, "0x%lx\n", list->items[i].address - source->bias);
-    lseek(questions, 0, SEEK_SET);
-
     arguments_add(&command, "llvm-symbolizer");
-    arguments_add(&command, "--output-style=JSON");
+    arguments_add(&command, "--output-style=JSON"); /* one object for each address */
     arguments_add(&command, "--obj=%s", source->object);
     arguments_add(&command, "--relative-address"); /* to a PE file's base */
-    unsetenv("DEBUGINFOD_URLS");                   /* or it might send build IDs to a server */
-    bool answered = process_run(&command, questions, replies, STDERR_FILENO);
-    arguments_free(&command);
-    close(questions);
+    /* symbolize_demangle() does that better, but cannot tell that a C name was decorated, as in _name@8. */
+    if (!source->decorates_c_names)
+        arguments_add(&command, "--no-demangle");
 
-    FILE *stream = fdopen(replies, "r");
-    rewind(stream);
-    for (size_t i = 0; answered && i < list->count; i++)
-        list->items[i].place = json_loadf(stream, JSON_DISABLE_EOF_CHECK, NULL);
-    fclose(stream);
-    answered &= !list->count || !json_object_get(list->items[0].place, "Error");
-    if (!answered)
-        complain("llvm-symbolizer could not read %s", source->path);
-    return answered;
+    FILE *replies;
+    *locations = distinct_addresses(profile, source);
+    char *addresses = address_lines(locations, source->bias);
+    bool ran = tool_run(&command, addresses, false, &replies);
+    for (size_t i = 0; ran && i < locations->count; i++)
+        locations->items[i].reply = json_loadf(replies, JSON_DISABLE_EOF_CHECK, NULL);
+    fclose(replies);
+    free(addresses);
+    if (!ran || (locations->count && json_object_get(locations->items[0].reply, "Error")))
+        return fail(STATUS_FAILED, "llvm-symbolizer could not read %s", source->path);
+    return STATUS_OK;
 }
 
-void answers_free(answers *list)
+void llvm_locations_free(llvm_locations *locations)
 {
-    for (size_t i = 0; i < list->count; i++)
-        json_decref(list->items[i].place);
-    free(list->items);
+    for (size_t i = 0; i < locations->count; i++)
+        json_decref(locations->items[i].reply);
+    free(locations->items);
 }
 
-const char *text_of(const json_t *call, const char *key)
+const char *llvm_string(const json_t *call, const char *key)
 {
     const char *text = json_string_value(json_object_get(call, key));
     return text ? text : "";
 }
 
-const json_t *calls_at(const answers *list, uint64_t address)
+const json_t *llvm_calls_at(const llvm_locations *locations, uint64_t address)
 {
-    const struct answer *answer = list->count ? bsearch(&(struct answer){.address = address}, list->items,
-                                                        list->count, sizeof *list->items, by_address)
-                                              : NULL;
-    return answer ? json_object_get(answer->place, "Symbol") : NULL;
+    const struct llvm_location *location =
+        locations->count ? bsearch(&(struct llvm_location){.address = address}, locations->items,
+                                   locations->count, sizeof *locations->items, by_address)
+                         : NULL;
+    return location ? json_object_get(location->reply, "Symbol") : NULL;
 }

@@ -1,26 +1,28 @@
-/* Asking llvm-symbolizer about a capture's addresses. */
+/* Looks a capture's addresses up with llvm-symbolizer. */
 #pragma once
 
 #include <jansson.h>
 
 #include "host/symbols/sources.h"
 
-struct answer {
+struct llvm_location {
     uint64_t address; /* in the capture */
-    json_t *place;
+    json_t *reply;
 };
 
-typedef VECTOR(struct answer) answers;
+typedef VECTOR(struct llvm_location) llvm_locations;
 
-/* Those of the source's image, in order. */
-answers distinct_addresses(const struct profile *profile, const struct source *source);
-
-/* Fills in their places, or complains. */
-bool ask(answers *list, const struct source *source);
-
-/* The inlined calls at an address, from the innermost out, and last the function itself. NULL if not asked.
+/*
+ * Looks up each distinct frame address in the source's image. The result is in order of address, and must be
+ * freed even after a failure.
  */
-const json_t *calls_at(const answers *list, uint64_t address);
-const char *text_of(const json_t *call, const char *key);
+enum status llvm_symbolize(llvm_locations *locations, const struct profile *profile,
+                           const struct symbol_source *source);
 
-void answers_free(answers *list);
+/* An array of the calls inlined at `address`, innermost first, and last the real function. May be NULL. */
+const json_t *llvm_calls_at(const llvm_locations *locations, uint64_t address);
+
+/* A member of one of those calls, such as "FunctionName"; "" if it is missing. */
+const char *llvm_string(const json_t *call, const char *key);
+
+void llvm_locations_free(llvm_locations *locations);

@@ -32,7 +32,8 @@ static bool read_symbol(const char *line, uint64_t base, struct symbol *symbol)
     return true;
 }
 
-static void fold(struct symbols *symbols)
+/* Sorts, joins the names of symbols at one address, and extends each symbol to the next. */
+static void merge_folded(struct symbols *symbols)
 {
     size_t kept = 0;
     symbols_sort(*symbols);
@@ -54,7 +55,7 @@ static void fold(struct symbols *symbols)
     symbols->count = kept;
 }
 
-const char *map_read(struct link_map *map, struct mapping file)
+bool map_read(struct link_map *map, struct mapping file, struct text *error)
 {
     VECTOR(struct symbol) symbols = {0};
     bool has_base = false, has_entry = false;
@@ -65,7 +66,7 @@ const char *map_read(struct link_map *map, struct mapping file)
 
     *map = (struct link_map){0};
     sscanf(text, "%63s", map->module);
-    bool ends_well = file.size && text[file.size - 1] == '\n' && strlen(text) == file.size;
+    bool ends_in_newline = file.size && text[file.size - 1] == '\n' && strlen(text) == file.size;
     for (const char *line; (line = strsep(&rest, "\r\n"));) {
         struct symbol symbol = {0};
         read_after(line, "Timestamp is ", &map->timestamp);
@@ -76,10 +77,11 @@ const char *map_read(struct link_map *map, struct mapping file)
     }
     free(text);
     map->symbols = (struct symbols){symbols.items, symbols.count};
-    fold(&map->symbols);
+    merge_folded(&map->symbols);
     if (!has_base)
-        return "it is not a map from Microsoft's linker or lld-link";
-    return has_entry && ends_well && symbols.count ? NULL : "the map is cut short or corrupt";
+        return text_fail(error, "it is not a map from Microsoft's linker or lld-link");
+    return (has_entry && ends_in_newline && symbols.count) ||
+           text_fail(error, "the map is cut short or corrupt");
 }
 
 void map_free(struct link_map *map)

@@ -2,15 +2,19 @@
 #pragma once
 
 #include "host/system/files.h"
+#include "lib/base/text.h"
 #include "lib/object/symbols.h"
 
 struct link_map {
     char module[64];
     uint64_t timestamp;
-    struct symbols symbols; /* in order, from the image's base. All of it is from malloc */
+    struct symbols symbols; /* sorted, and relative to the image's base */
 };
 
-/* Returns NULL, or what is wrong. Functions that were folded into one get one name: "a = b". */
-const char *map_read(struct link_map *map, struct mapping file);
+/*
+ * Identical functions that the linker folded into one get one name, "a = b". Call map_free() even after a
+ * failure. `error` may be NULL.
+ */
+bool map_read(struct link_map *map, struct mapping file, struct text *error);
 
 void map_free(struct link_map *map);

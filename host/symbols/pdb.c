@@ -33,14 +33,14 @@ static uint64_t directory_word(struct msf *msf, uint64_t index)
     return bytes_field(block(msf, number), 4 * index % msf->block_size, 4);
 }
 
-const char *pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES])
+bool pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES], struct text *error)
 {
     struct msf msf = {.file = bytes_over(file.bytes, file.size)};
     if (file.size < sizeof MSF_MAGIC || memcmp(file.bytes, MSF_MAGIC, sizeof MSF_MAGIC) != 0)
-        return "it has no PDB header";
+        return text_fail(error, "it has no PDB header");
     msf.block_size = bytes_field(msf.file, MSF_BLOCK_SIZE, 4);
     if (msf.block_size < 512 || msf.block_size * bytes_field(msf.file, MSF_BLOCK_COUNT, 4) > file.size)
-        return "the PDB is cut short or corrupt";
+        return text_fail(error, "the PDB is cut short or corrupt");
     msf.directory_blocks = block(&msf, bytes_field(msf.file, MSF_DIRECTORY_MAP, 4));
 
     /* The directory has the number of streams, their sizes, and then their blocks. We want stream 1. */
@@ -48,12 +48,12 @@ const char *pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES])
     uint64_t first_blocks = first_size == NO_STREAM ? 0 : (first_size + msf.block_size - 1) / msf.block_size;
     struct bytes info = block(&msf, directory_word(&msf, 1 + streams + first_blocks));
     if (msf.overrun || streams < 2)
-        return "the PDB's directory is corrupt";
+        return text_fail(error, "the PDB's directory is corrupt");
     memcpy(guid, info.next + INFO_GUID, PE_GUID_BYTES);
-    return NULL;
+    return true;
 }
 
-/* Where things are in the stub, whose one section has the same offset in the file as in memory. */
+/* Offsets in the stub. Its one section has the same offset in the file as in memory. */
 enum {
     STUB_PE = 0x40,
     STUB_OPTIONAL = STUB_PE + 24,

@@ -4,8 +4,10 @@
 #include "host/system/files.h"
 #include "lib/object/pe.h"
 
-/* Returns NULL, or what is wrong. */
-const char *pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES]);
+bool pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES], struct text *error);
 
-/* llvm-symbolizer opens a PDB only through an image that names it. This is an empty one, in a memory file. */
+/*
+ * llvm-symbolizer opens a PDB only through a PE image that refers to it. This makes such an image, with no
+ * code, and returns the descriptor of its memory file.
+ */
 int pdb_make_stub(const char *path, const uint8_t guid[PE_GUID_BYTES]);

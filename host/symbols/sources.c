@@ -12,15 +12,15 @@
 #include "lib/base/bits.h"
 #include "lib/object/image.h"
 
-enum fit {
-    FIT_NONE,
-    FIT_OTHER_BUILD,
-    FIT_UNVERIFIED,
-    FIT_VERIFIED,
+/* How well a file matches an image, from worst to best. */
+enum match {
+    MATCH_NONE,
+    MATCH_OTHER_BUILD,
+    MATCH_UNVERIFIED,
+    MATCH_VERIFIED,
 };
 
-/* In order of preference. */
-enum kind {
+enum file_kind {
     KIND_ELF,
     KIND_PDB,
     KIND_PE,
@@ -29,7 +29,7 @@ enum kind {
 
 struct candidate {
     const char *path;
-    enum kind kind;
+    enum file_kind kind;
     struct mapping file;
     struct elf elf;
     struct pe pe;
@@ -50,83 +50,85 @@ static bool same_stem(const char *a, const char *b)
     return length == strcspn(b, ".") && strncasecmp(a, b, length) == 0;
 }
 
-/* Returns NULL, or what is wrong. */
-static const char *open_candidate(struct candidate *candidate, const char *path)
+static bool open_candidate(struct candidate *candidate, const char *path, struct text *error)
 {
     const struct mapping file = map_path(path);
-    const char *problem = NULL;
     *candidate = (struct candidate){.path = path, .file = file};
     if (has_extension(path, ".map")) {
         candidate->kind = KIND_MAP;
-        problem = map_read(&candidate->map, file);
-    } else if (has_extension(path, ".pdb")) {
-        candidate->kind = KIND_PDB;
-        problem = pdb_read_guid(file, candidate->guid);
-        pe_format_guid(candidate->guid, candidate->build_id);
-    } else if (file.size >= 2 && pe_has_magic(file.bytes)) {
-        candidate->kind = KIND_PE;
-        problem = pe_open(&candidate->pe, file.bytes, file.size, PE_FILE);
-        if (!problem && !candidate->pe.symbol_count)
-            problem = "it has no symbols in it; give its .pdb, .debug or .map, or their folder";
-    } else if (!file.bytes || !elf_open(&candidate->elf, file.bytes, file.size)) {
-        problem = "it is no whole PE or 64-bit ELF file, and is not named .pdb or .map";
+        return map_read(&candidate->map, file, error);
     }
-    return problem;
+    if (has_extension(path, ".pdb")) {
+        candidate->kind = KIND_PDB;
+        bool has_guid = pdb_read_guid(file, candidate->guid, error);
+        pe_format_guid(candidate->guid, candidate->build_id);
+        return has_guid;
+    }
+    if (file.size >= 2 && pe_has_magic(file.bytes)) {
+        candidate->kind = KIND_PE;
+        return pe_parse(&candidate->pe, file.bytes, file.size, PE_FILE, error) &&
+               (candidate->pe.symbol_count ||
+                text_fail(error, "it has no symbols in it; give its .pdb, .debug or .map, or their folder"));
+    }
+    return (file.bytes && elf_open(&candidate->elf, file.bytes, file.size)) ||
+           text_fail(error, "it is no whole PE or 64-bit ELF file, and is not named .pdb or .map");
 }
 
-/* Code with no calls has no fingerprint, and then the name has to do. */
-static enum fit fit_code(struct bytes code, const struct image *image, bool named_alike)
+/* Code with no calls has a fingerprint of 0, and can be matched only by name. */
+static enum match match_code(struct bytes code, const struct image *image, bool same_name)
 {
     if (code_fingerprint(code) != image->fingerprint)
-        return named_alike ? FIT_OTHER_BUILD : FIT_NONE;
-    return image->fingerprint ? FIT_VERIFIED : named_alike ? FIT_UNVERIFIED : FIT_NONE;
+        return same_name ? MATCH_OTHER_BUILD : MATCH_NONE;
+    return image->fingerprint ? MATCH_VERIFIED : same_name ? MATCH_UNVERIFIED : MATCH_NONE;
 }
 
-/* Converting ELF to PE may have moved the code, so `*bias` is taken from where it starts in each. */
-static enum fit fit_elf(const struct elf *elf, const struct image *image, bool named_alike, uint64_t *bias)
+/* Conversion from ELF to PE may move the code, so `*bias` comes from where the code starts in each. */
+static enum match match_elf(const struct elf *elf, const struct image *image, bool same_name, uint64_t *bias)
 {
-    enum fit best = FIT_NONE;
+    enum match best = MATCH_NONE;
     for (const Elf64_Shdr *section = elf->shdrs; section < elf->shdrs + elf->ehdr->e_shnum; section++) {
         struct bytes code =
             bytes_part(bytes_over(elf->bytes, elf->size), section->sh_offset, section->sh_size);
-        enum fit fit = section->sh_flags & SHF_EXECINSTR ? fit_code(code, image, named_alike) : FIT_NONE;
-        if (fit > best) {
-            best = fit;
+        enum match match =
+            section->sh_flags & SHF_EXECINSTR ? match_code(code, image, same_name) : MATCH_NONE;
+        if (match > best) {
+            best = match;
             *bias = image->base + image->code_start - section->sh_addr;
         }
     }
     return best;
 }
 
-static enum fit fit_of(const struct candidate *candidate, const struct image *image, uint64_t *bias)
+static enum match match_image(const struct candidate *candidate, const struct image *image, uint64_t *bias)
 {
     const struct link_map *map = &candidate->map;
-    bool named_alike =
-        same_stem(basename(candidate->path), image->name) || same_stem(map->module, image->name);
+    bool same_name = same_stem(basename(candidate->path), image->name) || same_stem(map->module, image->name);
     *bias = image->base;
     if (candidate->kind == KIND_ELF)
-        return fit_elf(&candidate->elf, image, named_alike, bias);
+        return match_elf(&candidate->elf, image, same_name, bias);
     if (candidate->kind == KIND_PE)
-        return fit_code(pe_at(&candidate->pe, candidate->pe.code), image, named_alike);
+        return match_code(pe_at(&candidate->pe, candidate->pe.code), image, same_name);
     if (candidate->kind == KIND_PDB && strcmp(candidate->build_id, image->build_id) == 0 && *image->build_id)
-        return FIT_VERIFIED;
-    if (!named_alike)
-        return FIT_NONE;
+        return MATCH_VERIFIED;
+    if (!same_name)
+        return MATCH_NONE;
     if (candidate->kind == KIND_PDB)
-        return *image->build_id ? FIT_OTHER_BUILD : FIT_UNVERIFIED;
+        return *image->build_id ? MATCH_OTHER_BUILD : MATCH_UNVERIFIED;
     bool differs = (map->timestamp && image->timestamp && map->timestamp != image->timestamp) ||
                    map->symbols.items[map->symbols.count - 1].address > image->size;
-    return differs ? FIT_OTHER_BUILD : FIT_UNVERIFIED;
+    return differs ? MATCH_OTHER_BUILD : MATCH_UNVERIFIED;
 }
 
-static void add_source(sources *found, const struct candidate *candidate, struct source source)
+static void add_source(symbol_sources *found, const struct candidate *candidate, struct symbol_source source)
 {
     for (size_t i = 0; i < found->count; i++)
         if (found->items[i].image == source.image)
             return;
     source.path = format_string("%s", candidate->path);
+    source.decorates_c_names = candidate->kind == KIND_PE && candidate->pe.machine != PE_MACHINE_X64;
     if (candidate->kind == KIND_MAP)
-        map_read(&source.map, candidate->file);
+        map_read(&source.map, candidate->file,
+                 NULL); /* a copy of its own: one map may match several images */
     else if (candidate->kind == KIND_PDB)
         source.object = format_string("/proc/self/fd/%d", pdb_make_stub(candidate->path, candidate->guid));
     else
@@ -134,35 +136,38 @@ static void add_source(sources *found, const struct candidate *candidate, struct
     *vector_add(found) = source;
 }
 
-/* A file that the user named must fit. One that was only found is passed over, with a remark. */
-static enum status try_file(sources *found, const struct profile *profile, const char *path, bool named)
+/* A mismatch is an error if the user named the file, and only a remark if a search found it. */
+static enum status try_file(symbol_sources *found, const struct profile *profile, const char *path,
+                            bool named)
 {
     struct candidate candidate;
-    const char *problem = open_candidate(&candidate, path);
+    char message[128];
+    struct text error = text_over(message, sizeof message);
+    const bool opened = open_candidate(&candidate, path, &error);
     const struct image *refused = NULL;
-    bool fits = false;
-    for (size_t i = 0; !problem && i < profile->images.count; i++) {
-        struct source source = {.image = &profile->images.items[i]};
-        enum fit fit = fit_of(&candidate, source.image, &source.bias);
-        source.verified = fit == FIT_VERIFIED;
-        refused = fit == FIT_OTHER_BUILD ? source.image : refused;
-        fits |= fit >= FIT_UNVERIFIED;
-        if (fit >= FIT_UNVERIFIED)
+    bool matches = false;
+    for (size_t i = 0; opened && i < profile->images.count; i++) {
+        struct symbol_source source = {.image = &profile->images.items[i]};
+        enum match match = match_image(&candidate, source.image, &source.bias);
+        source.verified = match == MATCH_VERIFIED;
+        refused = match == MATCH_OTHER_BUILD ? source.image : refused;
+        matches |= match >= MATCH_UNVERIFIED;
+        if (match >= MATCH_UNVERIFIED)
             add_source(found, &candidate, source);
     }
     map_free(&candidate.map);
 
-    void (*tell)(const char *, ...) = named ? complain : remark;
-    if (problem)
-        tell("cannot use %s: %s", path, problem);
-    else if (!fits && refused)
-        tell("%s is of another build than the capture's %s", path, refused->name);
-    else if (!fits && named)
-        tell("%s belongs to no image that was sampled", path);
-    return fits ? STATUS_OK : STATUS_BAD_INPUT;
+    void (*report)(const char *, ...) = named ? complain : remark;
+    if (!opened)
+        report("cannot use %s: %s", path, message);
+    else if (!matches && refused)
+        report("%s is of another build than the capture's %s", path, refused->name);
+    else if (!matches && named)
+        report("%s belongs to no image that was sampled", path);
+    return matches ? STATUS_OK : STATUS_BAD_INPUT;
 }
 
-static bool is_wanted(const sources *found, const struct profile *profile, const char *name)
+static bool is_wanted(const symbol_sources *found, const struct profile *profile, const char *name)
 {
     for (size_t i = 0; i < found->count; i++)
         if (same_stem(name, found->items[i].image->name))
@@ -173,8 +178,8 @@ static bool is_wanted(const sources *found, const struct profile *profile, const
     return false;
 }
 
-/* An edk2 build tree names each module's files after the module. The best kind of file comes first. */
-static enum status search_folder(sources *found, const struct profile *profile, const char *folder)
+/* An edk2 build tree names each module's files after the module. Extensions are in order of preference. */
+static enum status search_folder(symbol_sources *found, const struct profile *profile, const char *folder)
 {
     static const char *const extensions[] = {".debug", ".pdb", ".dll", ".so", ".map"};
     for (size_t i = 0; i < LENGTH(extensions); i++) {
@@ -191,8 +196,8 @@ static enum status search_folder(sources *found, const struct profile *profile, 
                         : fail(STATUS_BAD_INPUT, "%s has no symbols for any image that was sampled", folder);
 }
 
-/* The capture of a program, or of a kernel with libbareperf.a in it. */
-static enum status find_program(sources *found, const struct profile *profile, const char *path)
+/* For the capture of a program, or of a kernel with libbareperf.a in it. */
+static enum status find_program(symbol_sources *found, const struct profile *profile, const char *path)
 {
     struct candidate candidate = {.path = path, .file = map_path(path)};
     const struct image *image = NULL;
@@ -206,11 +211,11 @@ static enum status find_program(sources *found, const struct profile *profile, c
         return fail(STATUS_BAD_INPUT, "%s is of another build than the capture's %s", path,
                     profile->images.items[0].name);
     add_source(found, &candidate,
-               (struct source){.image = image, .bias = image ? image->base : 0, .verified = true});
+               (struct symbol_source){.image = image, .bias = image ? image->base : 0, .verified = true});
     return STATUS_OK;
 }
 
-enum status sources_find(sources *found, const struct profile *profile, const char *path)
+enum status sources_find(symbol_sources *found, const struct profile *profile, const char *path)
 {
     struct stat status;
     if (access(path, R_OK) != 0 || stat(path, &status) != 0)
@@ -221,7 +226,7 @@ enum status sources_find(sources *found, const struct profile *profile, const ch
                                    : try_file(found, profile, path, true);
 }
 
-enum status sources_find_or_kept(sources *found, const struct profile *profile, const char *path)
+enum status sources_find_or_kept(symbol_sources *found, const struct profile *profile, const char *path)
 {
     for (size_t i = 0; !path && i < profile->images.count; i++) {
         char *kept = program_kept_path(profile->images.items[i].build_id);
@@ -236,9 +241,9 @@ enum status sources_find_or_kept(sources *found, const struct profile *profile, 
                        "that needs the program's own file, and the cache does not have it: give --symbols");
 }
 
-void sources_free(sources *found)
+void sources_free(symbol_sources *found)
 {
-    for (struct source *source = found->items; source < found->items + found->count; source++) {
+    for (struct symbol_source *source = found->items; source < found->items + found->count; source++) {
         free(source->path);
         free(source->object);
         map_free(&source->map);

@@ -7,7 +7,7 @@
 #include "lib/base/bits.h"
 #include "lib/object/pe.h"
 
-/* What a boot's capture says of an image's functions may be only guesses. */
+/* A boot's capture may only have guessed where the image's functions are. Real symbols replace them. */
 static void forget_functions(struct profile *profile, const struct image *image)
 {
     size_t kept = 0;
@@ -20,7 +20,7 @@ static void forget_functions(struct profile *profile, const struct image *image)
     profile->symbols.count = kept;
 }
 
-static void add_from_map(struct profile *profile, const struct source *source)
+static void add_from_map(struct profile *profile, const struct symbol_source *source)
 {
     for (size_t i = 0; i < source->map.symbols.count; i++) {
         const struct symbol *symbol = &source->map.symbols.items[i];
@@ -30,43 +30,44 @@ static void add_from_map(struct profile *profile, const struct source *source)
     }
 }
 
-static enum status add_from_object(struct profile *profile, const struct source *source)
+static enum status add_from_object(struct profile *profile, const struct symbol_source *source)
 {
-    answers list = distinct_addresses(profile, source);
-    bool answered = ask(&list, source);
+    llvm_locations locations;
+    enum status status = llvm_symbolize(&locations, profile, source);
 
     /* Neighbouring addresses with one name become one symbol that spans them. */
     const size_t known = profile->symbols.count;
     struct symbol *last = NULL;
-    for (const struct answer *answer = list.items; answer < list.items + list.count; answer++) {
-        const json_t *calls = json_object_get(answer->place, "Symbol");
+    for (const struct llvm_location *location = locations.items; location < locations.items + locations.count;
+         location++) {
+        const json_t *calls = llvm_calls_at(&locations, location->address);
         const json_t *outermost = json_array_get(calls, json_array_size(calls) - 1);
-        char *name = format_string("%s", text_of(outermost, "FunctionName"));
+        char *name = format_string("%s", llvm_string(outermost, "FunctionName"));
         make_printable(name);
-        if (!*name || symbols_find((struct symbols){profile->symbols.items, known}, answer->address)) {
+        if (!*name || symbols_find((struct symbols){profile->symbols.items, known}, location->address)) {
             last = NULL;
         } else if (last && strcmp(last->name, name) == 0) {
-            last->size = answer->address + 1 - last->address;
+            last->size = location->address + 1 - last->address;
         } else {
-            uint64_t start = strtoull(text_of(outermost, "StartAddress"), NULL, 16) + source->bias;
-            bool plausible = start != source->bias && start <= answer->address &&
-                             (answer == list.items || start > answer[-1].address);
-            start = plausible ? start : answer->address;
+            uint64_t start = strtoull(llvm_string(outermost, "StartAddress"), NULL, 16) + source->bias;
+            bool plausible = start != source->bias && start <= location->address &&
+                             (location == locations.items || start > location[-1].address);
+            start = plausible ? start : location->address;
             last = vector_add(&profile->symbols);
-            *last = (struct symbol){start, answer->address + 1 - start, format_string("%s", name)};
+            *last = (struct symbol){start, location->address + 1 - start, format_string("%s", name)};
         }
         free(name);
     }
-    answers_free(&list);
-    return answered ? STATUS_OK : STATUS_FAILED;
+    llvm_locations_free(&locations);
+    return status;
 }
 
 enum status symbolize_functions(struct profile *profile, const char *path)
 {
-    sources found = {0};
+    symbol_sources found = {0};
     enum status status = sources_find(&found, profile, path);
-    for (const struct source *source = found.items; status == STATUS_OK && source < found.items + found.count;
-         source++) {
+    for (const struct symbol_source *source = found.items;
+         status == STATUS_OK && source < found.items + found.count; source++) {
         if (profile_is_boot(profile) && source->image)
             forget_functions(profile, source->image);
         if (source->object)
@@ -85,27 +86,29 @@ enum status symbolize_functions(struct profile *profile, const char *path)
     return status;
 }
 
-static enum status add_lines_from(const struct profile *profile, const struct source *source, char **lines)
+static enum status add_lines_from(const struct profile *profile, const struct symbol_source *source,
+                                  char **lines)
 {
-    answers list = distinct_addresses(profile, source);
-    bool answered = ask(&list, source);
+    llvm_locations locations;
+    enum status status = llvm_symbolize(&locations, profile, source);
 
-    for (size_t i = 1; list.count && i < profile->frames.count; i++) {
-        const json_t *innermost = json_array_get(calls_at(&list, profile->frames.items[i].address), 0);
-        if (!*text_of(innermost, "FileName"))
+    for (size_t i = 1; locations.count && i < profile->frames.count; i++) {
+        const json_t *innermost =
+            json_array_get(llvm_calls_at(&locations, profile->frames.items[i].address), 0);
+        if (!*llvm_string(innermost, "FileName"))
             continue;
-        const char *name = basename(text_of(innermost, "FileName")), *backslash = strrchr(name, '\\');
+        const char *name = basename(llvm_string(innermost, "FileName")), *backslash = strrchr(name, '\\');
         lines[i] = format_string("%s:%lld", backslash ? backslash + 1 : name,
                                  json_integer_value(json_object_get(innermost, "Line")));
         make_printable(lines[i]);
     }
-    answers_free(&list);
-    return answered ? STATUS_OK : STATUS_FAILED;
+    llvm_locations_free(&locations);
+    return status;
 }
 
 enum status symbolize_lines(const struct profile *profile, const char *path, char ***lines)
 {
-    sources found = {0};
+    symbol_sources found = {0};
     enum status status = sources_find_or_kept(&found, profile, path);
     *lines = allocate(profile->frames.count, sizeof **lines);
     for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
@@ -115,24 +118,28 @@ enum status symbolize_lines(const struct profile *profile, const char *path, cha
     return status;
 }
 
-char *symbolize_code_file(const struct profile *profile, const char *path, uint64_t address, uint64_t *bias)
+/* A disassembler shows a PE file at its preferred base. */
+static uint64_t preferred_base(const char *path)
 {
-    sources found = {0};
-    char *file = NULL;
+    struct mapping file = map_path(path);
+    struct pe pe;
+    return pe_parse(&pe, file.bytes, file.size, PE_FILE, NULL) ? pe.preferred_base : 0;
+}
+
+enum status symbolize_code_file(const struct profile *profile, const char *path, uint64_t address,
+                                char **file, uint64_t *bias)
+{
+    symbol_sources found = {0};
     enum status status = sources_find_or_kept(&found, profile, path);
-    for (const struct source *source = found.items;
-         status == STATUS_OK && !file && source < found.items + found.count; source++) {
-        struct mapping bytes = map_path(source->path);
-        struct pe pe;
-        if (source->image != profile_image(profile, address))
+    *file = NULL;
+    for (size_t i = 0; status == STATUS_OK && !*file && i < found.count; i++) {
+        if (found.items[i].image != profile_image(profile, address))
             continue;
-        file = format_string("%s", source->path);
-        *bias =
-            source->bias -
-            (bytes.bytes && pe_parse(&pe, bytes.bytes, bytes.size, PE_FILE, NULL) ? pe.preferred_base : 0);
+        *file = format_string("%s", found.items[i].path);
+        *bias = found.items[i].bias - preferred_base(*file);
     }
-    if (status == STATUS_OK && !file)
-        complain("no file has that function's code: give one with --symbols");
     sources_free(&found);
-    return file;
+    if (status == STATUS_OK && !*file)
+        return fail(STATUS_BAD_INPUT, "no file has that function's code: give one with --symbols");
+    return status;
 }

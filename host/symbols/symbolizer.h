@@ -4,22 +4,27 @@
 #include "lib/profile/profile.h"
 #include "lib/util/message.h"
 
-/* Names the frames that have no name from `path`, as sources_find() takes it. */
+/* Names the frames that have no name yet. `path` is a file or a folder: see sources_find(). */
 enum status symbolize_functions(struct profile *profile, const char *path);
 
-/*
- * "file.c:12" or NULL for each frame, from `path` if given and else from the programs that `record` kept.
- * The array and its strings are from malloc.
- */
+/* For the next three, a NULL `path` means the copy of the program that `record` kept in the cache. */
+
+/* `(*lines)[frame]` becomes "file.c:12", or NULL. The array and its strings are from malloc. */
 enum status symbolize_lines(const struct profile *profile, const char *path, char ***lines);
 
-/* Gives each inlined call a frame of its own. `*renumbered`, from malloc, has each old frame's innermost new
- * one. */
+/*
+ * Gives each inlined call a frame of its own. `*renumbered`, from malloc, maps each old frame to the
+ * innermost of the frames that replace it.
+ */
 enum status symbolize_inlines(struct profile *profile, const char *path, uint32_t **renumbered);
 
-/* The file that has the code at `address`, from malloc, and how its addresses differ. NULL after complaining.
+/*
+ * Finds the file that has the code at `address`. `*file` is from malloc. An address in the capture, minus
+ * `*bias`, is the address in a disassembly of that file.
  */
-char *symbolize_code_file(const struct profile *profile, const char *path, uint64_t address, uint64_t *bias);
+enum status symbolize_code_file(const struct profile *profile, const char *path, uint64_t address,
+                                char **file, uint64_t *bias);
 
-/* C++ and Rust names. They stay as they are if llvm-cxxfilt cannot be run. */
+/* Demangles C++ and Rust names. Call it after the others. Names stay as they are if a demangler is missing.
+ */
 void symbolize_demangle(struct profile *profile);

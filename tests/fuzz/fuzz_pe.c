@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct pe file;
-    bool is_file = !pe_open(&file, bytes, size, PE_FILE);
+    bool is_file = pe_parse(&file, bytes, size, PE_FILE, NULL);
     if (is_file) {
         pe_identify(&file);
         code_fingerprint(pe_at(&file, file.code));

@@ -12,11 +12,11 @@
 
 static file_entries entries;
 
-static bool parses(bool (*parse)(file_entries *, const char *, size_t, const char *), const char *text)
+static bool parses(nanobench_parser *parse, const char *text)
 {
     free(entries.items);
     entries = (file_entries){0};
-    return parse(&entries, text, strlen(text), "file");
+    return parse(&entries, text, strlen(text), "file") == STATUS_OK;
 }
 
 static void any_event_line_gives_back_its_fields(void **state)
@@ -32,7 +32,7 @@ static void any_event_line_gives_back_its_fields(void **state)
                  lower_case ? "\r\n  %lx.%lx%s.cmsk=%lu\ta name \r\n"
                             : "# x\n%02lX.%02lX%s.CMSK=0x%lx a name",
                  event, umask, edge ? ".EDG" : "", mask);
-        assert_true(parses(parse_event_file, line));
+        assert_true(parses(nanobench_parse_events, line));
         assert_int_equal(entries.count, 1);
         assert_int_equal(entries.items->config,
                          (event & 0xFF) | event >> 8 << 32 | umask << 8 | mask << 24 | (uint64_t)edge << 18);
@@ -44,7 +44,7 @@ static void any_event_line_gives_back_its_fields(void **state)
 static void msr_lines_and_bad_lines(void **state)
 {
     (void)state;
-    assert_true(parses(parse_msr_file, "msr_0xE01=0x20000000.msr_700H=8 msr_706 LLC lookups\nmsr_611"));
+    assert_true(parses(nanobench_parse_msrs, "msr_0xE01=0x20000000.msr_700H=8 msr_706 LLC lookups\nmsr_611"));
     assert_int_equal(entries.items[0].writes.items[1].msr, 0x700);
     assert_int_equal(entries.items[0].writes.items[0].value, 0x20000000);
     assert_int_equal(entries.items[0].msr, 0x706);
@@ -55,9 +55,9 @@ static void msr_lines_and_bad_lines(void **state)
         "C0.100", "C0.00.CMSK", "C0.00.CTR=-1", "C0.00.INV=0", "C0.00.MSR_PF=x"};
     static const char *const bad_msrs[] = {"611", "msr_", "msr_1=2", "msr_1= msr_2", "msr_100000000"};
     for (size_t i = 0; i < LENGTH(bad_events); i++)
-        assert_false(parses(parse_event_file, bad_events[i]));
+        assert_false(parses(nanobench_parse_events, bad_events[i]));
     for (size_t i = 0; i < LENGTH(bad_msrs); i++)
-        assert_false(parses(parse_msr_file, bad_msrs[i]));
+        assert_false(parses(nanobench_parse_msrs, bad_msrs[i]));
 }
 
 static void shorthands_expand_in_nanobenchs_order(void **state)
@@ -70,7 +70,8 @@ static void shorthands_expand_in_nanobenchs_order(void **state)
         {"0*|a|; lea rax, [2*rbx]", ";; lea rax, [2*rbx]"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        char *text = shorthand_expand(cases[i][0], "{n}", 3);
+        char *text;
+        assert_int_equal(shorthand_expand(&text, cases[i][0], "{n}", 3), STATUS_OK);
         assert_string_equal(text, cases[i][1]);
         free(text);
     }
@@ -93,7 +94,8 @@ static void sweeps_step_and_stop(void **state)
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         struct sweep sweep = {0};
-        assert_int_equal(sweep_parse(&sweep, cases[i].text) ? sweep.values.count : 0, cases[i].count);
+        assert_int_equal(sweep_parse(&sweep, cases[i].text) == STATUS_OK ? sweep.values.count : 0,
+                         cases[i].count);
         if (cases[i].count)
             assert_int_equal(sweep.values.items[sweep.values.count - 1], cases[i].last);
         free(sweep.values.items);

@@ -13,6 +13,14 @@
 static uint8_t image[IMAGE_BYTES + 128];
 static struct pe pe;
 
+#define assert_refused(call, expected)                                                                       \
+    do {                                                                                                     \
+        char message[128];                                                                                   \
+        struct text error = text_over(message, sizeof message);                                              \
+        assert_false(call);                                                                                  \
+        assert_string_equal(message, expected);                                                              \
+    } while (0)
+
 static void make_named_pe(void)
 {
     static const char codeview[] = "RSDS0123456789abcdef\1\0\0\0c:\\edk2.x\\Build\\DEBUG\\SataDxe.pdb";
@@ -28,13 +36,13 @@ static void a_te_image_is_its_pe_image(void **state)
 {
     (void)state;
     make_named_pe();
-    assert_null(pe_open(&pe, image, IMAGE_BYTES, PE_FILE));
+    assert_true(pe_parse(&pe, image, IMAGE_BYTES, PE_FILE, NULL));
     uint32_t fingerprint = code_fingerprint(pe_at(&pe, pe.code));
     assert_int_not_equal(fingerprint, 0);
 
     const uint8_t *te = convert_to_te(image);
     for (enum pe_layout layout = PE_FILE; layout <= PE_LOADED; layout++) {
-        assert_null(pe_open(&pe, te, IMAGE_BYTES - TE_STRIPPED, layout));
+        assert_true(pe_parse(&pe, te, IMAGE_BYTES - TE_STRIPPED, layout, NULL));
         assert_int_equal(pe.image_size, IMAGE_BYTES);
         assert_int_equal(code_fingerprint(pe_at(&pe, pe.code)), fingerprint);
         struct pe_identity identity = pe_identify(&pe);
@@ -61,11 +69,11 @@ static void a_file_that_is_cut_or_broken_is_refused(void **state)
     (void)state;
     make_pe(image);
     for (size_t size = 0; size < IMAGE_BYTES; size++)
-        assert_non_null(pe_open(&pe, image, size, PE_FILE));
+        assert_false(pe_parse(&pe, image, size, PE_FILE, NULL));
     for (size_t i = 0; i < LENGTH(breaks); i++) {
         make_pe(image);
         put(image, breaks[i].offset, breaks[i].value, 4);
-        assert_string_equal(pe_open(&pe, image, IMAGE_BYTES, PE_FILE), breaks[i].problem);
+        assert_refused(pe_parse(&pe, image, IMAGE_BYTES, PE_FILE, &error), breaks[i].problem);
     }
 }
 
@@ -79,7 +87,7 @@ static void coff_symbols_have_short_or_long_names(void **state)
     make_pe(image);
     put(image, IMAGE_COFF + 12, UINT64_C(3) << 32 | IMAGE_BYTES, 8);
     PUT_BYTES(image, IMAGE_BYTES, table);
-    assert_null(pe_open(&pe, image, sizeof image, PE_FILE));
+    assert_true(pe_parse(&pe, image, sizeof image, PE_FILE, NULL));
     struct symbols symbols = pe_symbols(&pe);
     assert_int_equal(symbols.count, 2);
     assert_string_equal(symbols.items[0].name, "eight_ch");
@@ -121,7 +129,7 @@ static void a_te_module_that_runs_in_place_is_found_and_named(void **state)
     assert_false(discover_pe(&memory, NAME_AT + 8, 4, sizeof volume, &found));
     assert_true(discover_pe(&memory, TE_AT + 0x100, 4, sizeof volume, &found));
     assert_int_equal(found.address, TE_AT);
-    assert_null(pe_open(&pe, image + TE_STRIPPED, TE_SIZE, PE_LOADED));
+    assert_true(pe_parse(&pe, image + TE_STRIPPED, TE_SIZE, PE_LOADED, NULL));
     assert_true(volume_find_file(bytes_over(volume, sizeof volume), &pe, &module));
     assert_string_equal(module.name, "Tpm");
     assert_int_equal(module.type, FFS_PEIM);
@@ -144,7 +152,7 @@ static void a_map_folds_functions_and_must_be_whole(void **state)
         " 0001:00000020       Helper         00000001800002a0 f   Sata.obj\r\n";
     struct link_map map;
     (void)state;
-    assert_null(map_read(&map, (struct mapping){text, sizeof text - 1}));
+    assert_true(map_read(&map, (struct mapping){text, sizeof text - 1}, NULL));
     assert_string_equal(map.module, "SataDxe");
     assert_int_equal(map.timestamp, 0x5F3A0C11);
     assert_int_equal(map.symbols.count, 3);
@@ -153,7 +161,7 @@ static void a_map_folds_functions_and_must_be_whole(void **state)
     assert_string_equal(symbols_find(map.symbols, 0x2D0)->name, "WaitA = WaitB");
     map_free(&map);
     for (size_t size = 0; size < (size_t)(strstr(text, "entry point") - text); size++) {
-        assert_non_null(map_read(&map, (struct mapping){text, size}));
+        assert_false(map_read(&map, (struct mapping){text, size}, NULL));
         map_free(&map);
     }
 }
@@ -175,13 +183,13 @@ static void a_pdb_gives_its_guid_unless_its_directory_points_nowhere(void **stat
     put(file, MAP, DIRECTORY / BLOCK, 4);
     memcpy(file + DIRECTORY, (uint32_t[]){2, 0, 28, INFO / BLOCK}, 16);
     PUT_BYTES(file, INFO + 12, "0123456789abcdef");
-    assert_null(pdb_read_guid((struct mapping){file, sizeof file}, guid));
+    assert_true(pdb_read_guid((struct mapping){file, sizeof file}, guid, NULL));
     assert_memory_equal(guid, "0123456789abcdef", sizeof guid);
-    assert_string_equal(pdb_read_guid((struct mapping){file, sizeof file - 1}, guid),
-                        "the PDB is cut short or corrupt");
+    assert_refused(pdb_read_guid((struct mapping){file, sizeof file - 1}, guid, &error),
+                   "the PDB is cut short or corrupt");
     put(file, DIRECTORY + 12, 4, 4);
-    assert_string_equal(pdb_read_guid((struct mapping){file, sizeof file}, guid),
-                        "the PDB's directory is corrupt");
+    assert_refused(pdb_read_guid((struct mapping){file, sizeof file}, guid, &error),
+                   "the PDB's directory is corrupt");
 }
 
 int main(void)

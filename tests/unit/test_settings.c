@@ -15,7 +15,7 @@ static enum status parse(const char *command, enum side side)
     static unsigned turn;
     char *line = lines[turn++ % 2];
     snprintf(line, sizeof lines[0], "%s", command);
-    return words_split(line, words) < 0 ? STATUS_BAD_INPUT : settings_parse(&settings, words, side);
+    return words_parse(line, words) != STATUS_OK ? STATUS_BAD_INPUT : settings_parse(&settings, words, side);
 }
 
 static void any_words_survive_quoting(void **state)
@@ -32,7 +32,8 @@ static void any_words_survive_quoting(void **state)
             words_quote(out, original[i]);
         }
         fclose(out);
-        assert_int_equal(words_split(line, words), LENGTH(original));
+        assert_int_equal(words_parse(line, words), STATUS_OK);
+        assert_null(words[LENGTH(original)]);
         for (size_t i = 0; i < LENGTH(original); i++)
             assert_string_equal(words[i], original[i]);
         free(line);

@@ -7,7 +7,7 @@
 #include "lib/job/stick.h"
 #include "lib/job/uart_setup.h"
 #include "lib/util/words.h"
-#include "tests/unit/support/unit.h"
+#include "tests/unit/support/images.h"
 
 #define TEXT(literal) bytes_over(literal, sizeof(literal) - 1)
 
@@ -25,7 +25,7 @@ static void assert_setup(const struct uart_setup *setup, enum uart_bus bus, uint
 static struct uart_setup parsed(const char *text)
 {
     struct uart_setup setup;
-    assert_true(uart_setup_parse(&setup, text));
+    assert_int_equal(uart_setup_parse_option(&setup, text), STATUS_OK);
     return setup;
 }
 
@@ -73,13 +73,8 @@ static void the_option_refuses_what_cannot_be(void **state)
                                         "mmio:1000,stride=4,width=2"};
     (void)state;
     for (size_t i = 0; i < LENGTH(texts); i++)
-        if (uart_setup_parse(&(struct uart_setup){0}, texts[i]))
+        if (uart_setup_parse_option(&(struct uart_setup){0}, texts[i]) != STATUS_BAD_INPUT)
             fail_msg("took '%s'", texts[i]);
-}
-
-static void put(uint8_t *table, size_t offset, uint64_t value, size_t size)
-{
-    memcpy(table + offset, &value, size);
 }
 
 static void spcr_gives_a_speed_only_with_its_clock(void **state)
@@ -172,9 +167,10 @@ static void a_job_is_the_same_however_it_was_saved(void **state)
         add_text(out, encoding, round % 4 ? "\n" : "", end);
         add_text(out, encoding, round % 4 ? fillers[random_below(&random, LENGTH(fillers))] : "\x1A", end);
         fclose(out);
-        assert_true(stick_job_decode(line, sizeof line, bytes_over(file, size)));
-        assert_int_equal(words_split(line, words), 2);
+        assert_int_equal(stick_decode_job(line, sizeof line, bytes_over(file, size)), STATUS_OK);
+        assert_int_equal(words_parse(line, words), STATUS_OK);
         assert_string_equal(words[1], word);
+        assert_null(words[2]);
         free(quoted);
         free(file);
     }
@@ -184,11 +180,11 @@ static void a_job_that_is_in_doubt_is_refused(void **state)
 {
     char line[12];
     (void)state;
-    assert_false(stick_job_decode(line, sizeof line, TEXT("stat demo\ninfo")));
-    assert_false(stick_job_decode(line, sizeof line, TEXT("i\0n\0f\0o\0")));
-    assert_false(stick_job_decode(line, sizeof line, TEXT("\xFF\xFE\xE9\0")));
-    assert_false(stick_job_decode(line, sizeof line, TEXT("stat demo 12")));
-    assert_true(stick_job_decode(line, sizeof line, TEXT("# info\n")));
+    assert_int_equal(stick_decode_job(line, sizeof line, TEXT("stat demo\ninfo")), STATUS_BAD_INPUT);
+    assert_int_equal(stick_decode_job(line, sizeof line, TEXT("i\0n\0f\0o\0")), STATUS_BAD_INPUT);
+    assert_int_equal(stick_decode_job(line, sizeof line, TEXT("\xFF\xFE\xE9\0")), STATUS_BAD_INPUT);
+    assert_int_equal(stick_decode_job(line, sizeof line, TEXT("stat demo 12")), STATUS_BAD_INPUT);
+    assert_int_equal(stick_decode_job(line, sizeof line, TEXT("# info\n")), STATUS_OK);
     assert_string_equal(line, "");
 }
 

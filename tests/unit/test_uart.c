@@ -79,7 +79,7 @@ static bool opens(const char *option, struct device found)
 {
     struct uart_setup setup;
     device = found;
-    assert_true(uart_setup_parse(&setup, option));
+    assert_int_equal(uart_setup_parse_option(&setup, option), STATUS_OK);
     bool answers = uart_choose(&setup);
     uart_open();
     uart_write("hello", 5);

@@ -1,13 +1,7 @@
 /* Small PE and TE images, made by hand. A section has the same offset in the file as in memory. */
 #pragma once
 
-/* cmocka.h needs these first. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
+#include "tests/unit/support/unit.h"
 
 enum {
     IMAGE_COFF = 0x40,

@@ -189,6 +189,7 @@ build/obj/host/host/embedded/embedded.S.o: build/events.bin qemu/models.txt $(wi
 build/bareperf: $(call objects,host,host) build/obj/host.a | build/sdk/cc
 	$(CC) $^ $(HOST_LIBS) -o $@
 
+include app/zstd.mk
 include dxe/dxe.mk
 include packaging/packaging.mk
 -include tests/tests.mk

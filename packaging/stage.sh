@@ -36,6 +36,7 @@ stage_notices() {
     mkdir -p "$doc"/{licences,source/scripts}
     cp build/sdk/newlib/COPYING.NEWLIB "$doc/licences/newlib"
     cp "$GNU_EFI_LICENCE" "$doc/licences/gnu-efi"
+    cp build/zstd/LICENSE "$doc/licences/zstd"
     cp "$qemu/LICENSE" "$doc/licences/qemu"
     cp "$qemu/COPYING" "$doc/licences/GPL-2"
     cp "$qemu/COPYING.LIB" "$doc/licences/LGPL-2.1"

@@ -14,12 +14,12 @@ tidied = $(patsubst %,build/lint/%.tidy,$(wildcard $(1:%=%/*.c)))
 # Each file is checked with the flags that it is built with.
 TIDY_FLAGS = $(COMMON) -Iinclude
 $(call tidied,$(DRIVER) arch/x86 boot runtime runtime/nmi $(APP) $(DXE) $(SDK)): TIDY_FLAGS = $(COMMON) $(GNU_EFI) \
-    --target=x86_64-linux-gnu -nostdlibinc -isystem build/sdk/include -isystem build/sdk/newlib/include
+    --target=x86_64-linux-gnu -nostdlibinc -isystem build/sdk/include -isystem build/sdk/newlib/include -isystem build/zstd
 $(call tidied,examples/kernel): TIDY_FLAGS = --target=x86_64-linux-gnu -ffreestanding -Iinclude
 $(call tidied,tests/uefi): TIDY_FLAGS = --target=x86_64-unknown-windows -ffreestanding -I. $(GNU_EFI)
 
 # clang-tidy drops -MMD from its flags, but not what -Wp passes on.
-build/lint/%.tidy: % .clang-tidy Makefile tests/lint.mk | build/packages-lint build/sdk/newlib build/sdk/include
+build/lint/%.tidy: % .clang-tidy Makefile tests/lint.mk | build/packages-lint build/sdk/include build/zstd
 	mkdir -p $(@D)
 	output=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) -Wp,-MMD,$@.d -Wp,-MT,$@ -Wp,-MP 2>&1) || \
 	    { echo "$$output" | grep -v 'warnings generated'; exit 1; }

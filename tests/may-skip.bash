@@ -9,7 +9,8 @@ may_skip() {
         true
         ;;
     # They compare with perf's encodings and with CPUID dumps of real processors, which are not ours to distribute.
-    *'/host.bats: info --cpuid and encode agree with the shared data' | */test_cpuid_dump:* | */test_event_encodings:*)
+    *'/host.bats: info --cpuid and encode agree with the shared data' | \
+        *'/test_cpuid_dump: every_real_processor_is_as_expected' | *'/test_event_encodings: we_agree_with_'*)
         [[ ! -d ../shared/data ]]
         ;;
     # They compare with the same program run natively.

@@ -16,6 +16,9 @@ include tests/lint.mk
 build/make-up: build/obj/host/tests/make_up.c.o build/obj/host/tests/unit/support/made_up.c.o build/obj/host.a
 	$(CC) $^ $(HOST_LIBS) -o $@
 
+build/serial-line: build/obj/host/tests/serial_line.c.o
+	$(CC) $^ -o $@
+
 # What the bats tests run.
 TESTED := tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
 ONLY := tests/commands tests/vpmu $(UNITS)
@@ -54,7 +57,7 @@ fuzz/%: build/fuzz/% build/events.bin FORCE
 # For CI: a fixed seed and number of inputs, and no corpus from earlier runs.
 fuzz-brief: $(FUZZERS:build/fuzz/%=fuzz-brief/%)
 fuzz-brief/%: build/fuzz/% build/events.bin FORCE
-	$(call run_fuzzer,$*) -seed=1 -runs=20000 2>$<.log || { tail -n 60 $<.log; exit 1; }
+	$(call run_fuzzer,$*) -seed=1 -runs=20000 -len_control=0 -max_len=512 2>$<.log || { tail -n 60 $<.log; exit 1; }
 	echo "$*: $$(grep DONE $<.log)"
 
 # ---- The benchmark ----

@@ -60,7 +60,7 @@ relay() {
     run -0 --separate-stderr bareperf record -e instructions --target "exec:PASSWORD=hunter2; tee sent | $UEFI_PC -serial stdio" \
         "$PROGRAMS/split.c" 10000 1000
     near "$(share seventy)" 70 5
-    holds "$(wc -c <sent) > 10000"
+    holds "$(wc -c <sent) > 1000" # the program, compressed
     run -1 grep -a '~' sent
     run -1 grep -ar hunter2 bareperf.log cache
     [[ $stderr != *hunter2* ]]

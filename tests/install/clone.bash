@@ -22,7 +22,8 @@ make_clone() {
     tar -C "$ROOT" --exclude=./.git --exclude=./build -c . | tar -C "$WORLD/origin" -x
     local qemu
     qemu=$(realpath "$ROOT/build/qemu-vpmu")
-    cp -R "$qemu" "$qemu.notices" "$(realpath "$ROOT/build/sdk/newlib")" "$("$ROOT/scripts/events.sh")" "$CLONE_CACHE"
+    cp -R "$qemu" "$qemu.notices" "$(realpath "$ROOT/build/sdk/newlib")" "$(realpath "$ROOT/build/zstd")" \
+        "$("$ROOT/scripts/events.sh")" "$CLONE_CACHE"
     give_to_user "$WORLD"
     as_user git -C "$WORLD/origin" init -q
     as_user git -C "$WORLD/origin" add -A

@@ -74,7 +74,7 @@ setup_file() {
 }
 
 @test "a prefix that cannot be used is refused before anything is built" {
-    cp -R "$ROOT"/{Makefile,dxe,packaging,scripts} .
+    cp -R "$ROOT"/{Makefile,app,dxe,packaging,scripts} .
     as_user mkdir -m 555 locked
     run -2 as_user make install PREFIX=relative
     says "PREFIX must be an absolute path, not 'relative'"
@@ -117,6 +117,7 @@ setup_file() {
     cd "$UNPACKED/share/doc/bareperf"
     grep -F 'Red Hat' licences/newlib
     grep -F 'Hewlett-Packard' licences/gnu-efi
+    grep -F 'Meta Platforms' licences/zstd
     grep -F 'Version 2, June 1991' licences/GPL-2
     grep -E 'built from .*10\.0\.[0-9]' copyright
     grep -F 'Permission is hereby granted' copyright

@@ -169,7 +169,7 @@ END
     done
 }
 
-@test "a 200-point sweep takes one boot, as a table, CSV, JSON and SVG" {
+@test "a 200-point sweep takes one run, as a table, CSV, JSON and SVG" {
     echo 'C0.00 =a<b' >events
     sweep=(-asm '{n}*|nop|' -unroll_count 2 -config events)
     run -0 --separate-stderr bareperf bench "${sweep[@]}" --sweep n=1..200 --svg plot.svg

@@ -19,6 +19,7 @@ driver_rom() {
     echo "--qemu-arg=-device --qemu-arg=pci-testdev,addr=$2,romfile=$1.rom"
 }
 
+# Brings in the functions that download from Debian's archive into the user's real cache.
 open_archive() {
     pushd "$ROOT" >/dev/null || return
     # shellcheck source=tests/benchmark/linux_guest.sh

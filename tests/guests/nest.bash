@@ -4,7 +4,7 @@
 
 load ../commands/boot
 
-# A port access by the guest takes about a millisecond, and a program reaches Xen's guest through one.
+# A port access by the guest takes about a millisecond, and a program is sent to Xen's guest through a serial port.
 BATS_TEST_TIMEOUT=${NEST_TIMEOUT:-900}
 
 # Begin the initramfs in `root`.
@@ -50,7 +50,7 @@ carry_libraries() {
     cp -L /lib64/ld-linux-x86-64.so.2 root/lib64
 }
 
-# A compiler would be slow in there. The programs are built here, and what stands in for it only hands them over.
+# A compiler would be slow in there. The programs are built here, and the guest's sdk/cc only copies them.
 carry_programs() {
     local source
     for source in "$PROGRAMS"/{loop.S,split.c}; do

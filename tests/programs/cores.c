@@ -1,5 +1,4 @@
-/* For --function. CPU number i does (i + 1) * 2,000,000 instructions, in a function that depends on its
- * number. */
+/* For --function. CPU i runs (i + 1) * 2,000,000 instructions, in on_even() or on_odd(). */
 #include <unistd.h>
 
 #define SPINNER static __attribute__((noinline, noipa)) void

@@ -86,8 +86,7 @@ MISHAP file(void)
     fclose(input);
 }
 
-/* Null, non-canonical, unmapped, misaligned, a frame that is its own caller, and the very end of the stack.
- */
+/* Frame pointers that are null, non-canonical, unmapped, misaligned, circular, or at the stack's end. */
 MISHAP garbage_frames(void)
 {
     uintptr_t loop[2] = {(uintptr_t)loop, 0};

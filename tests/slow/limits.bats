@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # bats sets $stderr
 load ../commands/helpers
 
-# under MODE MODEL [PROPERTY]: one boot for the rest of the test, so each job also meets what the last one left.
+# under MODE MODEL [PROPERTY]: one machine for the rest of the test, so each job also meets what the last one left.
 under() {
     serve --model "$2" --cpu-flags "vpmu-hypervisor=$1${3:+,$3}"
 }

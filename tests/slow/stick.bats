@@ -82,7 +82,7 @@ type_until() {
     done
 }
 
-# The first takes the timer.
+# The first job takes the timer over, so the second shows that the keyboard still works afterwards.
 types_two_jobs() {
     await test -S monitor
     type_until 'Profile of cpu-clock' r e c o r d spc minus shift-c 1 spc d e m o spc 9 9 9

@@ -1,6 +1,7 @@
 /*
- * A driver that plays a stricter firmware, before ours loads: NMIs have its handler and a stack from its TSS,
- * and the IDT is read-only. At ReadyToBoot it sends three NMIs, and it reports after bareperf has finished.
+ * A driver that loads before ours and imitates a stricter firmware: it has its own NMI handler, on a stack
+ * from its TSS, and makes the IDT read-only. At ReadyToBoot it sends three NMIs. It reports how many it saw
+ * after bareperf has finished.
  */
 #include "tests/uefi/planted.h"
 

@@ -1,7 +1,7 @@
 /*
- * A driver that loads before ours, and spends 300 ms in its ReadyToBoot handler and 200 in that of the exit.
- * With FSP defined it passes for a firmware that calls Intel's FSP, whose GDT is too short for any interrupt
- * gate.
+ * A driver that loads before ours, and spends 300 ms in its ReadyToBoot handler and 200 ms in its
+ * ExitBootServices handler. With FSP defined it imitates a firmware that calls Intel's FSP, whose GDT is too
+ * short for any interrupt gate.
  */
 #include "tests/uefi/planted.h"
 

@@ -1,5 +1,7 @@
-/* Starts bareperf.efi by a path in two nodes, as GRUB does, with the bytes that one firmware passes on a USB
- * boot. */
+/*
+ * Starts bareperf.efi as GRUB does, by a device path whose file name is split over two nodes. The load
+ * options are the binary data that one firmware passes on a USB boot.
+ */
 #include <efi.h>
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system);

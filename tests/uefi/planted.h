@@ -1,5 +1,4 @@
-/* For the UEFI programs that the boot tests profile. They are built by clang and lld-link, apart from
- * bareperf. */
+/* For the UEFI programs that the boot tests profile. The tests build them with clang and lld-link. */
 #pragma once
 
 #include <efi.h>

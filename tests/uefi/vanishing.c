@@ -1,7 +1,7 @@
 /*
- * A driver that loads before ours, and at ReadyToBoot runs a copy of itself past our hooks, as the DXE core
- * does. The copy is too large for us to keep, and is unmapped once it is gone. Link it with /filealign:4096,
- * so that it is its own file.
+ * A driver that loads before ours. At ReadyToBoot it loads and starts a copy of itself without going through
+ * our hooks, as the DXE core does. The copy is too large for our driver to save, and is unmapped once it has
+ * been unloaded. Link with /filealign:4096, so that the image in memory is also a valid file.
  */
 #include "tests/uefi/planted.h"
 

@@ -2,9 +2,13 @@
  * A guest that does what its command line says, so that the tests can state the processor's rules as scripts.
  * Numbers are written as in C. Each command that has a result prints it as one word, or "GP" if it faulted:
  *
- *   read MSR, write MSR VALUE, rdpmc INDEX, cpuid LEAF SUBLEAF (four words), apic OFFSET, set-apic OFFSET
- * VALUE, run WORKLOAD ROUNDS MSR VALUE (see workloads.S), count MSR (read, in decimal), nmis, landing (r14 at
- * the last NMI).
+ *   read MSR, write MSR VALUE, rdpmc INDEX
+ *   count MSR                        as read, but in decimal
+ *   cpuid LEAF SUBLEAF               prints four words
+ *   apic OFFSET, set-apic OFFSET VALUE
+ *   run WORKLOAD ROUNDS MSR VALUE    see workloads.S
+ *   nmis                             how many have arrived
+ *   landing                          r14 at the last NMI
  */
 #include <stdbool.h>
 #include <stddef.h>

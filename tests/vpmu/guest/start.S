@@ -1,4 +1,4 @@
-/* From Multiboot to long mode, with the first 4 GiB but for one page of 2 MiB mapped to themselves. */
+/* From Multiboot to long mode. The first 4 GiB are identity-mapped, except for one 2 MiB page. */
 #include "guest.h"
 
 #define MULTIBOOT_MAGIC 0x1badb002

@@ -76,7 +76,7 @@ workload page_fault
 1:  nop
 end
 
-/* 3 and 4 again, with the fault raised by a helper. */
+/* Again 3 instructions and the handler's 4, but one of QEMU's helper functions raises the fault. */
 workload msr_fault
     mov $1f, %r15d
     mov $0x190f, %ecx

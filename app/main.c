@@ -7,14 +7,17 @@
 #include "app/serve.h"
 #include "app/take_over.h"
 #include "app/upload.h"
+#include "arch/x86/core/hypervisor.h"
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
 #include "lib/job/stick.h"
 #include "lib/util/words.h"
+#include "runtime/channel.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
+#include "runtime/serial_wait.h"
 
 static struct settings settings;
 static char line[MAX_COMMAND_LINE];
@@ -22,18 +25,40 @@ static char line[MAX_COMMAND_LINE];
 static enum status parse_line(void)
 {
     static char *words[MAX_WORDS + 1];
-    return words_split(line, words) < 0 ? STATUS_BAD_INPUT : settings_parse(&settings, words, SIDE_TARGET);
+    const enum status status = words_parse(line, words);
+    return status == STATUS_OK ? settings_parse(&settings, words, SIDE_TARGET) : status;
 }
 
-/* Each job leaves the machine as it found it, whatever became of the job. */
-static _Noreturn enum status serve(struct cpu *cpu)
+/* A local guest pauses when it is ready. The host takes its snapshot then, so a restored machine starts here.
+ */
+static enum status begin_serving(void)
 {
-    machine.origin = JOB_TYPED;
+    if (!firmware_output_is_open())
+        serial_wait_test_interrupt();
+    if (hypervisor_is_emulator() && !firmware_output_is_open())
+        qemu_stop_pit();
     upload_announce();
     puts("bareperf is waiting for commands; `help` lists them.");
+    if (machine.origin != JOB_FROM_HOST) {
+        machine.origin = JOB_TYPED;
+        return STATUS_OK;
+    }
+    if (channel_open() != STATUS_OK)
+        return STATUS_FAILED;
+    if (hypervisor_is_emulator())
+        qemu_stop_rtc();
+    qemu_pause();
+    return STATUS_OK;
+}
+
+/* After each job its memory and mappings are given back, however it ended. */
+static enum status serve(struct cpu *cpu)
+{
+    if (begin_serving() != STATUS_OK)
+        return STATUS_FAILED;
     for (;;) {
         uintptr_t memory_top = machine.memory.high, windows = paging_mark(&machine.paging);
-        serve_next_job(cpu, line, sizeof line);
+        serve_next_job(line, sizeof line);
         bool from_host = machine.job_files.next;
         if (from_host)
             console_link();
@@ -47,6 +72,7 @@ static _Noreturn enum status serve(struct cpu *cpu)
         if (runs)
             status = job_run(cpu, &settings);
         console_end(status);
+        channel_end_job();
         firmware_output_end(runs && !from_host);
 
         machine.job_files = (struct bytes){0};
@@ -71,14 +97,14 @@ static enum status find_job(void)
 {
     struct qemu_file file;
     struct bytes job_file;
-    bool from_host = qemu_find_file(FILE_JOB, &file);
-    machine.origin = from_host ? JOB_FROM_HOST : JOB_TYPED;
-    if (from_host)
+    if (qemu_find_file(CHANNEL_FW_CFG_FILE, &file)) {
+        machine.origin = JOB_FROM_HOST;
         machine_use_com1();
-    if (from_host ? file.size >= MAX_COMMAND_LINE || !qemu_read_file(&file, line)
-                  : !firmware_command_line(line, MAX_COMMAND_LINE))
+        return STATUS_OK;
+    }
+    if (!firmware_command_line(line, MAX_COMMAND_LINE))
         return fail(STATUS_BAD_INPUT, "the command is longer than %u bytes", MAX_COMMAND_LINE - 1);
-    if (from_host || !is_blank(line))
+    if (!is_blank(line))
         return STATUS_OK;
 
     firmware_clear_screens(); /* of the boot logo */
@@ -87,7 +113,7 @@ static enum status find_job(void)
         machine.origin = JOB_FROM_FILE;
     if (!readable)
         return fail(STATUS_FAILED, "the firmware cannot read " STICK_JOB);
-    return stick_job_decode(line, sizeof line, job_file) ? STATUS_OK : STATUS_BAD_INPUT;
+    return stick_decode_job(line, sizeof line, job_file);
 }
 
 /*
@@ -105,7 +131,7 @@ static enum status start(void)
         return command_boot(&settings);
 
     bool wants_disk = machine.origin == JOB_FROM_FILE && !serves && !settings.serial_only;
-    status = machine.origin == JOB_FROM_HOST || serves ? STATUS_OK : machine_read_files(&settings);
+    status = serves ? STATUS_OK : machine_read_files(&settings);
     return status == STATUS_OK
                ? take_over(serves ? serve : run_one_job, wants_disk || machine.uart.bus < UART_PORT)
                : status;

@@ -3,36 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "app/input.h"
 #include "app/upload.h"
-#include "arch/x86/core/hypervisor.h"
-#include "arch/x86/io.h"
-#include "arch/x86/ioapic.h"
-#include "arch/x86/uart.h"
+#include "runtime/channel.h"
 #include "runtime/console.h"
-#include "runtime/firmware_output.h"
 #include "runtime/machine.h"
 
 #define PROMPT    "bareperf> "
 #define ESCAPE    0x1BU
 #define DELETE    0x7FU
 #define KILL_LINE 0x15U
-
-/* A guest halts while it waits, to spare its host. Real hardware polls, which needs no interrupt line to
- * work. */
-static uint8_t next_byte(const struct cpu *cpu)
-{
-    uint8_t byte;
-    if (firmware_output_is_open())
-        return firmware_input_read();
-    if (uart_read(&byte))
-        return byte;
-    bool halts = hypervisor_name() && ioapic_route(&machine.acpi, uart_isa_irq(), VECTOR_WAKE, cpu->apic.id);
-    uart_interrupt_on_input(halts);
-    while (!uart_read(&byte))
-        halts ? smp_halt() : spin_pause();
-    uart_interrupt_on_input(false);
-    return byte;
-}
 
 struct editor {
     char *line;
@@ -75,15 +55,48 @@ static void take_command(struct editor *editor)
     snprintf(editor->line, editor->capacity, "%.*s", (int)size, command ? command : "");
 }
 
-void serve_next_job(struct cpu *cpu, char *line, size_t capacity)
+/* A job that does not arrive whole ends here, and the wait for the next goes on. */
+static bool take_channel_job(struct upload *upload)
+{
+    const size_t size = channel_accept_job();
+    if (!size)
+        return false;
+    machine.memory.high = upload->memory_top;
+    *upload = (struct upload){.memory_top = machine.memory.high};
+    uint8_t *bytes = arena_take(&machine.memory, size, PAGE_BYTES);
+    size_t received = 0;
+    for (long part = 1; bytes && part > 0 && received<size; received += part> 0 ? (size_t)part : 0)
+        part = channel_read(CHANNEL_WANTS_JOB, bytes + received, size - received);
+    if (received == size) {
+        machine.job_files = bytes_over(bytes, size);
+        return true;
+    }
+    machine.memory.high = upload->memory_top;
+    console_link();
+    console_end(bytes ? STATUS_FAILED
+                      : fail(STATUS_FAILED, "cannot load a job of %zu bytes; try more --memory", size));
+    channel_end_job();
+    upload_announce();
+    return false;
+}
+
+void serve_next_job(char *line, size_t capacity)
 {
     struct upload upload = {.memory_top = machine.memory.high};
     struct editor editor = {.line = line, .capacity = capacity};
     struct link_message message;
 
+    if (take_channel_job(&upload)) {
+        take_command(&editor);
+        return;
+    }
     echo(&editor, PROMPT);
     for (;;) {
-        uint8_t byte = next_byte(cpu);
+        uint8_t byte = input_next_byte();
+        if (byte == CHANNEL_WAKE && take_channel_job(&upload)) {
+            take_command(&editor);
+            return;
+        }
         if (byte != '\r' && byte != '\n' && byte != LINK_PROBE && byte != LINK_INTERRUPT) {
             edit(&editor, byte);
             continue;

@@ -22,16 +22,17 @@ static void on_own_stack(struct cpu *cpu)
     machine_finish(pending_job(cpu));
 }
 
-static struct cpu *prepare(const char **failure)
+/* NULL on failure. If `error` is then still empty, memory is short. */
+static struct cpu *prepare(struct text *error)
 {
     const struct uart_setup *uart = &machine.uart;
-    firmware_learn(&machine.firmware, SMP_LOW_PAGES);
+    firmware_get_facts(&machine.firmware, SMP_LOW_PAGES);
     machine.boot_tsc = tsc_read();
     acpi_read(&machine.acpi, machine.firmware.acpi_rsdp);
-    *failure = firmware_take_memory(&machine.memory, &machine.paging);
-    if (*failure ||
-        (uart->bus == UART_MMIO && !paging_identity(&machine.paging, uart->address,
-                                                    uart->address + UART_REGISTERS * (uint64_t)uart->stride)))
+    if (!firmware_claim_memory(&machine.memory, &machine.paging, error))
+        return NULL;
+    const uint64_t uart_end = uart->address + UART_REGISTERS * (uint64_t)uart->stride;
+    if (uart->bus == UART_MMIO && !paging_identity(&machine.paging, uart->address, uart_end))
         return NULL;
     return cpu_create(&machine.paging, 0, fault_panic);
 }
@@ -46,27 +47,29 @@ static void suspend_firmware(struct cpu *cpu)
     firmware_call_prepare(&machine.acpi);
 }
 
-static void leave_firmware(void)
+static void leave_firmware(struct text *error)
 {
     if (machine.origin != JOB_FROM_HOST)
         printf("bareperf is taking over the machine. Its output continues on the UART at %s.\n",
                serial_port_name(&machine.uart));
-    const char *failure = firmware_leave();
+    const bool left = firmware_exit_boot_services(error);
     console_use_serial();
-    if (failure)
-        machine_finish(fail(STATUS_FAILED, "cannot take over the machine: %s", failure));
+    if (!left)
+        machine_finish(fail(STATUS_FAILED, "cannot take over the machine: %s", error->chars));
 }
 
 enum status take_over(enum status (*job)(struct cpu *cpu), bool keep_firmware)
 {
-    const char *failure;
-    struct cpu *cpu = prepare(&failure);
+    char message[128];
+    struct text error = text_over(message, sizeof message);
+    struct cpu *cpu = prepare(&error);
     if (!cpu || (keep_firmware && !firmware_output_defer(cpu, &machine.memory, machine.uart.bus)))
-        return fail(STATUS_FAILED, "cannot take over the machine: %s", failure ? failure : "memory is short");
+        return fail(STATUS_FAILED, "cannot take over the machine: %s",
+                    error.length ? message : "memory is short");
     if (keep_firmware)
         suspend_firmware(cpu);
     else
-        leave_firmware();
+        leave_firmware(&error);
     pending_job = job;
     cpu_enter(cpu, on_own_stack);
 }

@@ -102,6 +102,7 @@ bool vpmu_realize(X86CPU *cpu, Error **errp)
     else
         env->cpuid_level = MAX(env->cpuid_level, core->max_leaf);
     reset(pmu);
+    migration_add_pmu(pmu);
     if (CPU(cpu) == first_cpu) {
         qemu_register_reset(reset_machine, NULL);
         qemu_add_exit_notifier(&exit_notifier);

@@ -212,6 +212,9 @@ void msr_dump(const struct vpmu *pmu, FILE *file);
 void meter_note_period(struct vpmu *pmu, unsigned index); /* after a write to that counter */
 void meter_write(const char *path);
 
+/* migration.c */
+void migration_add_pmu(struct vpmu *pmu);
+
 /* microarch.c */
 void microarch_reset(struct vpmu *pmu);
 

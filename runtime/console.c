@@ -9,6 +9,7 @@
 #include "arch/x86/uart.h"
 #include "lib/base/bits.h"
 #include "lib/profile/read.h"
+#include "runtime/channel.h"
 #include "runtime/firmware_output.h"
 
 #define PROGRESS_BYTES 32768U /* three seconds at 115200 baud */
@@ -29,6 +30,10 @@ void console_use_serial(void)
 
 static void put(const char *bytes, size_t size)
 {
+    if (channel_in_use()) {
+        channel_write(CHANNEL_STREAM_LOG, bytes, size);
+        return;
+    }
     uart_write(bytes, size);
     firmware_output_write(bytes, size);
 }
@@ -145,6 +150,10 @@ void console_end(enum status status)
 
 void console_program_write(unsigned stream, const char *bytes, size_t size)
 {
+    if (channel_in_use()) {
+        channel_write(stream, bytes, size);
+        return;
+    }
     if (dropped || !firmware_output_has_room(size)) {
         dropped += size;
         return;

@@ -33,7 +33,7 @@ static struct {
 static struct cpu *boot_cpu; /* NULL unless the firmware is suspended */
 static bool closed, has_line, has_screen;
 static void (*pending_task)(void);
-static const char *save_failure;
+static char save_failure[128]; /* empty if the log was saved */
 
 bool firmware_output_defer(struct cpu *cpu, struct arena *memory, enum uart_bus uart)
 {
@@ -137,7 +137,8 @@ void firmware_output_flush(void)
 
 static void append_to_log(void)
 {
-    save_failure = firmware_append_file(STICK_LOG, transcript.bytes, transcript.size);
+    struct text error = text_over(save_failure, sizeof save_failure);
+    firmware_append_to_file(STICK_LOG, transcript.bytes, transcript.size, &error);
 }
 
 static void start_afresh(void)
@@ -159,7 +160,7 @@ void firmware_output_end(bool save)
     if (save)
         firmware_run(append_to_log);
     start_afresh();
-    if (save && save_failure)
+    if (save && *save_failure)
         complain("this is not saved in " STICK_LOG ": %s", save_failure);
     else if (save)
         remark("added this to " STICK_LOG " on the disk, for `bareperf report`");

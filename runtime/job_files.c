@@ -1,4 +1,4 @@
-/* A job's files: over the serial line, through fw_cfg, or from beside bareperf.efi. */
+/* A job's files: from the host, from beside bareperf.efi, or for the DXE driver through fw_cfg. */
 #include <stdio.h>
 #include <string.h>
 
@@ -52,7 +52,7 @@ const void *machine_file(const char *name, size_t *size)
     }
 
     struct qemu_file file;
-    if (machine.origin != JOB_FROM_HOST || !qemu_find_file(name, &file))
+    if (machine.origin != JOB_FROM_HOST || machine.job_files.next || !qemu_find_file(name, &file))
         return NULL;
     void *memory = arena_take(&machine.memory, file.size, PAGE_BYTES);
     if (!memory || !qemu_read_file(&file, memory))

@@ -10,7 +10,7 @@
 
 enum job_origin {
     JOB_TYPED,     /* in the shell or a boot entry, or on the serial line */
-    JOB_FROM_HOST, /* through fw_cfg, so nobody is there to read the screen */
+    JOB_FROM_HOST, /* our host command started this QEMU, so nobody reads the screen */
     JOB_FROM_FILE,
 };
 
@@ -25,7 +25,7 @@ struct machine {
     enum job_origin origin;
 
     /* The job's. */
-    struct bytes job_files; /* those that came over the serial line */
+    struct bytes job_files; /* those that a host sent */
     const void *event_tables;
     size_t event_tables_size;
     void (*abandon_job)(enum status status); /* does not return; NULL outside a job */

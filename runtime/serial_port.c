@@ -19,7 +19,7 @@ static bool find_unnamed(struct uart_setup *setup)
     acpi_read(&acpi, firmware_acpi_rsdp());
     return (uart_setup_from_spcr(setup, acpi.spcr) && uart_choose(setup)) ||
            (uart_setup_from_dbg2(setup, acpi.dbg2) && uart_choose(setup)) ||
-           (uart_setup_parse(setup, "com1") && uart_choose(setup));
+           (uart_setup_parse_option(setup, "com1") == STATUS_OK && uart_choose(setup));
 }
 
 enum status serial_port_choose(struct uart_setup *chosen, const char *option)
@@ -31,11 +31,12 @@ enum status serial_port_choose(struct uart_setup *chosen, const char *option)
             *chosen = setup;
         return STATUS_OK;
     }
-    if (!uart_setup_parse(&setup, option))
+    if (uart_setup_parse_option(&setup, option) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    const char *failure = setup.bus == UART_PCI ? firmware_find_pci_uart(&setup) : NULL;
-    if (failure)
-        return fail(STATUS_FAILED, "--uart %s: %s", option, failure);
+    char message[128];
+    struct text error = text_over(message, sizeof message);
+    if (setup.bus == UART_PCI && !firmware_enable_pci_uart(&setup, &error))
+        return fail(STATUS_FAILED, "--uart %s: %s", option, message);
     if (setup.bus >= UART_PORT && !uart_choose(&setup))
         return fail(STATUS_FAILED, "--uart %s: no UART answers at %s", option, serial_port_name(&setup));
     *chosen = setup;

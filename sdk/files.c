@@ -10,6 +10,9 @@
 
 #include "sdk/module.h"
 
+/* Each read is a round trip to the host, so stdio should ask for much at once. */
+#define STDIO_BUFFER_BYTES 65536
+
 #define WEAK __attribute__((weak))
 
 static int refuse(int error)
@@ -50,7 +53,7 @@ WEAK int close(int stream)
 
 WEAK int fstat(int stream, struct stat *status)
 {
-    *status = (struct stat){.st_mode = S_IFIFO};
+    *status = (struct stat){.st_mode = S_IFIFO, .st_blksize = STDIO_BUFFER_BYTES};
     return stream >= 0 && stream <= STDERR_FILENO ? 0 : refuse(EBADF);
 }
 

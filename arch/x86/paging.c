@@ -72,19 +72,22 @@ bool paging_create(struct paging *paging, struct arena *memory, uint64_t end)
     return paging->root && paging_identity(paging, NULL_GUARD_BYTES, paging->identity_end);
 }
 
-void *paging_window(struct paging *paging, size_t size, size_t page_bytes, uint64_t *physical)
+void *paging_map_window(struct paging *paging, uint64_t physical, size_t size, size_t page_bytes)
 {
     unsigned level = 1 + ((unsigned)__builtin_ctzll(page_bytes) - 12) / 9;
     uintptr_t window = paging->next_window;
-    size = align_up(size, page_bytes);
-    *physical = (uintptr_t)arena_take(paging->memory, size, page_bytes);
-    if (!*physical)
-        return NULL;
     paging->next_window = align_up(window + size, WINDOW_SPACING) + WINDOW_SPACING;
     for (size_t done = 0; done < size; done += page_bytes)
-        if (!map_page(paging, window + done, *physical + done, level))
+        if (!map_page(paging, window + done, physical + done, level))
             return NULL;
     return (void *)window;
+}
+
+void *paging_window(struct paging *paging, size_t size, size_t page_bytes, uint64_t *physical)
+{
+    size = align_up(size, page_bytes);
+    *physical = (uintptr_t)arena_take(paging->memory, size, page_bytes);
+    return *physical ? paging_map_window(paging, *physical, size, page_bytes) : NULL;
 }
 
 bool paging_stack(struct paging *paging, size_t size, struct stack *stack)

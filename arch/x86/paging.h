@@ -1,5 +1,4 @@
-/* Our page tables: all memory at its own address, bar a null guard, and stacks far apart with nothing below.
- */
+/* Our page tables. Memory is identity-mapped but for a null guard, and each stack has a window of its own. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,22 +21,27 @@ struct stack {
     uintptr_t low, high;
 };
 
-/* Builds tables for [NULL_GUARD_BYTES, end), in the paging mode that the firmware left. False if memory is
- * short. */
+/* Identity-maps [NULL_GUARD_BYTES, end), with as many levels as the firmware used. False if memory is short.
+ */
 bool paging_create(struct paging *paging, struct arena *memory, uint64_t end);
 
 /* Maps more at its own address, in whole pages. */
 bool paging_identity(struct paging *paging, uint64_t start, uint64_t end);
 
-/* Contiguous memory in pages of one size, with a gigabyte unmapped on either side. NULL if memory is short.
+/*
+ * Maps a physical range into a new window: addresses with an unmapped gigabyte on either side. Returns NULL
+ * if there is no memory for the tables.
  */
+void *paging_map_window(struct paging *paging, uint64_t physical, size_t size, size_t page_bytes);
+
+/* Allocates contiguous memory, and maps it into a new window. NULL if memory is short. */
 void *paging_window(struct paging *paging, size_t size, size_t page_bytes, uint64_t *physical);
 
 /* Unmaps the windows made since the mark, on this CPU. Their memory and tables may then be reused. */
 uintptr_t paging_mark(struct paging *paging);
 void paging_release(struct paging *paging, uintptr_t mark);
 
-/* In a window, whose gap no frame can jump. */
+/* A stack in a window, so that even a huge frame overflows into unmapped addresses. */
 bool paging_stack(struct paging *paging, size_t size, struct stack *stack);
 
 bool stack_guard_holds(const struct stack *stack, uintptr_t address);

@@ -17,6 +17,31 @@
 #define DMA_TIMEOUT_US  1000000U
 #define DEBUG_EXIT_PORT 0xF4U
 
+/* docs/specs/pvpanic.rst and ivshmem-spec.rst. */
+#define PVPANIC_PORT     0x505U
+#define PVPANIC_PANICKED 0x01U
+#define IVSHMEM_ID       0x11101AF4U
+
+#define PCI_ADDRESS_PORT 0xCF8U
+#define PCI_DATA_PORT    0xCFCU
+#define PCI_ENABLE       0x80000000U
+#define PCI_ID           0x00U
+#define PCI_COMMAND      0x04U
+#define COMMAND_MEMORY   0x02U
+#define PCI_BAR2         0x18U
+#define PCI_BAR3         0x1CU
+#define BAR_FLAGS        0x0FU
+
+#define PIT_CHANNEL0  0x40U
+#define PIT_COMMAND   0x43U
+#define PIT_ONE_SHOT  0x30U
+#define PIT_EXPIRY_US 10U
+
+#define RTC_INDEX_PORT    0x70U
+#define RTC_DATA_PORT     0x71U
+#define RTC_REGISTER_A    0x0AU
+#define RTC_DIVIDER_RESET 0x70U
+
 struct directory_entry {
     uint32_t size;
     uint16_t key, reserved;
@@ -75,4 +100,38 @@ bool qemu_read_file(const struct qemu_file *file, void *memory)
 void qemu_exit(uint8_t status)
 {
     port_write8(DEBUG_EXIT_PORT, status);
+}
+
+/* Leaves the register selected, so that a write to PCI_DATA_PORT goes to it. */
+static uint32_t pci_read(unsigned slot, unsigned offset)
+{
+    port_write32(PCI_ADDRESS_PORT, PCI_ENABLE | slot << 11 | offset);
+    return port_read32(PCI_DATA_PORT);
+}
+
+uint64_t qemu_shared_memory(unsigned slot)
+{
+    if (pci_read(slot, PCI_ID) != IVSHMEM_ID)
+        return 0;
+    port_write16(PCI_DATA_PORT, (uint16_t)(pci_read(slot, PCI_COMMAND) | COMMAND_MEMORY));
+    return (uint64_t)pci_read(slot, PCI_BAR3) << 32 | (pci_read(slot, PCI_BAR2) & ~BAR_FLAGS);
+}
+
+void qemu_stop_pit(void)
+{
+    port_write8(PIT_COMMAND, PIT_ONE_SHOT);
+    port_write8(PIT_CHANNEL0, 1);
+    port_write8(PIT_CHANNEL0, 0);
+    tsc_delay(PIT_EXPIRY_US);
+}
+
+void qemu_stop_rtc(void)
+{
+    port_write8(RTC_INDEX_PORT, RTC_REGISTER_A);
+    port_write8(RTC_DATA_PORT, RTC_DIVIDER_RESET);
+}
+
+void qemu_pause(void)
+{
+    port_write8(PVPANIC_PORT, PVPANIC_PANICKED);
 }

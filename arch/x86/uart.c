@@ -8,6 +8,7 @@
 #define UART_DATA        0U
 #define UART_IER         1U
 #define IER_RECEIVED     0x01U
+#define IER_CAN_WRITE    0x02U
 #define UART_FCR         2U /* reads as IIR */
 #define FCR_FIFO_AT_14   0xC1U
 #define IIR_FIFO_WORKS   0xC0U
@@ -28,6 +29,8 @@
 static struct uart_setup setup;
 static unsigned burst; /* 0 until it is open */
 static bool stuck;
+static bool interrupts_on_input;
+static bool input_held; /* a lock */
 
 static uint8_t get(unsigned index)
 {
@@ -93,7 +96,12 @@ void uart_open(void)
     set(UART_LCR, LCR_8N1);
     set(UART_IER, 0);
     set(UART_MCR, MCR_DTR_RTS_OUT2);
-    set(UART_FCR, FCR_FIFO_AT_14);
+    uart_use_fifo(true);
+}
+
+void uart_use_fifo(bool enabled)
+{
+    set(UART_FCR, enabled ? FCR_FIFO_AT_14 : 0);
     burst = (get(UART_FCR) & IIR_FIFO_WORKS) == IIR_FIFO_WORKS ? FIFO_BYTES : 1;
 }
 
@@ -106,7 +114,7 @@ void uart_write(const char *bytes, size_t size)
     }
 }
 
-bool uart_read(uint8_t *byte)
+bool uart_read_held(uint8_t *byte)
 {
     uint8_t status = burst ? get(UART_LSR) : NO_DEVICE;
     if (status == NO_DEVICE || !(status & LSR_RECEIVED))
@@ -115,14 +123,52 @@ bool uart_read(uint8_t *byte)
     return true;
 }
 
+bool uart_read(uint8_t *byte)
+{
+    if (__atomic_test_and_set(&input_held, __ATOMIC_ACQUIRE))
+        return false;
+    const bool arrived = uart_read_held(byte);
+    __atomic_clear(&input_held, __ATOMIC_RELEASE);
+    return arrived;
+}
+
 unsigned uart_isa_irq(void)
 {
     uint64_t port = setup.bus == UART_PORT ? setup.address : 0;
     return port == 0x3F8 || port == 0x3E8 ? 4 : port == 0x2F8 || port == 0x2E8 ? 3 : NO_ISA_IRQ;
 }
 
-void uart_interrupt_on_input(bool enabled)
+static void enable_interrupts(uint8_t sources)
 {
     if (burst)
-        set(UART_IER, enabled ? IER_RECEIVED : 0);
+        set(UART_IER, sources);
+}
+
+void uart_interrupt_on_input(bool enabled)
+{
+    interrupts_on_input = enabled;
+    enable_interrupts(enabled ? IER_RECEIVED : 0);
+}
+
+void uart_raise_interrupt(void)
+{
+    enable_interrupts(IER_CAN_WRITE);
+}
+
+void uart_hold_input(void)
+{
+    while (__atomic_test_and_set(&input_held, __ATOMIC_ACQUIRE))
+        ; /* only an NMI on another CPU can have it, and only for one read */
+    enable_interrupts(0);
+}
+
+void uart_interrupt_while_held(bool enabled)
+{
+    enable_interrupts(enabled ? IER_RECEIVED : 0);
+}
+
+void uart_release_input(void)
+{
+    __atomic_clear(&input_held, __ATOMIC_RELEASE);
+    uart_interrupt_on_input(interrupts_on_input);
 }

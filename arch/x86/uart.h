@@ -3,7 +3,7 @@
 
 #include "lib/job/uart_setup.h"
 
-/* Makes it the one that the others use, if it answers. Changes nothing in it. Needs the TSC. */
+/* Selects this UART for the calls below, if it answers. It writes no register. The TSC must be calibrated. */
 bool uart_choose(const struct uart_setup *candidate);
 
 /* Until this, nothing is written or read. It keeps the firmware's speed, unless the set-up has its own. */
@@ -14,11 +14,23 @@ void uart_write(const char *bytes, size_t size);
 /* Waits until the last byte has left. */
 void uart_drain(void);
 
-/* False if nothing has arrived. Safe in an NMI. */
+/* Changing this discards what has arrived. */
+void uart_use_fifo(bool enabled);
+
+/* False if nothing has arrived, or the input is held. Context: any, NMI included. */
 bool uart_read(uint8_t *byte);
 
-/* Known only for the PC's four ports; for others it is NO_ISA_IRQ. */
+/* Its ISA interrupt line. That is known only for the PC's four ports; for others it is NO_ISA_IRQ. */
 unsigned uart_isa_irq(void);
 
-/* Whether a byte that arrives raises that. */
+/* Whether a byte that arrives raises the interrupt. */
 void uart_interrupt_on_input(bool enabled);
+
+/* Raises it as soon as the transmitter is empty, to test the line. uart_interrupt_on_input() ends that. */
+void uart_raise_interrupt(void);
+
+/* Holding the input keeps it from an NMI handler that polls the UART, and turns the interrupt off. */
+void uart_hold_input(void);
+bool uart_read_held(uint8_t *byte);
+void uart_interrupt_while_held(bool enabled);
+void uart_release_input(void);

@@ -33,10 +33,13 @@ static enum status check_loader(const char *path)
 {
     struct mapping file = map_path(path);
     struct pe pe;
-    const char *problem = pe_open(&pe, file.bytes, file.size, PE_FILE);
-    if (!problem && (pe.machine != PE_MACHINE_X64 || pe.subsystem != PE_APPLICATION))
-        problem = "it is not an x64 UEFI application";
-    return problem ? fail(STATUS_BAD_INPUT, "cannot start %s: %s", path, problem) : STATUS_OK;
+    char message[128];
+    struct text error = text_over(message, sizeof message);
+    if (!pe_parse(&pe, file.bytes, file.size, PE_FILE, &error))
+        return fail(STATUS_BAD_INPUT, "cannot start %s: %s", path, message);
+    if (pe.machine != PE_MACHINE_X64 || pe.subsystem != PE_APPLICATION)
+        return fail(STATUS_BAD_INPUT, "cannot start %s: it is not an x64 UEFI application", path);
+    return STATUS_OK;
 }
 
 enum status machine_check(const struct settings *settings)
@@ -152,6 +155,7 @@ void machine_add_arguments(arguments *command, const struct settings *settings, 
                   ram_bytes, ram_file);
     arguments_add(command, "-chardev");
     arguments_add(command, "socket,id=gdb,fd=%d", gdb_socket);
+    add(command, "-chardev", QEMU_STDIO_LINE);
     add(command, "-gdb", "chardev:gdb");
     arguments_add(command, "-S");
 }

@@ -2,58 +2,45 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "host/boot/machine.h"
 #include "host/boot/outside.h"
 #include "host/targets/link.h"
 #include "host/targets/qemu.h"
+#include "host/targets/vm.h"
 #include "lib/base/bits.h"
 #include "lib/base/scale.h"
 
 #define POLL_US 2000U
-#define EXIT_MS 2000U
 
-struct run {
+struct boot_run {
     struct job *job;
     struct outside outside;
     struct capture_reader reader;
-    pid_t qemu; /* 0 once it has been waited for */
-    int errors;
-    off_t log_read;
+    struct vm vm;
     uint64_t deadline_ms;
 };
 
 /* The firmware's own text stays in the log, but a program's is what the user ran it for. */
 static void on_text(void *context, const char *line)
 {
-    const struct run *run = context;
-    bool is_message = strncmp(line, MESSAGE_PREFIX, strlen(MESSAGE_PREFIX)) == 0;
-    char *printable = format_string("%s", line);
-    make_printable(printable);
-    if (is_message || (run->job->settings->command != COMMAND_BOOT && *line))
-        fprintf(is_message ? stderr : stdout, "%s\n", printable);
-    free(printable);
+    const struct boot_run *run = context;
+    job_show_line(line, run->job->settings->command != COMMAND_BOOT && *line ? stdout : NULL);
 }
 
 /* Reads what has come, and returns whether there is any point in going on. */
-static bool attend(struct run *run)
+static bool attend(struct boot_run *run)
 {
-    char bytes[1 << 16];
-    if (run->qemu && waitpid(run->qemu, NULL, WNOHANG) == run->qemu)
-        run->qemu = 0;
-    for (ssize_t size; (size = pread(run->job->log, bytes, sizeof bytes, run->log_read)) > 0;
-         run->log_read += size)
-        capture_read(&run->reader, bytes, (size_t)size);
-    return run->qemu && !signals_caught() && link_now_ms() < run->deadline_ms;
+    const bool is_running = vm_is_running(&run->vm);
+    job_read_log(run->job, &run->reader);
+    return is_running && !signals_caught() && link_now_ms() < run->deadline_ms;
 }
 
-static bool start(struct run *run, arguments *command)
+static enum status start(struct boot_run *run, arguments *command)
 {
     const struct settings *settings = run->job->settings;
     struct guest *guest = &run->outside.guest;
@@ -61,10 +48,8 @@ static bool start(struct run *run, arguments *command)
         settings->guest.memory_bytes ? settings->guest.memory_bytes : DEFAULT_MEMORY_BYTES, BIT64(20));
     int stub[2];
     guest->ram_file = memory_file(NULL, 0);
-    if (ftruncate(guest->ram_file, (off_t)ram_bytes) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, stub) != 0) {
-        complain("cannot set up the guest's memory and gdb socket: %s", strerror(errno));
-        return false;
-    }
+    if (ftruncate(guest->ram_file, (off_t)ram_bytes) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, stub) != 0)
+        return fail(STATUS_FAILED, "cannot set up the guest's memory and gdb socket: %s", strerror(errno));
     fcntl(stub[0], F_SETFD, FD_CLOEXEC);
     run->outside.gdb.socket = stub[0];
     guest->ram = map_file(guest->ram_file); /* never written by us, so it shows what QEMU writes */
@@ -72,12 +57,11 @@ static bool start(struct run *run, arguments *command)
     machine_add_arguments(command, settings, stub[1], guest->ram_file, ram_bytes);
 
     int no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    run->errors = memory_file(NULL, 0);
     run->job->log = memory_file(NULL, 0);
-    run->qemu = process_start(command, no_input, run->job->log, run->errors);
+    const enum status status = vm_start(&run->vm, command, no_input, run->job->log);
     close(no_input);
     close(stub[1]);
-    return run->qemu > 0;
+    return status;
 }
 
 static bool driver_has_begun(const struct profile *profile)
@@ -85,8 +69,8 @@ static bool driver_has_begun(const struct profile *profile)
     return profile->ended || profile_fact(profile, FACT_CLOCK);
 }
 
-/* Until the driver begins; with no driver, until the limit. Returns whether it came to that. */
-static bool sample_from_outside(struct run *run)
+/* Samples until the driver takes over or, with --kernel, until the limit. Returns true if the run is over. */
+static bool sample_from_outside(struct boot_run *run)
 {
     const struct settings *settings = run->job->settings;
     struct outside *outside = &run->outside;
@@ -98,24 +82,12 @@ static bool sample_from_outside(struct run *run)
            outside_sample(outside))
         if (settings->boot.kernel && outside->now_ns >= limit_ns)
             return true;
-    if (!settings->boot.kernel && run->qemu)
+    if (!settings->boot.kernel && vm_is_running(&run->vm))
         outside_end(outside);
     return false;
 }
 
-static void end_qemu(struct run *run)
-{
-    if (run->qemu)
-        gdb_quit(&run->outside.gdb); /* it may have files to write */
-    for (run->deadline_ms = link_now_ms() + EXIT_MS; attend(run);)
-        usleep(POLL_US);
-    if (run->qemu) {
-        kill(run->qemu, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(run->qemu, NULL, 0));
-    }
-}
-
-static enum status conclude(const struct run *run, bool timed_out)
+static enum status conclude(const struct boot_run *run, bool timed_out)
 {
     const struct profile *profile = &run->reader.profile;
     const bool is_kernel = run->job->settings->boot.kernel;
@@ -127,9 +99,7 @@ static enum status conclude(const struct run *run, bool timed_out)
     if (is_kernel ? run->outside.recording.samples.count : profile_is_whole(profile))
         return is_kernel ? STATUS_OK : (enum status)profile->status;
 
-    struct mapping errors = map_file(run->errors);
-    if (errors.bytes)
-        remark("%.*s", (int)min_u64(errors.size, 800), (const char *)errors.bytes);
+    vm_show_errors(&run->vm);
     if (profile->lines_lost)
         return fail(STATUS_FAILED, "%lu lines from the driver were damaged", profile->lines_lost);
     return fail(STATUS_FAILED, run->reader.runs ? "the machine reset or stopped before ExitBootServices"
@@ -137,8 +107,8 @@ static enum status conclude(const struct run *run, bool timed_out)
                                            : "the machine stopped before it had loaded our option ROM");
 }
 
-/* A driver that began and never finished leaves a run with no end, which must not gain one from us. */
-static void add_outside_part(struct run *run, enum target target)
+/* If the driver never finished its run, our samples go into a new run, so that its run still shows as cut. */
+static void add_outside_part(struct boot_run *run, enum target target)
 {
     if (!run->outside.recording.samples.count || run->reader.profile.status != STATUS_OK)
         return;
@@ -151,7 +121,7 @@ static void add_outside_part(struct run *run, enum target target)
     run->job->has_results = true;
 }
 
-static enum status follow(struct run *run, enum target target)
+static enum status follow(struct boot_run *run, enum target target)
 {
     const struct settings *settings = run->job->settings;
     run->deadline_ms = link_now_ms() + link_timeout_ms(settings);
@@ -159,9 +129,11 @@ static enum status follow(struct run *run, enum target target)
     while (attend(run) && (settings->boot.keep_running || !(done || run->reader.profile.ended)))
         usleep(POLL_US);
     bool timed_out = link_now_ms() >= run->deadline_ms;
-    end_qemu(run);
+    vm_stop(&run->vm);
+    job_read_log(run->job, &run->reader);
 
     enum status status = conclude(run, timed_out);
+    vm_end(&run->vm);
     run->job->started = run->reader.runs || run->outside.now_ns;
     run->job->has_results = run->reader.profile.event_count;
     add_outside_part(run, target);
@@ -171,7 +143,7 @@ static enum status follow(struct run *run, enum target target)
 enum status boot_run(arguments *command, struct job *job, enum target target)
 {
     const struct settings *settings = job->settings;
-    struct run *run = allocate(1, sizeof *run);
+    struct boot_run *run = allocate(1, sizeof *run);
     run->job = job;
     run->reader.listener = (struct capture_listener){.text = on_text, .context = run};
     run->outside.is_kernel = settings->boot.kernel;
@@ -182,7 +154,9 @@ enum status boot_run(arguments *command, struct job *job, enum target target)
                              ? guest_add_kernel(&run->outside.recording, settings->symbols)
                              : STATUS_OK;
     if (status == STATUS_OK)
-        status = start(run, command) ? follow(run, target) : STATUS_FAILED;
+        status = start(run, command);
+    if (status == STATUS_OK)
+        status = follow(run, target);
     recording_free(&run->outside.recording);
     guest_free(&run->outside.guest);
     capture_read_clear(&run->reader);

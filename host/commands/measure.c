@@ -17,7 +17,7 @@ static enum status build_and_run(struct job *job, struct built_program *program,
     if (status == STATUS_OK)
         status = tables_for_target(job->settings, &job->events_file);
     if (status == STATUS_OK)
-        status = program_build(program, job->settings);
+        status = program_begin_build(program, job->settings);
     return status == STATUS_OK ? job_deliver(job) : status;
 }
 

@@ -6,9 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/system/cache.h"
 #include "host/system/process.h"
 #include "lib/object/elf.h"
 #include "lib/util/words.h"
+
+#define COMPILER_GRACE_MS 1000 /* to remove its temporary files */
 
 static bool is_source(const char *path)
 {
@@ -46,15 +49,15 @@ enum status program_find(struct built_program *program, const struct settings *s
     return STATUS_OK;
 }
 
-static bool add_flags(arguments *command, const char *flags)
+static enum status add_flags(arguments *command, const char *flags)
 {
     char *words[MAX_WORDS + 1];
     char *copy = format_string("%s", flags);
-    int count = words_split(copy, words);
-    for (int i = 0; i < count; i++)
-        arguments_add(command, "%s", words[i]);
+    const enum status status = words_parse(copy, words);
+    for (char **word = words; status == STATUS_OK && *word; word++)
+        arguments_add(command, "%s", *word);
     free(copy);
-    return count >= 0;
+    return status;
 }
 
 static void explain(struct mapping diagnostics)
@@ -69,12 +72,13 @@ static void explain(struct mapping diagnostics)
     }
 }
 
-enum status program_build(struct built_program *program, const struct settings *settings)
+enum status program_begin_build(struct built_program *program, const struct settings *settings)
 {
     if (!program->inputs[0])
         return STATUS_OK;
     arguments command = {0};
-    int nothing = memory_file(NULL, 0), log = memory_file(NULL, 0);
+    const int nothing = memory_file(NULL, 0);
+    program->diagnostics = memory_file(NULL, 0);
     program->file = memory_file(NULL, 0);
 
     *vector_add(&command) = path_beside_command("sdk/cc");
@@ -84,20 +88,34 @@ enum status program_build(struct built_program *program, const struct settings *
         arguments_add(&command, "%s%s", strchr("-@", **source) ? "./" : "", *source);
     if (settings->function)
         arguments_add(&command, "-u%s", settings->function); /* or the linker drops it, as nothing calls it */
-    bool built = add_flags(&command, settings->cflags ? settings->cflags : "");
+    enum status status = add_flags(&command, settings->cflags ? settings->cflags : "");
     arguments_add(&command, "-o/proc/self/fd/%d", program->file);
-    built = built && process_run(&command, nothing, log, log);
-
-    struct mapping diagnostics = map_file(log);
-    write_all(STDERR_FILENO, diagnostics.bytes, diagnostics.size);
+    const pid_t compiler = status == STATUS_OK
+                               ? process_start(&command, nothing, program->diagnostics, program->diagnostics)
+                               : 0;
     arguments_free(&command);
     close(nothing);
-    close(log);
-    if (built || signals_caught())
-        return built ? STATUS_OK : STATUS_FAILED;
-    complain("%s did not build", program->name);
-    explain(diagnostics);
-    return STATUS_BAD_INPUT;
+    if (compiler < 0)
+        return STATUS_FAILED;
+    program->compiler = compiler;
+    return status;
+}
+
+enum status program_finish_build(struct built_program *program)
+{
+    if (!program->compiler)
+        return program->status;
+    const bool built = process_wait(program->compiler);
+    const struct mapping diagnostics = map_file(program->diagnostics);
+    program->compiler = 0;
+    write_all(STDERR_FILENO, diagnostics.bytes, diagnostics.size);
+    if (!built && signals_caught()) {
+        program->status = STATUS_FAILED;
+    } else if (!built) {
+        program->status = fail(STATUS_BAD_INPUT, "%s did not build", program->name);
+        explain(diagnostics);
+    }
+    return program->status;
 }
 
 char *program_kept_path(const char *build_id)
@@ -119,13 +137,15 @@ void program_keep(const struct built_program *program)
         return;
     elf_build_id(&elf, build_id);
     char *path = program_kept_path(build_id);
-    if (path && save_file(path, file, false) != STATUS_OK)
+    if (path && cache_save(path, file, CACHE_PROGRAMS_BYTES) != STATUS_OK)
         remark("the capture is whole, but a report by line will need --symbols");
     free(path);
 }
 
 void program_free(struct built_program *program)
 {
+    if (program->compiler)
+        process_end(program->compiler, COMPILER_GRACE_MS);
     free(program->name);
     free(program->inputs);
 }

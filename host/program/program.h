@@ -1,6 +1,8 @@
 /* From the user's sources to a program that the target can load. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "host/system/files.h"
 #include "lib/job/settings.h"
 
@@ -9,12 +11,18 @@ struct built_program {
     char *name;          /* its argv[0] */
     char **arguments;    /* the rest */
     const char **inputs; /* the sources; ends with NULL */
+
+    pid_t compiler; /* 0 unless it is running */
+    int diagnostics;
+    enum status status;
 };
 
 /* Sorts the operands into sources and arguments. */
 enum status program_find(struct built_program *program, const struct settings *settings);
 
-enum status program_build(struct built_program *program, const struct settings *settings);
+/* The compiler runs in between, so that a target can start meanwhile. The second can be called again. */
+enum status program_begin_build(struct built_program *program, const struct settings *settings);
+enum status program_finish_build(struct built_program *program);
 
 /* Keeps it in the cache under its build ID, where a later report finds its lines. */
 void program_keep(const struct built_program *program);

@@ -20,16 +20,18 @@ char *path_beside_command(const char *name)
     return path;
 }
 
-char *path_in_cache(const char *name)
+char *path_of_program(const char *name)
 {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *path = cache && *cache ? format_string("%s/bareperf/%s", cache, name)
-                                 : format_string("%s/.cache/bareperf/%s", home ? home : "/nonexistent", name);
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        mkdir(path, 0700);
+    const char *rest = strchr(name, '/') ? NULL : getenv("PATH");
+    while (rest && *rest) {
+        const int length = (int)strcspn(rest, ":");
+        char *path = format_string("%.*s%s%s", length, rest, length ? "/" : "", name);
+        if (access(path, X_OK) == 0)
+            return path;
+        free(path);
+        rest += length + (rest[length] == ':');
     }
-    return path;
+    return format_string("%s", name);
 }
 
 bool write_all(int file, const void *bytes, size_t size)

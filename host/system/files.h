@@ -11,9 +11,11 @@ struct mapping {
     size_t size;
 };
 
-/* Both from malloc. The cache folder is made if need be. */
+/* From malloc. */
 char *path_beside_command(const char *name);
-char *path_in_cache(const char *name);
+
+/* What execvp() would run, from malloc. `name` itself if it has a slash, or is nowhere on PATH. */
+char *path_of_program(const char *name);
 
 /* A file with no name, so that nothing is left however we end. Children see it as /proc/self/fd/N. */
 int memory_file(const void *bytes, size_t size);

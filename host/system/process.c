@@ -66,17 +66,34 @@ pid_t process_start(arguments *command, int input, int output, int errors)
     return error ? -1 : child;
 }
 
-bool process_run(arguments *command, int input, int output, int errors)
+bool process_wait(pid_t child)
 {
     int status = 0;
-    pid_t child = process_start(command, input, output, errors);
-    if (child < 0)
-        return false;
     do {
         if (caught)
             kill(-child, SIGTERM); /* not SIGKILL, so that a compiler removes its temporary files */
     } while (waitpid(child, &status, 0) < 0 && errno == EINTR);
     return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+}
+
+bool process_run(arguments *command, int input, int output, int errors)
+{
+    const pid_t child = process_start(command, input, output, errors);
+    return child > 0 && process_wait(child);
+}
+
+/* The child is reaped last, so that its group's ID cannot have gone to another process. */
+void process_end(pid_t child, int grace_ms)
+{
+    kill(-child, SIGTERM);
+    for (int waited = 0; waited < grace_ms; waited++) {
+        siginfo_t ended = {0};
+        if (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
+            break;
+        usleep(1000);
+    }
+    kill(-child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 }
 
 const char *cross_prefix(void)

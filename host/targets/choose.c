@@ -5,7 +5,7 @@
 
 #include "host/system/process.h"
 #include "host/targets/kvm.h"
-#include "host/targets/link.h"
+#include "host/targets/local.h"
 #include "host/targets/qemu.h"
 #include "host/targets/remote.h"
 #include "host/targets/serve.h"
@@ -27,14 +27,16 @@ static enum status run_on(enum target target, struct job *job, bool chosen_by_na
 {
     arguments command = {0};
     struct settings settings = *job->settings;
+    const struct settings *asked = job->settings;
     settings.link = true;
     settings.exact_only = target == TARGET_VPMU && !chosen_by_name;
-
-    enum status status = qemu_command(&command, target, &settings, job);
+    job->settings = &settings;
+    enum status status = qemu_command(&command, target, job);
     if (status == STATUS_OK)
-        status = job->boot                           ? job->boot(&command, job, target)
-                 : settings.command == COMMAND_SERVE ? serve_run(&command)
-                                                     : link_run(&command, job, target == TARGET_KVM);
+        status = (job->boot                           ? job->boot
+                  : settings.command == COMMAND_SERVE ? serve_run
+                                                      : local_run)(&command, job, target);
+    job->settings = asked;
     arguments_free(&command);
     return status;
 }

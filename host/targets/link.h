@@ -1,16 +1,14 @@
+/* Following a job that a target runs: its log, its program's streams, and how it ends. */
 #pragma once
 
-#include "host/system/process.h"
-#include "host/targets/target.h"
+#include "host/targets/channel.h"
+#include "host/targets/vm.h"
 
 /*
- * Starts QEMU and attends to its serial line until the job ends, the time is up or the user interrupts. QEMU
- * is gone when this returns. With `boots_quickly`, a guest that stays silent is given up on sooner.
+ * Until the job ends, its time is up or the user interrupts. `channel` is NULL if all goes by the serial
+ * line, and `vm` if the target is not ours. `line.from_target` must be non-blocking.
  */
-enum status link_run(arguments *command, struct job *job, bool boots_quickly);
-
-/* The same for a remote target that has started the job. */
-enum status link_follow(struct line line, struct job *job);
+enum status link_follow(struct job *job, struct line line, struct channel *channel, struct vm *vm);
 
 /* A byte_sink whose context points at a file descriptor. */
 void link_write(void *line, const char *bytes, size_t size);

@@ -7,6 +7,7 @@
 #include "host/embedded/embedded.h"
 #include "host/events/models.h"
 #include "lib/base/bits.h"
+#include "lib/job/channel.h"
 
 #define DEFAULT_MODEL    "skylake"
 #define DEFAULT_FIRMWARE "/usr/share/ovmf/OVMF.fd"
@@ -96,10 +97,10 @@ static void add_file(arguments *command, const char *name, int file)
     arguments_add(command, "name=%s,file=/proc/self/fd/%d", name, file);
 }
 
-static enum status add_job(arguments *command, const struct settings *settings, const struct job *job)
+static enum status add_job(arguments *command, const struct job *job)
 {
     struct job_files files;
-    enum status status = job_collect_files(&files, job, settings);
+    enum status status = job_collect_files(&files, job, job->settings);
     for (unsigned i = 0; i < files.count; i++)
         add_file(command, files.items[i].name, files.items[i].file);
     return status;
@@ -111,9 +112,22 @@ const char *qemu_firmware(void)
     return firmware && *firmware ? firmware : DEFAULT_FIRMWARE;
 }
 
-enum status qemu_command(arguments *command, enum target target, const struct settings *settings,
-                         const struct job *job)
+/* The guest pauses itself through pvpanic when it is ready. `master` lets the shared memory be in a snapshot.
+ */
+static void add_application(arguments *command, const char *firmware)
 {
+    add_words(command,
+              "-device pvpanic -action panic=pause -fw_cfg name=" CHANNEL_FW_CFG_FILE ",string=1 -device");
+    arguments_add(command, "ivshmem-plain,memdev=channel,master=on,addr=%#x", CHANNEL_PCI_SLOT);
+    arguments_add(command, "-bios");
+    arguments_add(command, "%s", firmware);
+    arguments_add(command, "-kernel");
+    *vector_add(command) = path_beside_command("bareperf.efi");
+}
+
+enum status qemu_command(arguments *command, enum target target, const struct job *job)
+{
+    const struct settings *settings = job->settings;
     static const char *const accelerators[TARGET_COUNT] = {
         [TARGET_KVM] = "-enable-kvm",
         /* 32 ns an instruction, so that the firmware's delays pass quickly; and one date, so that runs
@@ -129,22 +143,16 @@ enum status qemu_command(arguments *command, enum target target, const struct se
     *vector_add(command) =
         target == TARGET_VPMU ? path_beside_command("qemu-vpmu") : format_string("qemu-system-x86_64");
     add_words(command, accelerators[target]);
-    if (settings->command != COMMAND_SERVE)
-        add_words(command, "-chardev stdio,id=line,signal=off");
     add_words(command, "-M q35 -nodefaults -no-user-config -display none -net none -no-reboot "
                        "-serial chardev:line "
                        "-device isa-debug-exit,iobase=0xf4,iosize=4 -m");
     arguments_add(command, "%luM",
                   (settings->guest.memory_bytes ? settings->guest.memory_bytes : DEFAULT_MEMORY_BYTES) >> 20);
-    if (!job->boot) {
-        arguments_add(command, "-bios");
-        arguments_add(command, "%s", firmware);
-        arguments_add(command, "-kernel");
-        *vector_add(command) = path_beside_command("bareperf.efi");
-    }
+    if (!job->boot)
+        add_application(command, firmware);
     for (unsigned i = 0; i < settings->guest.qemu_arguments.count; i++)
         arguments_add(command, "%s", settings->guest.qemu_arguments.items[i]);
 
     enum status status = add_processor(command, target, settings);
-    return status == STATUS_OK ? add_job(command, settings, job) : status;
+    return status == STATUS_OK && job->boot ? add_job(command, job) : status;
 }

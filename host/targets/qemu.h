@@ -7,7 +7,11 @@
 
 const char *qemu_firmware(void);
 
-/* The command that boots bareperf.efi with the job, and has the serial line as its standard input and output.
+/* The UART is the character device `line`. This puts it on QEMU's standard input and output. */
+#define QEMU_STDIO_LINE "stdio,id=line,signal=off"
+
+/*
+ * The command that boots bareperf.efi. The caller adds the character device `line` and the memory `channel`.
+ * For a job with a `boot` function it is the bare machine, with the job's files in fw_cfg for the DXE driver.
  */
-enum status qemu_command(arguments *command, enum target target, const struct settings *settings,
-                         const struct job *job);
+enum status qemu_command(arguments *command, enum target target, const struct job *job);

@@ -4,18 +4,18 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
 
+#include "host/system/cache.h"
 #include "host/system/process.h"
+#include "host/targets/channel.h"
 #include "host/targets/link.h"
 #include "host/targets/upload.h"
 #include "lib/base/bits.h"
@@ -28,6 +28,7 @@ struct connection {
     int line;
     int to_child; /* a command is written to apart from being read; else -1 */
     pid_t child;
+    struct channel channel; /* only the served target has one */
 };
 
 static enum status open_serial(struct connection *connection, char *device)
@@ -126,11 +127,18 @@ int remote_served_folder(void)
 }
 
 /* By way of the open folder, as a socket's path may be only 107 bytes long. */
-struct sockaddr_un remote_served_address(int folder)
+struct sockaddr_un remote_served_address(int folder, const char *name)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/line", folder);
+    snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
     return address;
+}
+
+int remote_lock_start(int folder, int operation)
+{
+    const int lock = openat(folder, "starting", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    flock(lock, operation);
+    return lock;
 }
 
 static enum status open_served(struct connection *connection, char *rest)
@@ -140,12 +148,16 @@ static enum status open_served(struct connection *connection, char *rest)
     int folder = remote_served_folder();
     if (folder < 0)
         return STATUS_FAILED;
-    struct sockaddr_un address = remote_served_address(folder);
+    close(remote_lock_start(folder, LOCK_SH));
+    struct sockaddr_un address = remote_served_address(folder, SERVED_LINE);
     connection->line = connect_to(AF_UNIX, &address, sizeof address);
+    const int memory = connection->line < 0 ? -1 : openat(folder, SERVED_CHANNEL, O_RDWR | O_CLOEXEC);
     close(folder);
-    return connection->line >= 0
-               ? STATUS_OK
-               : fail(STATUS_FAILED, "no target is being served: start `bareperf serve` first");
+    if (memory < 0)
+        return fail(STATUS_FAILED, "no target is being served: start `bareperf serve` first");
+    const enum status status = channel_map(&connection->channel, memory);
+    close(memory);
+    return status;
 }
 
 static const struct scheme {
@@ -166,28 +178,30 @@ bool remote_is_named(const char *target)
     return scheme_of(target);
 }
 
-/* First gently, so that a tool such as ipmitool can release its console. */
-static void end_child(pid_t child)
+static enum status run_by_line(struct line line, struct job *job)
 {
-    kill(-child, SIGTERM);
-    for (int waited = 0; waited < EXIT_GRACE_MS; waited++) {
-        siginfo_t ended = {0};
-        if (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
-            break;
-        usleep(1000);
-    }
-    kill(-child, SIGKILL);
-    waitpid(child, NULL, 0);
+    const enum status status = upload_job(line, job);
+    return status == STATUS_OK ? link_follow(job, line, NULL, NULL) : status;
+}
+
+static enum status run_by_channel(struct channel *channel, struct line line, struct job *job)
+{
+    enum status status = upload_greet(line, job);
+    if (status == STATUS_OK)
+        status = channel_offer(channel, job);
+    if (status != STATUS_OK)
+        return status;
+    link_write(&line.to_target, (const char[]){CHANNEL_WAKE}, 1);
+    return link_follow(job, line, channel, NULL);
 }
 
 enum status remote_run(const char *target, struct job *job)
 {
     const struct settings *settings = job->settings;
     if (settings->guest.model || settings->guest.smp || settings->guest.memory_bytes ||
-        settings->guest.cpu_flags || settings->guest.qemu_arguments.count)
-        return fail(
-            STATUS_BAD_INPUT,
-            "that target is running already, so --model, --smp, --memory and QEMU's options do not apply");
+        settings->guest.cpu_flags || settings->guest.qemu_arguments.count || settings->guest.cold)
+        return fail(STATUS_BAD_INPUT, "that target is running already, so --model, --smp, --memory, --cold "
+                                      "and QEMU's options do not apply");
 
     const struct scheme *scheme = scheme_of(target);
     struct connection connection = {.line = -1, .to_child = -1};
@@ -198,15 +212,14 @@ enum status remote_run(const char *target, struct job *job)
 
     if (status == STATUS_OK) {
         fcntl(connection.line, F_SETFL, O_NONBLOCK);
-        status = upload_job(line, job);
+        status = connection.channel.memory ? run_by_channel(&connection.channel, line, job)
+                                           : run_by_line(line, job);
     }
-    if (status == STATUS_OK)
-        status = link_follow(line, job);
     if (connection.line >= 0)
         close(connection.line);
     if (connection.to_child >= 0)
         close(connection.to_child);
     if (connection.child > 0)
-        end_child(connection.child);
+        process_end(connection.child, EXIT_GRACE_MS); /* so that ipmitool can release its console */
     return status;
 }

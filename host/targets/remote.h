@@ -9,6 +9,13 @@ bool remote_is_named(const char *target);
 
 enum status remote_run(const char *target, struct job *job);
 
-/* The socket of `bareperf serve` is in a folder that only this user can enter. -1 after complaining. */
+/* `bareperf serve` keeps these in a folder that only this user can enter. */
+#define SERVED_LINE    "line"    /* the socket of the guest's UART */
+#define SERVED_CHANNEL "channel" /* a link to the memory of its bulk channel */
+
+/* Opens that folder. On failure it complains and returns -1. */
 int remote_served_folder(void);
-struct sockaddr_un remote_served_address(int folder);
+struct sockaddr_un remote_served_address(int folder, const char *name);
+
+/* `serve` holds this lock while its guest starts, so that a command can wait for that. Close it to unlock. */
+int remote_lock_start(int folder, int operation);

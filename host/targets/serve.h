@@ -1,8 +1,6 @@
 #pragma once
 
-#include "host/system/process.h"
-#include "lib/util/message.h"
+#include "host/targets/target.h"
 
-/* Keeps that QEMU running, with its serial line on the private socket of the target `served`, until a signal.
- */
-enum status serve_run(arguments *command);
+/* Keeps a guest running as the target `served`, until a signal comes. */
+enum status serve_run(arguments *command, struct job *job, enum target target);

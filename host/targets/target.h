@@ -4,6 +4,7 @@
 #include "host/program/program.h"
 #include "host/system/process.h"
 #include "lib/job/settings.h"
+#include "lib/profile/read.h"
 
 enum target {
     TARGET_KVM,
@@ -27,17 +28,18 @@ struct job_files {
 
 struct job {
     const struct settings *settings;
-    const struct built_program *program; /* NULL if the command runs none */
-    int events_file;                     /* -1 for the tables that the image has */
-    struct job_files attached;           /* any others */
-    FILE *svg;                           /* takes a plot, if the target sends one */
-    FILE *results;                       /* takes what the target prints, but for its messages */
+    struct built_program *program; /* NULL if the command runs none */
+    int events_file;               /* -1 for the tables that the image has */
+    struct job_files attached;     /* any others */
+    FILE *svg;                     /* takes a plot, if the target sends one */
+    FILE *results;                 /* takes what the target prints, but for its messages */
 
-    /* If set, it adds the firmware and what to boot, and runs QEMU, in place of link_run(). */
+    /* If set, it adds the firmware and what to boot, and runs QEMU, in place of local_run(). */
     enum status (*boot)(arguments *command, struct job *job, enum target target);
 
     /* Filled in by the run. */
-    int log;          /* all that came over the serial line */
+    int log;          /* the serial log, in a memory file */
+    off_t log_read;   /* how much of it job_read_log() has read */
     bool started;     /* bareperf.efi answered */
     bool has_results; /* the log holds counts or samples */
 };
@@ -54,3 +56,13 @@ void job_attach(struct job_files *files, const char *name, int file);
 /* All of the job's files, with the command line that `settings` makes. */
 enum status job_collect_files(struct job_files *files, const struct job *job,
                               const struct settings *settings);
+
+/* The program is compiled while the target starts. This waits for it, and can be called again. */
+enum status job_finish_build(const struct job *job);
+
+/* Gives `reader` what is new in the log, and returns whether there was any. */
+bool job_read_log(struct job *job, struct capture_reader *reader);
+
+/* Prints a line of the target's safely: a message of ours to stderr, and any other to `results` unless NULL.
+ */
+void job_show_line(const char *line, FILE *results);

@@ -166,6 +166,7 @@ const struct option_spec option_specs[] = {
     {0, "timeout", "SECONDS", "give up after this long (default: 120 from the host)", BOOTS, BOTH, SECONDS(timeout_ms, 1, 1000000000)},
     {0, "cpu-flags", "FLAGS", "more for QEMU's -cpu, such as x2apic=off", STARTS, HOST, TEXT(guest.cpu_flags)},
     {0, "qemu-arg", "ARG", "one more argument for QEMU; may be repeated", STARTS, HOST, TEXTS(guest.qemu_arguments)},
+    {0, "cold", NULL, "boot the guest, and neither use nor save a snapshot", STARTS, HOST, FLAG(guest.cold)},
     {0, "link", NULL, NULL, STARTS, TARGET, FLAG(link)},
     {0, "exact-only", NULL, NULL, STARTS, TARGET, FLAG(exact_only)},
     {0, "firmware-only", NULL, NULL, BOOT, TARGET, FLAG(boot.firmware_only)},

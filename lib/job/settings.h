@@ -67,6 +67,7 @@ struct guest_settings {
     const char *target, *model, *cpu_flags;
     uint64_t smp, memory_bytes;
     struct texts qemu_arguments;
+    bool cold;
 };
 
 /* For the commands that read a capture. */
@@ -121,7 +122,7 @@ struct settings {
 /* `words` starts with the command's name, and must outlive the settings. */
 enum status settings_parse(struct settings *settings, char **words, enum side side);
 
-/* Writes the command, and the options that a target takes, for words_split(). */
+/* Writes the command, and the options that a target takes, for words_parse(). */
 void settings_forward(const struct settings *settings, FILE *out);
 
 const char *command_name(enum command command);

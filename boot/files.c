@@ -6,7 +6,10 @@
 
 #define END_OF_FILE UINT64_MAX
 
-/* A path may be split over several nodes, unaligned, with or without a backslash between them. */
+/*
+ * A device path may split a file's path over several unaligned nodes, with or without backslashes between
+ * them.
+ */
 bool uefi_path_beside(CHAR16 path[UEFI_MAX_PATH], const char *name)
 {
     size_t length = 0;
@@ -52,16 +55,16 @@ bool firmware_read_file(const char *name, struct bytes *contents)
     if (EFI_ERROR(status) || !file)
         return status != EFI_DEVICE_ERROR && status != EFI_VOLUME_CORRUPTED && status != EFI_OUT_OF_RESOURCES;
 
-    bool sound = !EFI_ERROR(file->SetPosition(file, END_OF_FILE)) &&
-                 !EFI_ERROR(file->GetPosition(file, &size)) && !EFI_ERROR(file->SetPosition(file, 0)) &&
-                 !EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAnyPages, EfiLoaderData,
-                                                                     size / EFI_PAGE_SIZE + 1, &memory));
-    UINTN read = sound ? size : 0;
-    sound = sound && !EFI_ERROR(file->Read(file, &read, (void *)memory)) && read == size;
+    bool succeeded = !EFI_ERROR(file->SetPosition(file, END_OF_FILE)) &&
+                     !EFI_ERROR(file->GetPosition(file, &size)) && !EFI_ERROR(file->SetPosition(file, 0)) &&
+                     !EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAnyPages, EfiLoaderData,
+                                                                         size / EFI_PAGE_SIZE + 1, &memory));
+    UINTN read = succeeded ? size : 0;
+    succeeded = succeeded && !EFI_ERROR(file->Read(file, &read, (void *)memory)) && read == size;
     file->Close(file);
-    if (sound)
+    if (succeeded)
         *contents = bytes_over((const void *)memory, size);
-    return sound;
+    return succeeded;
 }
 
 bool firmware_append_to_file(const char *name, const char *bytes, size_t size, struct text *error)

@@ -1,4 +1,4 @@
-/* Entry, and the small services. */
+/* The image's entry point, and the small UEFI services. */
 #include "boot/firmware.h"
 
 #include <ctype.h>
@@ -37,7 +37,7 @@ EFI_STATUS _entry(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
     return efi_main(image, system);
 }
 
-bool uefi_find_handle(EFI_GUID guid, bool (*visit)(EFI_HANDLE handle, void *interface, void *argument),
+bool uefi_find_handle(EFI_GUID guid, bool (*callback)(EFI_HANDLE handle, void *interface, void *argument),
                       void *argument)
 {
     EFI_HANDLE *handles;
@@ -47,7 +47,7 @@ bool uefi_find_handle(EFI_GUID guid, bool (*visit)(EFI_HANDLE handle, void *inte
         return false;
     for (UINTN i = 0; !found && i < count; i++) {
         void *interface = uefi_protocol(handles[i], guid);
-        found = interface && visit(handles[i], interface, argument);
+        found = interface && callback(handles[i], interface, argument);
     }
     uefi_system->BootServices->FreePool(handles);
     return found;
@@ -80,7 +80,7 @@ bool uefi_narrow(char *out, size_t capacity, const CHAR16 *text, size_t limit)
     return length == limit || !text[length];
 }
 
-/* Some firmwares pass a GUID, a whole load option, or a few bytes of their own. */
+/* As load options, some firmware passes a GUID, a whole EFI_LOAD_OPTION, or a few private bytes. */
 static bool is_text(const CHAR16 *text, size_t size)
 {
     for (size_t i = 0; i < size / sizeof *text && text[i]; i++)

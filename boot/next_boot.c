@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "boot/uefi.h"
+#include "lib/base/assert.h"
 #include "lib/base/bits.h"
 
 #define DESCRIPTION   L"bareperf, for one boot"
@@ -21,7 +22,7 @@ struct __attribute__((packed)) load_option {
     uint8_t rest[2048]; /* the device path, and then the command line */
 };
 
-struct order {
+struct driver_order {
     uint16_t numbers[MAX_DRIVERS + 1];
     size_t count;
 };
@@ -41,53 +42,56 @@ static struct variable_name name_of(uint16_t number)
     return name;
 }
 
-static EFI_STATUS get(const CHAR16 *name, void *data, UINTN *size)
+static EFI_STATUS get_variable(const CHAR16 *name, void *data, UINTN *size)
 {
     return uefi_system->RuntimeServices->GetVariable((CHAR16 *)name, &global, NULL, size, data);
 }
 
-/* No bytes delete it. */
-static bool set(const CHAR16 *name, void *data, UINTN size)
+/* A size of 0 deletes the variable. */
+static bool set_variable(const CHAR16 *name, void *data, UINTN size)
 {
     return !EFI_ERROR(
         uefi_system->RuntimeServices->SetVariable((CHAR16 *)name, &global, VARIABLE_FLAGS, size, data));
 }
 
-static bool read_order(struct order *order)
+static bool read_order(struct driver_order *order)
 {
     UINTN size = MAX_DRIVERS * sizeof *order->numbers;
-    EFI_STATUS status = get(L"DriverOrder", order->numbers, &size);
+    EFI_STATUS status = get_variable(L"DriverOrder", order->numbers, &size);
     order->count = EFI_ERROR(status) ? 0 : size / sizeof *order->numbers;
     return !EFI_ERROR(status) || status == EFI_NOT_FOUND;
 }
 
-static bool write_order(struct order *order)
+static bool write_order(struct driver_order *order)
 {
-    return set(L"DriverOrder", order->numbers, order->count * sizeof *order->numbers);
+    return set_variable(L"DriverOrder", order->numbers, order->count * sizeof *order->numbers);
 }
 
 static bool is_ours(uint16_t number)
 {
     struct load_option option = {0};
-    return !EFI_ERROR(get(name_of(number).text, &option, &(UINTN){sizeof option})) &&
+    return !EFI_ERROR(get_variable(name_of(number).text, &option, &(UINTN){sizeof option})) &&
            memcmp(option.description, DESCRIPTION, sizeof DESCRIPTION) == 0;
 }
 
 int next_boot_cancel(void)
 {
-    struct order order, others = {0};
+    struct driver_order order, others = {0};
     if (!read_order(&order))
         return 0; /* then we cannot have added to it */
     for (size_t i = 0; i < order.count; i++) {
         if (!is_ours(order.numbers[i]))
             others.numbers[others.count++] = order.numbers[i];
-        else if (!set(name_of(order.numbers[i]).text, NULL, 0))
+        else if (!set_variable(name_of(order.numbers[i]).text, NULL, 0))
             return -1;
     }
     return others.count == order.count || write_order(&others) ? (int)(order.count - others.count) : -1;
 }
 
-/* The whole path, as a short one would make the firmware connect every device first. 0 if there is none. */
+/*
+ * Builds the driver's full device path: a short-form path would make the firmware connect every device first.
+ * Returns its size, or 0 if there is none.
+ */
 static size_t path_of_driver(uint8_t *path, size_t capacity)
 {
     const EFI_DEVICE_PATH *device =
@@ -114,7 +118,7 @@ static size_t path_of_driver(uint8_t *path, size_t capacity)
     return size + node_size + sizeof end;
 }
 
-static enum status try_loading(void *path)
+static enum status check_loadable(void *path)
 {
     EFI_HANDLE driver = NULL;
     EFI_STATUS status = uefi_system->BootServices->LoadImage(FALSE, uefi_image, path, NULL, 0, &driver);
@@ -132,14 +136,14 @@ static enum status try_loading(void *path)
 enum status next_boot_install(const char *job)
 {
     struct load_option option = {OPTION_ACTIVE, 0, DESCRIPTION, {0}};
-    struct order order;
+    struct driver_order order;
     size_t size = path_of_driver(option.rest, sizeof option.rest);
     if (!size)
         return fail(STATUS_FAILED,
                     "bareperf.efi was not started from a file, so it cannot find " DRIVER_FILE);
     if (size + 2 * (strlen(job) + 1) > sizeof option.rest)
         return fail(STATUS_BAD_INPUT, "the options are too long for a Driver#### entry");
-    if (try_loading(option.rest) != STATUS_OK)
+    if (check_loadable(option.rest) != STATUS_OK)
         return STATUS_FAILED;
     if (next_boot_cancel() < 0 || !read_order(&order))
         return fail(STATUS_FAILED, "the firmware does not let us change DriverOrder");
@@ -147,15 +151,16 @@ enum status next_boot_install(const char *job)
     size += offsetof(struct load_option, rest) + uefi_widen(option.rest + size, job);
 
     uint16_t number = 0;
-    while (number < UINT16_MAX && get(name_of(number).text, NULL, &(UINTN){0}) != EFI_NOT_FOUND)
+    while (number < UINT16_MAX && get_variable(name_of(number).text, NULL, &(UINTN){0}) != EFI_NOT_FOUND)
         number++;
-    /* First, so that the other drivers are profiled too. */
+    /* Ours goes first, so that the other drivers are profiled too. */
+    ASSERT(order.count < LENGTH(order.numbers));
     memmove(order.numbers + 1, order.numbers, order.count++ * sizeof *order.numbers);
     order.numbers[0] = number;
-    if (number == UINT16_MAX || !set(name_of(number).text, &option, size))
+    if (number == UINT16_MAX || !set_variable(name_of(number).text, &option, size))
         return fail(STATUS_FAILED, "the firmware refused to store Driver%04X", number);
     if (write_order(&order))
         return STATUS_OK;
-    set(name_of(number).text, NULL, 0);
+    set_variable(name_of(number).text, NULL, 0);
     return fail(STATUS_FAILED, "the firmware refused to store DriverOrder");
 }

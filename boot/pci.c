@@ -39,8 +39,8 @@ static bool is_wanted(EFI_HANDLE handle, void *interface, void *argument)
            pci_device(segment, bus, slot, function) == search->setup->pci_device;
 }
 
-/* Waking may reset the card, and with that its BARs. */
-static void wake(EFI_PCI_IO *card)
+/* Puts the card in power state D0. That may reset it, so its BARs are saved and restored. */
+static void power_up(EFI_PCI_IO *card)
 {
     uint32_t bars[6];
     uint32_t at = config_read(card, CONFIG_STATUS) & HAS_CAPABILITIES
@@ -63,7 +63,7 @@ bool firmware_enable_pci_uart(struct uart_setup *setup, struct text *error)
         return text_fail(error, "there is no %s",
                          setup->pci_device == ANY_PCI_DEVICE ? "PCI serial card" : "such PCI device");
     EFI_PCI_IO *card = search.card;
-    wake(card);
+    power_up(card);
 
     const uint32_t offset = CONFIG_BARS + 4 * setup->pci_bar, bar = config_read(card, offset);
     const bool is_port = bar & BAR_IS_PORT;

@@ -1,5 +1,7 @@
-/* UEFI 2.10, EFI_BOOT_SERVICES.ExitBootServices() and GetMemoryMap(); PI 1.8 vol. 2, "Timer Architectural
- * Protocol". */
+/*
+ * UEFI 2.10, EFI_BOOT_SERVICES.ExitBootServices() and GetMemoryMap(); PI 1.8 vol. 2, "Timer Architectural
+ * Protocol".
+ */
 #include "arch/x86/io.h"
 #include "boot/firmware.h"
 #include "boot/uefi.h"
@@ -24,7 +26,7 @@ struct timer_protocol {
 
 static struct timer_protocol *timer; /* NULL on a firmware that is not PI's */
 static UINT64 timer_period;
-static EFI_TPL priority;
+static EFI_TPL saved_tpl;
 
 static const EFI_MEMORY_DESCRIPTOR *descriptor_at(const struct memory_map *map, UINTN offset)
 {
@@ -44,7 +46,7 @@ static bool read_map(struct memory_map *map)
                                                 &map->key, &map->descriptor_size, &(UINT32){0}));
 }
 
-/* With room to grow, as nothing may be allocated between two attempts to exit. */
+/* The buffer has spare room, because nothing may be allocated between two calls of ExitBootServices(). */
 static bool open_map(struct memory_map *map)
 {
     *map = (struct memory_map){0};
@@ -56,8 +58,10 @@ static bool open_map(struct memory_map *map)
            read_map(map);
 }
 
-/* Allocated, as a firmware may keep free memory unmapped. It allocates from the top, so that is what we
- * leave. */
+/*
+ * The range is allocated and not just used, because firmware may keep free memory unmapped. Firmware
+ * allocates from the top down, so the top of the range is left to it.
+ */
 bool firmware_claim_memory(struct arena *memory, struct paging *paging, struct text *error)
 {
     struct memory_map map;
@@ -96,7 +100,9 @@ bool firmware_exit_boot_services(struct text *error)
     struct memory_map map;
     bool has_map = open_map(&map);
 
-    /* An event handler may allocate between the two calls, which outdates the key. */
+    /*
+     * An event handler may allocate between GetMemoryMap() and ExitBootServices(), which makes the key stale.
+     */
     for (unsigned attempt = 0; has_map && attempt < ATTEMPTS; attempt++, has_map = read_map(&map)) {
         EFI_STATUS status = uefi_system->BootServices->ExitBootServices(uefi_image, map.key);
         if (status != EFI_INVALID_PARAMETER) {
@@ -109,7 +115,7 @@ bool firmware_exit_boot_services(struct text *error)
                              : "the firmware gives no memory map");
 }
 
-/* We may use the timer's hardware meanwhile. Setting the period programs it afresh. */
+/* We may reprogram the timer's hardware while suspended. Setting the period on resuming programs it again. */
 void firmware_suspend(void)
 {
     static EFI_GUID guid = {0x26BACCB3, 0x6F42, 0x11D4, {0xBC, 0xE7, 0x00, 0x80, 0xC7, 0x3C, 0x88, 0x81}};
@@ -118,13 +124,13 @@ void firmware_suspend(void)
         timer = NULL;
     if (timer)
         timer->set_period(timer, 0);
-    priority = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    saved_tpl = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
     interrupts_disable();
 }
 
 void firmware_resume(void)
 {
-    uefi_system->BootServices->RestoreTPL(priority);
+    uefi_system->BootServices->RestoreTPL(saved_tpl);
     if (timer)
         timer->set_period(timer, timer_period);
 }

@@ -4,7 +4,7 @@
 #include "lib/job/link.h"
 
 #define POLL_US     100U
-#define QUIET_POLLS 20U /* a pause that no host makes within a line */
+#define QUIET_POLLS 20U /* a longer pause than any host makes within a line of input */
 
 static SERIAL_IO_INTERFACE *serial;
 
@@ -23,7 +23,7 @@ void firmware_print(const char *bytes, size_t size)
     print_on(uefi_system->ConOut, bytes_over(bytes, size));
 }
 
-/* The console that stands for all the others has no device path. */
+/* The console splitter, which forwards to all the other consoles, has no device path. */
 static bool is_screen(EFI_HANDLE handle, void *console, void *unused)
 {
     (void)console, (void)unused;
@@ -76,8 +76,8 @@ static bool open_serial(EFI_HANDLE handle, void *interface, void *unused)
 }
 
 /*
- * The terminal driver leaves a timeout of a few characters. Trying again is no remedy: edk2 has queued the
- * byte that it reports as unsent.
+ * The terminal driver leaves a timeout of a few character times, so we set a longer one. Retrying a write
+ * would not do: edk2 has already queued the byte that it reports as unsent.
  */
 bool firmware_serial_open(void)
 {
@@ -90,17 +90,17 @@ bool firmware_serial_open(void)
     return true;
 }
 
-static bool serial_shows(UINT32 flag)
+static bool serial_has_flag(UINT32 flag)
 {
     UINT32 control;
     return EFI_ERROR(serial->GetControl(serial, &control)) || control & flag;
 }
 
-/* After one timeout nothing is written until the line has recovered, so a dead one is waited for once. */
+/* After a timeout, writes are dropped until the transmitter is empty, so a dead port delays us only once. */
 void firmware_serial_write(const char *bytes, size_t size)
 {
     static bool stuck;
-    if (!serial || (stuck && !serial_shows(EFI_SERIAL_OUTPUT_BUFFER_EMPTY)))
+    if (!serial || (stuck && !serial_has_flag(EFI_SERIAL_OUTPUT_BUFFER_EMPTY)))
         return;
     for (UINTN sent; size; bytes += sent, size -= sent) {
         sent = size;
@@ -115,7 +115,7 @@ static bool poll_input(uint8_t *byte)
 {
     EFI_INPUT_KEY key;
     SIMPLE_INPUT_INTERFACE *keyboard = uefi_system->ConIn;
-    if (serial && !serial_shows(EFI_SERIAL_INPUT_BUFFER_EMPTY))
+    if (serial && !serial_has_flag(EFI_SERIAL_INPUT_BUFFER_EMPTY))
         return !EFI_ERROR(serial->Read(serial, &(UINTN){1}, byte));
     if (!keyboard || EFI_ERROR(keyboard->ReadKeyStroke(keyboard, &key)))
         return false;

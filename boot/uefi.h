@@ -1,10 +1,14 @@
-/* GNU-EFI's types, for boot/ alone. Its libefi.a is not linked: it has a memcpy and setjmp that clash with
- * newlib's. */
+/*
+ * GNU-EFI's types, and helpers, for boot/ only. GNU-EFI's libefi.a is not linked, because its memcpy and
+ * setjmp clash with newlib's.
+ */
 #pragma once
 
 #include <efi.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+#define UEFI_MAX_PATH 512U
 
 extern EFI_HANDLE uefi_image;
 extern EFI_SYSTEM_TABLE *uefi_system;
@@ -18,7 +22,7 @@ const void *uefi_table(EFI_GUID guid);
 
 const EFI_LOADED_IMAGE *uefi_loaded_image(void);
 
-/* The PI specification, vol. 3: a hand-off block of one of the two types that have a name. */
+/* The PI specification, vol. 3: the two types of hand-off block (HOB) that are named by a GUID. */
 #define HOB_ALLOCATION 0x0002U
 #define HOB_GUID       0x0004U
 
@@ -29,22 +33,20 @@ struct named_hob {
     uint64_t base, length; /* of an allocation */
 };
 
-/* The first such after `previous`, or from the start if that is NULL. */
+/* The first HOB of that type and name after `previous`, or from the start if that is NULL. */
 const struct named_hob *uefi_find_hob(uint16_t type, EFI_GUID name, const struct named_hob *previous);
 
-/* Calls `visit` with each handle that has the protocol, until it returns true. Returns whether it did. */
-bool uefi_find_handle(EFI_GUID guid, bool (*visit)(EFI_HANDLE handle, void *interface, void *argument),
+/* Calls `callback` for each handle that has the protocol, until it returns true. Returns whether it did. */
+bool uefi_find_handle(EFI_GUID guid, bool (*callback)(EFI_HANDLE handle, void *interface, void *argument),
                       void *argument);
 
-/* The path of a file in our own image's folder. False if we were not loaded from a file, or it does not fit.
- */
-#define UEFI_MAX_PATH 512U
+/* The path of a file in our image's folder. False if we were not loaded from a file, or if it is too long. */
 bool uefi_path_beside(CHAR16 path[UEFI_MAX_PATH], const char *name);
 
-/* From ASCII. Returns the size written, with the terminator. */
+/* Converts ASCII to UCS-2. Returns the bytes written, with the terminator. */
 size_t uefi_widen(void *out, const char *text);
 
-/* At most `limit` characters, as ASCII. False if they do not fit. */
+/* Converts at most `limit` characters of UCS-2 to ASCII. False if they do not fit. */
 bool uefi_narrow(char *out, size_t capacity, const CHAR16 *text, size_t limit);
 
 static inline size_t uefi_node_size(const EFI_DEVICE_PATH *node)

@@ -26,5 +26,5 @@ struct acpi {
     struct bytes spcr, dbg2;
 };
 
-/* `rsdp` may be NULL, which leaves a machine with none of these. */
+/* `rsdp` may be NULL, and then nothing is found. */
 void acpi_read(struct acpi *acpi, const void *rsdp);

@@ -31,6 +31,7 @@
 #define APIC_LVT_ERROR   0x370U
 #define SEND_TIMEOUT_US  1000U
 
+/* Context: any, including NMI, for these four. */
 static uint32_t xapic_read(void *base, uint32_t offset)
 {
     return mmio_read((uintptr_t)base + offset);
@@ -53,7 +54,7 @@ static void x2apic_write(void *base, uint32_t offset, uint32_t value)
     msr_write(MSR_X2APIC_FIRST + offset / 16, value);
 }
 
-static void mask_if_ordinary(const struct apic *apic, uint32_t offset)
+static void mask_if_fixed_mode(const struct apic *apic, uint32_t offset)
 {
     uint32_t entry = apic->read(apic->base, offset);
     if (!(entry & (LVT_DELIVERY_MODE | LVT_MASKED)))
@@ -71,12 +72,12 @@ void apic_find(struct apic *apic)
         apic->id = xapic_read(apic->base, APIC_ID) >> 24;
 }
 
-/* The optional ones come last, in the order in which processors gained them. */
+/* The optional LVT entries come last, in the order in which processors gained them. */
 static const uint32_t changed_registers[] = {APIC_SPURIOUS, APIC_LVT_TIMER,   APIC_LVT_LINT0, APIC_LVT_ERROR,
                                              APIC_LVTPC,    APIC_LVT_THERMAL, APIC_LVT_CMCI};
 _Static_assert(sizeof changed_registers == sizeof(struct apic_state), "one value for each");
 
-static uint32_t last_entry(const struct apic *apic)
+static uint32_t max_lvt_entry(const struct apic *apic)
 {
     return bit_field(apic->read(apic->base, APIC_VERSION), 23, 16);
 }
@@ -85,7 +86,7 @@ void apic_save(struct apic_state *state)
 {
     struct apic apic;
     apic_find(&apic);
-    for (size_t i = 0; i < min_u64(LENGTH(changed_registers), last_entry(&apic) + 1); i++)
+    for (size_t i = 0; i < min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 1); i++)
         state->registers[i] = apic.read(apic.base, changed_registers[i]);
 }
 
@@ -93,15 +94,16 @@ void apic_restore(const struct apic_state *state)
 {
     struct apic apic;
     apic_find(&apic);
-    for (size_t i = min_u64(LENGTH(changed_registers), last_entry(&apic) + 1); i--;)
+    for (size_t i = min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 1); i--;)
         apic.write(apic.base, changed_registers[i], state->registers[i]);
 }
 
 void apic_open(struct apic *apic, bool keep_mode)
 {
     /*
-     * Real firmware picked its mode with the chipset in mind, so that stays. A guest is better off in x2APIC
-     * mode, which spares the hypervisor from decoding instructions. The way there leads through xAPIC mode.
+     * On hardware we keep the mode, which the firmware chose to suit the chipset. In a guest x2APIC mode is
+     * faster, since the hypervisor need not decode MMIO instructions. A disabled APIC must enter xAPIC mode
+     * first.
      */
     uint64_t base = msr_read(MSR_IA32_APIC_BASE) | APIC_BASE_ENABLE;
     msr_write(MSR_IA32_APIC_BASE, base);
@@ -112,18 +114,19 @@ void apic_open(struct apic *apic, bool keep_mode)
 
     apic_find(apic);
 
-    /* While this is clear, every LVT entry stays masked whatever is written to it. */
+    /* While SPURIOUS_ENABLE is clear, every LVT entry stays masked whatever is written to it. */
     apic->write(apic->base, APIC_SPURIOUS, SPURIOUS_ENABLE | VECTOR_SPURIOUS);
     apic->write(apic->base, APIC_LVT_TIMER, LVT_MASKED | VECTOR_SPURIOUS);
     apic->write(apic->base, APIC_LVT_LINT0, LVT_MASKED | VECTOR_SPURIOUS);
     apic->write(apic->base, APIC_LVT_ERROR, LVT_MASKED | VECTOR_SPURIOUS);
 
-    /* Even a pending interrupt can slow a core down. Entries that the firmware gave to its SMI handler stay.
+    /*
+     * Even a pending interrupt can slow a core down. Entries that the firmware routes to SMI are left alone.
      */
-    if (last_entry(apic) >= 5)
-        mask_if_ordinary(apic, APIC_LVT_THERMAL);
-    if (last_entry(apic) >= 6)
-        mask_if_ordinary(apic, APIC_LVT_CMCI);
+    if (max_lvt_entry(apic) >= 5)
+        mask_if_fixed_mode(apic, APIC_LVT_THERMAL);
+    if (max_lvt_entry(apic) >= 6)
+        mask_if_fixed_mode(apic, APIC_LVT_CMCI);
 }
 
 void apic_send(const struct apic *apic, uint32_t destination, uint32_t command)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define VECTOR_WAKE     0xF0U /* the only class that a parked CPU lets in */
+#define VECTOR_WAKE     0xF0U /* the only priority class that a parked CPU accepts */
 #define VECTOR_SPURIOUS 0xFFU
 
 #define APIC_EOI 0xB0U
@@ -14,7 +14,7 @@
 #define IPI_INIT    0x4500U
 #define IPI_STARTUP 0x4600U
 
-/* The two functions fit struct bp_platform, with `base` as their context. */
+/* `read` and `write` can be used in a struct bp_platform, with `base` as their context. */
 struct apic {
     uint32_t (*read)(void *base, uint32_t offset);
     void (*write)(void *base, uint32_t offset, uint32_t value);
@@ -22,13 +22,16 @@ struct apic {
     uint32_t id;
 };
 
-/* This CPU's APIC as the firmware left it. */
+/* Describes this CPU's APIC in its present mode, and changes nothing. */
 void apic_find(struct apic *apic);
 
-/* Enables this CPU's APIC, with its ordinary interrupt sources masked. */
+/*
+ * Enables this CPU's APIC, and masks its local interrupt sources. Unless `keep_mode` is set, a guest switches
+ * to x2APIC mode if it can.
+ */
 void apic_open(struct apic *apic, bool keep_mode);
 
-/* All that we change in this CPU's APIC, but for its mode. */
+/* Every register that we change in this CPU's APIC. The mode is not saved. */
 struct apic_state {
     uint32_t registers[7];
 };
@@ -36,4 +39,5 @@ struct apic_state {
 void apic_save(struct apic_state *state);
 void apic_restore(const struct apic_state *state);
 
+/* Sends an IPI. Context: any, including NMI. */
 void apic_send(const struct apic *apic, uint32_t destination, uint32_t command);

@@ -35,7 +35,10 @@ void firmware_call_prepare(const struct acpi *acpi)
     firmware.hpet = timer_save_hpet(acpi);
 }
 
-/* Its descriptor tables are loaded under our page tables, as its own may not let us mark the TSS free. */
+/*
+ * The firmware's descriptor tables are loaded before its page tables. Loading a TSS means clearing its busy
+ * bit, and the firmware's page tables may not allow that write.
+ */
 static void on_firmware_stack(void)
 {
     timer_restore_hpet(firmware.acpi, firmware.hpet);

@@ -15,7 +15,7 @@
 static uint64_t hz;
 static const char *source;
 
-/* The least of several, as an SMI or a busy host only ever adds time. */
+/* The minimum of several rounds, since an SMI or a busy host can only add time. */
 static uint64_t time_stall(void (*stall)(uint32_t), uint32_t microseconds)
 {
     uint64_t least = UINT64_MAX;
@@ -41,7 +41,7 @@ void tsc_calibrate(void (*stall)(uint32_t microseconds))
 {
     hz = stated_hz();
     source = hz ? "from CPUID" : "measured";
-    /* The difference of two lengths cancels the cost of the call. */
+    /* Subtracting a short stall from a long one cancels the cost of the call. */
     while (!hz || hz > INT64_MAX / US_PER_SECOND) {
         uint64_t ticks = time_stall(stall, LONG_STALL_US) - time_stall(stall, SHORT_STALL_US);
         hz = scale(ticks, US_PER_SECOND, LONG_STALL_US - SHORT_STALL_US);

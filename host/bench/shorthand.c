@@ -41,13 +41,13 @@ enum status sweep_parse(struct sweep *sweep, const char *text)
     int length = snprintf(sweep->variable, sizeof sweep->variable, "{%.*s}", (int)(rest - text), text);
 
     uint64_t value = 0, last = 0, step = 1;
-    bool sound = length > 2 && length < (int)sizeof sweep->variable && take(&rest, "=") &&
+    bool valid = length > 2 && length < (int)sizeof sweep->variable && take(&rest, "=") &&
                  take_number(&rest, &value) && take(&rest, "..") && take_number(&rest, &last);
     bool multiplies = take(&rest, "*") || take(&rest, "x");
     if (multiplies || take(&rest, "+"))
-        sound &= take_number(&rest, &step);
+        valid &= take_number(&rest, &step);
     bool advances = multiplies ? step > 1 && value : step > 0;
-    if (!sound || *rest || value > last || !advances)
+    if (!valid || *rest || value > last || !advances)
         return fail(STATUS_BAD_INPUT,
                     "--sweep takes NAME=FIRST..LAST, and then +STEP or *FACTOR if you like, not '%s'", text);
     for (bool past = false; !past && value <= last && sweep->values.count <= MAX_SWEEP_POINTS;) {

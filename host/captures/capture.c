@@ -61,10 +61,10 @@ static bool parse_time(const char **text, uint64_t *ns)
     double value = strtod(*text, &end);
     while (strncasecmp(end, units[unit].name, strlen(units[unit].name)) != 0)
         unit++;
-    bool sound = end != *text && value >= 0 && value * units[unit].ns < 1e19;
-    *ns = sound ? (uint64_t)round(value * units[unit].ns) : 0;
+    bool valid = end != *text && value >= 0 && value * units[unit].ns < 1e19;
+    *ns = valid ? (uint64_t)round(value * units[unit].ns) : 0;
     *text = end + strlen(units[unit].name);
-    return sound;
+    return valid;
 }
 
 static enum status parse_range(struct capture_reader *reader, const char *text)

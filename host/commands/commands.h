@@ -4,10 +4,11 @@
 #include "host/system/files.h"
 #include "lib/job/settings.h"
 
-enum status command_run(const struct settings *settings); /* whichever it is */
+enum status command_run(const struct settings *settings); /* dispatches on settings->command */
 
 enum status command_image(const struct settings *settings);
-enum status command_on_target(const struct settings *settings); /* any that the target does alone */
+enum status
+command_on_target(const struct settings *settings); /* for commands that need no work on the host */
 enum status command_info(const struct settings *settings);
 enum status command_events(const struct settings *settings); /* list and encode */
 enum status command_bench(const struct settings *settings);
@@ -22,5 +23,5 @@ enum status command_export(const struct settings *settings);
 enum status command_boot(const struct settings *asked);
 bool runs_efi_program(const struct settings *settings);
 
-/* What a failed run has to show never takes the place of an earlier result. */
+/* Saves a result. That of a failed run never replaces an earlier file. */
 enum status save_result(const char *path, struct mapping contents, enum status run, bool is_capture);

@@ -1,4 +1,4 @@
-/* A capture in other tools' formats. With `only`, the samples of that event alone. */
+/* Writes a capture in other tools' formats. If `only` is not NULL, only that event's samples are written. */
 #pragma once
 
 #include "host/captures/capture.h"
@@ -10,4 +10,4 @@ enum status export_perf(const char *path, const struct capture *capture, const s
 void export_trace(FILE *out, const struct capture *capture, const struct profile_event *only);
 
 /* An ELF file with nothing in it but the symbols in [base, base + size), at their offsets from the base. */
-void write_symbol_file(FILE *out, struct symbols symbols, uint64_t base, uint64_t size);
+void export_symbol_file(FILE *out, struct symbols symbols, uint64_t base, uint64_t size);

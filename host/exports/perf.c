@@ -9,29 +9,29 @@
 #include "host/exports/exports.h"
 #include "lib/base/bits.h"
 
-#define PROCESS             UINT64_C(0x100000001) /* its ID and its one thread's */
-#define FEATURE_EVENT_NAMES 12
-#define ROUND_FINISHED      68U
-#define ROUND_SAMPLES       4096U /* so that perf need not hold more than that to sort them */
-#define PAGE                4096U
+#define PID_AND_TID           UINT64_C(0x100000001) /* both are 1 */
+#define HEADER_EVENT_DESC     12
+#define RECORD_FINISHED_ROUND 68U
+#define ROUND_SAMPLES         4096U /* so that perf need not hold more than that to sort them */
+#define PAGE                  4096U
 
-struct section {
+struct perf_file_section {
     uint64_t offset, size;
 };
 
-struct file_header {
+struct perf_file_header {
     char magic[8];
     uint64_t size, attribute_size;
-    struct section attributes, data, unused;
+    struct perf_file_section attributes, data, unused;
     uint64_t features[4];
 };
 
-/* The oldest size that has all we need, as perf refuses one newer than its own. */
+/* A perf_event_attr of the oldest size that has all we need, since perf refuses a newer size than its own. */
 struct attribute {
     uint8_t bytes[PERF_ATTR_SIZE_VER3];
 };
 
-struct writer {
+struct perf_writer {
     FILE *out;
     const struct profile *profile;
     const struct profile_event *only;
@@ -55,7 +55,7 @@ static void put_text(FILE *out, const char *text)
     fwrite(&(uint64_t){0}, 1, padded_size(text) - strlen(text), out);
 }
 
-/* The words, and then `text` if there is one. */
+/* A record of `count` 64-bit words, followed by `text` unless that is NULL. */
 static void put_record(FILE *out, uint32_t type, const uint64_t *words, size_t count, const char *text)
 {
     size_t size = sizeof(struct perf_event_header) + count * sizeof *words + (text ? padded_size(text) : 0);
@@ -66,7 +66,7 @@ static void put_record(FILE *out, uint32_t type, const uint64_t *words, size_t c
         put_text(out, text);
 }
 
-static struct attribute attribute_of(const struct writer *writer, unsigned event)
+static struct attribute attribute_of(const struct perf_writer *writer, unsigned event)
 {
     const struct event_record *record = &writer->profile->events[event].record;
     struct attribute attribute;
@@ -83,8 +83,11 @@ static struct attribute attribute_of(const struct writer *writer, unsigned event
     return attribute;
 }
 
-/* A folder for each, as two images may have one name, and the file's name is what perf shows. */
-static enum status map_image(const struct writer *writer, size_t number, const char *name, uint64_t base,
+/*
+ * Writes an image's symbol file and its MMAP record. perf shows the file's name, and two images may share a
+ * name, so each gets a folder of its own.
+ */
+static enum status map_image(const struct perf_writer *writer, size_t number, const char *name, uint64_t base,
                              uint64_t size)
 {
     char *folder = format_string("%s/%zu", writer->folder, number);
@@ -95,15 +98,15 @@ static enum status map_image(const struct writer *writer, size_t number, const c
 
     struct result_file file;
     result_open(&file, path);
-    write_symbol_file(file.stream, profile_symbols(writer->profile), base, size);
+    export_symbol_file(file.stream, profile_symbols(writer->profile), base, size);
     enum status status = result_close(&file);
-    put_record(writer->out, PERF_RECORD_MMAP, (uint64_t[]){PROCESS, base, size, 0}, 4, path);
+    put_record(writer->out, PERF_RECORD_MMAP, (uint64_t[]){PID_AND_TID, base, size, 0}, 4, path);
     free(folder);
     free(path);
     return status;
 }
 
-static enum status map_images(const struct writer *writer)
+static enum status map_images(const struct perf_writer *writer)
 {
     const struct profile *profile = writer->profile;
     const struct symbol *symbols = profile->symbols.items;
@@ -127,7 +130,7 @@ static enum status map_images(const struct writer *writer)
     return status;
 }
 
-static void put_samples(const struct writer *writer, const struct capture *capture)
+static void put_samples(const struct perf_writer *writer, const struct capture *capture)
 {
     const struct frame *frames = writer->profile->frames.items;
     uint64_t words[8 + CAPTURE_MAX_DEPTH + 1];
@@ -137,11 +140,11 @@ static void put_samples(const struct writer *writer, const struct capture *captu
             continue;
         uint64_t head[] = {sample->event + 1U,
                            frames[sample->frame].address,
-                           PROCESS,
+                           PID_AND_TID,
                            sample->time_ns,
                            sample->cpu,
                            sample->weight,
-                           0,
+                           0, /* the length of the call chain, set below */
                            PERF_CONTEXT_USER};
         size_t count = LENGTH(head);
         memcpy(words, head, sizeof head);
@@ -150,11 +153,11 @@ static void put_samples(const struct writer *writer, const struct capture *captu
         words[LENGTH(head) - 2] = count - LENGTH(head) + 1;
         put_record(writer->out, PERF_RECORD_SAMPLE, words, count, NULL);
         if (i % ROUND_SAMPLES == 0)
-            put_record(writer->out, ROUND_FINISHED, words, 0, NULL);
+            put_record(writer->out, RECORD_FINISHED_ROUND, words, 0, NULL);
     }
 }
 
-static void put_event_names(const struct writer *writer)
+static void put_event_names(const struct perf_writer *writer)
 {
     fwrite((uint32_t[]){(uint32_t)writer->events.count, sizeof(struct attribute)}, sizeof(uint32_t), 2,
            writer->out);
@@ -171,19 +174,20 @@ static void put_event_names(const struct writer *writer)
     }
 }
 
-static uint64_t position(const struct writer *writer)
+static uint64_t position(const struct perf_writer *writer)
 {
     return (uint64_t)ftell(writer->out);
 }
 
-/* Leaves room for the header and for where the names are, which the caller fills in. */
-static enum status put_file(const struct writer *writer, const struct capture *capture,
-                            struct file_header *header, struct section *names)
+/* Writes placeholders for `header` and `names`. The caller overwrites them once they are known. */
+static enum status put_file(const struct perf_writer *writer, const struct capture *capture,
+                            struct perf_file_header *header, struct perf_file_section *names)
 {
     fwrite(header, sizeof *header, 1, writer->out);
     for (size_t i = 0; i < writer->events.count; i++)
         put_words(writer->out, &(uint64_t){writer->events.items[i] + 1U}, 1);
-    header->attributes = (struct section){position(writer), writer->events.count * header->attribute_size};
+    header->attributes =
+        (struct perf_file_section){position(writer), writer->events.count * header->attribute_size};
     for (size_t i = 0; i < writer->events.count; i++) {
         struct attribute attribute = attribute_of(writer, writer->events.items[i]);
         fwrite(&attribute, sizeof attribute, 1, writer->out);
@@ -191,7 +195,7 @@ static enum status put_file(const struct writer *writer, const struct capture *c
     }
 
     header->data.offset = position(writer);
-    put_record(writer->out, PERF_RECORD_COMM, &(uint64_t){PROCESS}, 1, "bareperf");
+    put_record(writer->out, PERF_RECORD_COMM, &(uint64_t){PID_AND_TID}, 1, "bareperf");
     enum status status = map_images(writer);
     put_samples(writer, capture);
     header->data.size = position(writer) - header->data.offset;
@@ -205,7 +209,7 @@ static enum status put_file(const struct writer *writer, const struct capture *c
 
 enum status export_perf(const char *path, const struct capture *capture, const struct profile_event *only)
 {
-    struct writer writer = {.profile = capture->profile, .only = only};
+    struct perf_writer writer = {.profile = capture->profile, .only = only};
     for (unsigned event = 0; event < writer.profile->event_count; event++)
         if (only ? only == &writer.profile->events[event]
                  : profile_event_is_sampled(&writer.profile->events[event]))
@@ -219,11 +223,12 @@ enum status export_perf(const char *path, const struct capture *capture, const s
     enum status status =
         writer.folder ? STATUS_OK : fail(STATUS_FAILED, "cannot make %s: %s", folder, strerror(errno));
     if (writer.folder) {
-        struct file_header header = {.magic = "PERFILE2",
-                                     .size = sizeof header,
-                                     .attribute_size = sizeof(struct attribute) + sizeof(struct section),
-                                     .features = {BIT64(FEATURE_EVENT_NAMES)}};
-        struct section names = {0};
+        struct perf_file_header header = {.magic = "PERFILE2",
+                                          .size = sizeof header,
+                                          .attribute_size =
+                                              sizeof(struct attribute) + sizeof(struct perf_file_section),
+                                          .features = {BIT64(HEADER_EVENT_DESC)}};
+        struct perf_file_section names = {0};
         struct result_file file;
         result_open(&file, path);
         writer.out = file.stream;

@@ -1,4 +1,4 @@
-/* perf takes names only from files, and most of a capture's images have none. */
+/* perf reads symbols only from files, and most of a capture's images have no file on the host. */
 #include <elf.h>
 #include <string.h>
 
@@ -12,7 +12,7 @@ enum {
     SECTIONS
 };
 
-void write_symbol_file(FILE *out, struct symbols symbols, uint64_t base, uint64_t size)
+void export_symbol_file(FILE *out, struct symbols symbols, uint64_t base, uint64_t size)
 {
     static const char section_names[] = "\0.text\0.symtab\0.strtab";
     const struct symbol *first = symbols.items, *end = symbols.items + symbols.count;

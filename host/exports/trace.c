@@ -1,5 +1,7 @@
-/* The Trace Event Format. A track for each event and CPU shows its stacks as nested slices, from sample to
- * sample. */
+/*
+ * The Trace Event Format. Each event on each CPU has a track, where its stacks are nested slices that last
+ * from one sample to the next.
+ */
 #include <stdlib.h>
 
 #include "host/exports/exports.h"
@@ -35,7 +37,7 @@ static void put_edge(FILE *out, char phase, unsigned track, uint64_t time_ns, co
     fputc('}', out);
 }
 
-/* Ends the slices that `leaf` is not in, and begins those that it is. */
+/* Ends the open slices that are not in `leaf`'s stack, and begins those that are new in it. */
 static void move_to(FILE *out, struct track *track, unsigned number, const struct chain *all, uint32_t leaf)
 {
     static uint32_t path[CAPTURE_MAX_DEPTH];
@@ -79,7 +81,7 @@ static void put_samples(FILE *out, const struct capture *capture, const struct p
                 sample->time_ns -
                 (event->record.flags & EVENT_CLOCK && sample->weight <= sample->time_ns ? sample->weight : 0);
         }
-        /* A sample stands for the time that led up to it. */
+        /* A sample accounts for the time since the previous one. */
         move_to(out, track, SPAN_KINDS + 1 + number, chains.all.items, chains.of_frame[sample->frame]);
         track->time_ns = sample->time_ns;
     }

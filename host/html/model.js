@@ -9,37 +9,38 @@ const nodes = [root];
 
 function buildTree() {
     const byName = new Map();
-    for (const each of captures) {
-        const own = each.functions.map(([name, image]) => {
+    for (const source of captures) {
+        const own = source.functions.map(([name, image]) => {
             const key = baseline ? name : `${image}\n${name}`;
             if (!byName.has(key))
                 byName.set(key, functions[functions.push({name, image}) - 1]);
             return byName.get(key);
         });
-        each.nodes = [root];
-        for (let i = 0; i < each.chains.length; i += 2) {
-            const parent = each.nodes[each.chains[i]], fn = own[each.chains[i + 1]];
+        source.nodes = [root];
+        for (let i = 0; i < source.chains.length; i += 2) {
+            const parent = source.nodes[source.chains[i]], fn = own[source.chains[i + 1]];
             if (!parent.children.has(fn)) {
                 const node = {fn, parent, children: new Map(), depth: parent.depth + 1, recursive: false};
-                for (let above = parent; above && !node.recursive; above = above.parent)
-                    node.recursive = above.fn === fn;
+                for (let ancestor = parent; ancestor && !node.recursive; ancestor = ancestor.parent)
+                    node.recursive = ancestor.fn === fn;
                 parent.children.set(fn, node);
                 nodes.push(node);
             }
-            each.nodes.push(parent.children.get(fn));
+            source.nodes.push(parent.children.get(fn));
         }
     }
     for (const node of nodes)
         node.children = [...node.children.values()].sort((a, b) => a.fn.name < b.fn.name ? -1 : 1);
 }
 
-function forEachCost(each, bin, visit) {
+// A bin is a flat list of chain, weight and samples.
+function forEachCost(source, bin, callback) {
     for (let i = 0; i < bin.length; i += 3)
-        visit(each.nodes[bin[i]], bin[i + 1], bin[i + 2]);
+        callback(source.nodes[bin[i]], bin[i + 1], bin[i + 2]);
 }
 
-// Sets every node's and function's costs to those of one event in a range of time bins.
-function weigh(event, [first, last]) {
+// Sets the costs of every node and function, for one event and an inclusive range of time bins.
+function computeCosts(event, [first, last]) {
     for (const item of [...nodes, ...functions, root.fn])
         item.self = item.total = item.samples = item.oldSelf = item.oldTotal = 0;
     root.allSamples = 0;
@@ -53,6 +54,7 @@ function weigh(event, [first, last]) {
     for (const bin of baseline?.events.find(old => old.name === event.name).bins ?? [])
         forEachCost(baseline, bin, (node, weight) => node.oldSelf += weight);
 
+    // Children come after their parents in `nodes`, so one backward pass adds up the totals.
     for (let i = nodes.length - 1; i > 0; i--) {
         const node = nodes[i];
         for (const [self, total] of [['self', 'total'], ['oldSelf', 'oldTotal']]) {

@@ -1,4 +1,6 @@
-/* The page is page.html with its style, its script and the capture put in. The capture goes in only as JSON.
+/*
+ * The report is page.html followed by the style sheet, the capture and the scripts. Text from the capture
+ * appears only as JSON, never as markup.
  */
 #include "host/html/page.h"
 
@@ -24,7 +26,10 @@ static void put_named(FILE *out, size_t index, const char *name)
     report_json_string(out, name);
 }
 
-/* functions: [name, image]. chains: a caller and a function for each, from chain 1 on. */
+/*
+ * "functions" is a list of [name, image]. "chains" has two numbers, caller and function, for each chain from
+ * 1 on.
+ */
 static void put_chains(FILE *out, const struct profile *profile, const struct chains *chains)
 {
     uint32_t *numbers = allocate(chains->all.count, sizeof *numbers), count = 0;
@@ -48,7 +53,7 @@ static void put_chains(FILE *out, const struct profile *profile, const struct ch
     free(numbers);
 }
 
-/* Writes "chain,weight,samples" for each that has any, and zeroes them. */
+/* Writes "chain,weight,samples" for each touched chain, and resets its cost. */
 static void put_costs(FILE *out, struct cost *costs, const uint32_t *touched, size_t count)
 {
     fputc('[', out);
@@ -60,13 +65,13 @@ static void put_costs(FILE *out, struct cost *costs, const uint32_t *touched, si
     fputc(']', out);
 }
 
-struct binning {
+struct time_bin {
     struct cost *costs;
     uint32_t *touched;
     size_t count;
 };
 
-static void add_to_bin(struct binning *bin, uint32_t chain, struct cost cost)
+static void add_to_bin(struct time_bin *bin, uint32_t chain, struct cost cost)
 {
     if (!bin->costs[chain].samples && cost.samples)
         bin->touched[bin->count++] = chain;
@@ -80,8 +85,8 @@ static void put_bins(FILE *out, const struct capture *capture, const struct chai
 {
     const struct profile_event *summed = &capture->profile->events[event];
     const struct timed_sample *sample = capture->samples.items, *end = sample + capture->samples.count;
-    struct binning bin = {allocate(chains->all.count, sizeof *bin.costs),
-                          allocate(chains->all.count, sizeof *bin.touched), 0};
+    struct time_bin bin = {allocate(chains->all.count, sizeof *bin.costs),
+                           allocate(chains->all.count, sizeof *bin.touched), 0};
 
     for (size_t frame = 1; !capture->samples.count && frame < summed->by_frame.count; frame++)
         add_to_bin(&bin, chains->of_frame[frame], summed->by_frame.items[frame]);

@@ -1,4 +1,4 @@
-// The page's parts and what the user can do with them. A capture's text only ever becomes text nodes.
+// The page's sections and event handlers. Text from a capture is only ever inserted as text nodes, never as markup.
 
 const MAX_ROWS = 200;
 const $ = id => document.getElementById(id);
@@ -6,15 +6,17 @@ const sampled = capture.events.filter(event => event.bins.length);
 const view = {zoom: root, search: '', sortBy: baseline ? 'Change' : 'Self', descending: true};
 
 function element(tag, properties, ...children) {
-    const made = Object.assign(document.createElement(tag), properties);
-    made.append(...children);
-    return made;
+    const created = Object.assign(document.createElement(tag), properties);
+    created.append(...children);
+    return created;
 }
 
 const fact = key => capture.facts.find(([name]) => name === key)?.[1];
 
 function showFacts() {
-    document.title = `bareperf: ${$('title').textContent = (fact('command') ?? (capture.marks.length ? 'boot' : 'profile')) + (baseline ? ', against a baseline' : '')}`;
+    const title = (fact('command') ?? (capture.marks.length ? 'boot' : 'profile')) + (baseline ? ', against a baseline' : '');
+    $('title').textContent = title;
+    document.title = `bareperf: ${title}`;
     $('facts').append(...capture.facts.filter(([key]) => key !== 'command').flatMap(([key, value]) => [element('dt', {}, key), element('dd', {}, value)]));
     $('warning').hidden = capture.ended && !capture.linesLost;
     $('warning').textContent = `Incomplete capture: ${capture.linesLost} of its ${capture.lines} lines are missing or damaged` +
@@ -35,6 +37,7 @@ function showSummary() {
 }
 
 function showFunctions() {
+    // The 95% confidence interval of a binomial share, in percentage points.
     const error = fn => 196 * Math.sqrt(fn.self / root.total * (1 - fn.self / root.total) / root.allSamples) || 0;
     const share = name => ({value: fn => fn[name], text: fn => percent(fn[name], root.total), bar: true});
     const columns = {
@@ -81,13 +84,13 @@ function showFlame() {
 function showTimeline() {
     const [first, last] = view.range, isWhole = first === 0 && last === view.event.bins.length - 1;
     const names = drawTimeline($('timeline'), view);
-    $('legend').replaceChildren(...names.flatMap((name, i) => [element('span', {}, element('i', {style: `background: ${PALETTE[i] ?? OTHER}`}), name), ' ']));
+    $('legend').replaceChildren(...names.flatMap((name, i) => [element('span', {}, element('i', {style: `background: ${PALETTE[i] ?? OTHER_COLOUR}`}), name), ' ']));
     $('whole').hidden = isWhole;
     $('range').textContent = isWhole ? 'drag to select a part' : `${duration(first * capture.binNs)} to ${duration((last + 1) * capture.binNs)}`;
 }
 
 function showAll() {
-    weigh(view.event, view.range);
+    computeCosts(view.event, view.range);
     view.zoom = view.zoom.total ? view.zoom : root;
     showSummary();
     if (!baseline)
@@ -105,8 +108,8 @@ function showRegions() {
     $('regions-section').hidden = !capture.regions.length;
     for (const [name, index, count, minimum, median, p99, maximum, buckets] of capture.regions) {
         const event = capture.events[index] ?? {name: '?'}, tallest = Math.max(...buckets.map(bucket => bucket[2]));
-        const bars = buckets.map(([low, high, visits]) =>
-            element('div', {style: `height: ${100 * visits / tallest}%`, title: `${amount(event, low)} to ${amount(event, high)}: ${grouped(visits)}`}));
+        const bars = buckets.map(([low, high, entries]) =>
+            element('div', {style: `height: ${100 * entries / tallest}%`, title: `${amount(event, low)} to ${amount(event, high)}: ${grouped(entries)}`}));
         const figures = Object.entries({min: minimum, median, p99, max: maximum}).map(([label, value]) => `${label} ${amount(event, value)}`);
         $('regions').append(element('div', {}, element('p', {}, element('b', {}, name), `, ${eventName(event)}, ${grouped(count)} visits`),
                                     element('div', {className: 'histogram'}, ...bars), element('small', {}, figures.join(' · '))));
@@ -121,7 +124,7 @@ function showCounters() {
     }
 }
 
-function listen() {
+function addListeners() {
     const timeline = $('timeline');
     const binAt = ({offsetX}) => Math.max(0, Math.min(Math.floor(offsetX / timeline.clientWidth * view.event.bins.length), view.event.bins.length - 1));
     let anchor = null;
@@ -178,6 +181,6 @@ $('timeline-section').hidden = Boolean(baseline) || !sampled.length;
 $('flame-section').hidden = $('functions-section').hidden = !sampled.length;
 if (sampled.length) {
     buildTree();
-    listen();
+    addListeners();
     showWhole(sampled[0]);
 }

@@ -99,14 +99,14 @@ static uint64_t first_partition(const char *path)
                    : -1;
     if (disk < 0)
         return 0;
-    bool sound =
+    bool valid =
         pread(disk, signature, strlen(GPT_SIGNATURE), SECTOR_BYTES) > 0 &&
         strcmp(signature, GPT_SIGNATURE) == 0 &&
         pread(disk, &entries, sizeof entries, SECTOR_BYTES + GPT_ENTRIES_AT) == sizeof entries &&
         entries < UINT32_MAX &&
         pread(disk, &first, sizeof first, (off_t)(entries * SECTOR_BYTES + ENTRY_FIRST_LBA)) == sizeof first;
     close(disk);
-    return sound ? first : 0;
+    return valid ? first : 0;
 }
 
 bool disk_is_image(const char *path)

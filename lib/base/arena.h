@@ -1,5 +1,7 @@
-/* One stretch of memory used from both ends: a heap grows up, and aligned blocks are stacked down from the
- * top. */
+/*
+ * A range of memory used from both ends: a heap grows up from the bottom, and aligned blocks are taken from
+ * the top.
+ */
 #pragma once
 
 #include <stddef.h>
@@ -8,10 +10,10 @@
 #include "lib/base/bits.h"
 
 struct arena {
-    uintptr_t low, high; /* the free part. Setting `high` back frees the blocks taken since */
+    uintptr_t low, high; /* the free part. Restoring an earlier `high` frees the blocks taken since */
 };
 
-/* NULL if it does not fit. */
+/* Takes a block from the top. NULL if it does not fit. */
 static inline void *arena_take(struct arena *arena, size_t size, size_t alignment)
 {
     if (size > arena->high - arena->low || align_down(arena->high - size, alignment) < arena->low)
@@ -20,7 +22,7 @@ static inline void *arena_take(struct arena *arena, size_t size, size_t alignmen
     return (void *)arena->high;
 }
 
-/* As sbrk(): the old end of the heap, or NULL. */
+/* Like sbrk(): returns the old end of the heap, or NULL. */
 static inline void *arena_grow(struct arena *arena, ptrdiff_t size)
 {
     if (size > 0 && (size_t)size > arena->high - arena->low)

@@ -5,6 +5,6 @@
 #include <assert.h>
 #define ASSERT(condition) assert(condition)
 #else
-/* The library has no way to print or exit. The #UD reaches the kernel's handler, with the address. */
+/* The library cannot print or exit. The trap is a #UD, so the kernel's handler gets its address. */
 #define ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
 #endif

@@ -6,7 +6,7 @@
 #define BIT64(n)      (UINT64_C(1) << (n))
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Visits the index of each set bit, lowest first. The outer loop only holds a copy of the set. */
+/* Loops over the index of each set bit, lowest first. The outer loop only holds a copy of the set. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here */
 #define for_each_bit(index, set)                                                                             \
     for (uint64_t index##_left = (set), index##_once = 1; index##_once; index##_once = 0)                    \

@@ -1,11 +1,11 @@
-/* Reading packed bytes with no way to run off their end. */
+/* Bounds-checked reading of packed bytes. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* A read that does not fit gives 0 or NULL, empties the rest and sets `overrun`. */
+/* A read past the end returns 0 or NULL, consumes all that is left, and sets `overrun`. */
 struct bytes {
     const uint8_t *next, *end;
     bool overrun;
@@ -24,7 +24,7 @@ static inline const uint8_t *bytes_take(struct bytes *bytes, uint64_t size)
     return taken;
 }
 
-/* Little-endian. */
+/* Reads a little-endian integer of `size` bytes. */
 static inline uint64_t bytes_fixed(struct bytes *bytes, unsigned size)
 {
     const uint8_t *taken = bytes_take(bytes, size);
@@ -34,7 +34,7 @@ static inline uint64_t bytes_fixed(struct bytes *bytes, unsigned size)
     return value;
 }
 
-/* Unsigned LEB128. */
+/* Reads an unsigned LEB128 number. */
 static inline uint64_t bytes_number(struct bytes *bytes)
 {
     uint64_t value = 0;
@@ -53,7 +53,7 @@ static inline struct bytes bytes_over(const void *start, size_t size)
     return (struct bytes){start, size ? (const uint8_t *)start + size : start, false};
 }
 
-/* `size` bytes from `offset` on. */
+/* The `size` bytes at `offset`. Empty, with `overrun` set, unless all of them are there. */
 static inline struct bytes bytes_part(struct bytes bytes, uint64_t offset, uint64_t size)
 {
     bytes_take(&bytes, offset);
@@ -61,6 +61,7 @@ static inline struct bytes bytes_part(struct bytes bytes, uint64_t offset, uint6
     return bytes.overrun ? bytes : bytes_over(start, size);
 }
 
+/* The little-endian integer at `offset`, or 0 if that is out of bounds. */
 static inline uint64_t bytes_field(struct bytes bytes, uint64_t offset, unsigned size)
 {
     bytes_take(&bytes, offset);

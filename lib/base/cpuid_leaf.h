@@ -7,7 +7,7 @@ struct cpuid_leaf {
     uint32_t eax, ebx, ecx, edx;
 };
 
-/* Answers as the instruction does: a leaf above the maximum may hold anything. */
+/* Like the instruction, `read` may return anything for a leaf above the maximum. */
 struct cpuid_source {
     struct cpuid_leaf (*read)(const void *context, uint32_t leaf, uint32_t subleaf);
     const void *context;

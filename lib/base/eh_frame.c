@@ -24,37 +24,41 @@ enum call_frame_operation {
     CFA_RESTORE = 0xC0,
 };
 
-/* The layouts that GNU ld and lld write for x86-64: 4-byte offsets, from the field or from the header. */
-struct table {
+/* The layout that GNU ld and lld write for x86-64. Its entries are 4-byte offsets from the header. */
+struct eh_frame_hdr {
     uint8_t version, pointer_encoding, count_encoding, entry_encoding;
     int32_t eh_frame;
     uint32_t count;
     struct {
-        int32_t function, description;
+        int32_t function, fde;
     } entries[];
 };
 #define ENCODING_UDATA4         0x03U
 #define ENCODING_DATAREL_SDATA4 0x3BU
 
-struct description {
-    uint32_t length, common_entry;
+/* A frame description entry. */
+struct fde {
+    uint32_t length, cie_pointer;
     int32_t function;
     uint32_t function_size;
     uint8_t rest[];
 };
 
-struct rule {
+/* The canonical frame address (CFA) is this register plus this offset. The return address is just below it.
+ */
+struct cfa_rule {
     uint64_t base_register, offset;
 };
 
-static int64_t run(struct bytes program, uint64_t place)
+/* Runs the instructions up to `pc_offset` bytes into the function. */
+static int64_t interpret(struct bytes program, uint64_t pc_offset)
 {
-    /* The psABI's state at a function's entry, which is all that a common entry sets. */
-    struct rule rule = {DWARF_RSP, sizeof(uint64_t)};
-    struct rule saved[SAVED_STATES];
+    /* The psABI's rule at a function's entry. That is all that a CIE sets, so CIEs are not read. */
+    struct cfa_rule rule = {DWARF_RSP, sizeof(uint64_t)};
+    struct cfa_rule saved[SAVED_STATES];
     unsigned saved_count = 0;
 
-    for (uint64_t location = 0; location <= place && bytes_left(&program);) {
+    for (uint64_t location = 0; location <= pc_offset && bytes_left(&program);) {
         unsigned operation = (unsigned)bytes_fixed(&program, 1);
         switch (operation & 0xC0 ? operation & 0xC0 : operation) {
         case CFA_ADVANCE_LOC:
@@ -95,12 +99,15 @@ static int64_t run(struct bytes program, uint64_t place)
             return UNKNOWN;
         }
     }
-    return rule.base_register == DWARF_RSP ? (int64_t)(rule.offset - sizeof(uint64_t)) : UNKNOWN;
+    if (program.overrun || rule.base_register != DWARF_RSP || rule.offset < sizeof(uint64_t) ||
+        rule.offset > INT64_MAX)
+        return UNKNOWN;
+    return (int64_t)(rule.offset - sizeof(uint64_t));
 }
 
 int64_t eh_frame_return_offset(const void *header, uint64_t address)
 {
-    const struct table *table = header;
+    const struct eh_frame_hdr *table = header;
     if (table->count_encoding != ENCODING_UDATA4 || table->entry_encoding != ENCODING_DATAREL_SDATA4)
         return UNKNOWN;
 
@@ -116,13 +123,11 @@ int64_t eh_frame_return_offset(const void *header, uint64_t address)
     if (!low)
         return UNKNOWN;
 
-    const struct description *description =
-        (const void *)((const char *)header + table->entries[low - 1].description);
-    uint64_t place = (uint64_t)wanted - (uint64_t)(int64_t)table->entries[low - 1].function;
-    if (place >= description->function_size)
+    const struct fde *fde = (const void *)((const char *)header + table->entries[low - 1].fde);
+    uint64_t pc_offset = (uint64_t)wanted - (uint64_t)(int64_t)table->entries[low - 1].function;
+    if (pc_offset >= fde->function_size)
         return UNKNOWN;
-    struct bytes program = {description->rest,
-                            (const uint8_t *)&description->common_entry + description->length, false};
-    bytes_take(&program, bytes_number(&program)); /* the augmentation */
-    return run(program, place);
+    struct bytes program = {fde->rest, (const uint8_t *)&fde->cie_pointer + fde->length, false};
+    bytes_take(&program, bytes_number(&program)); /* skips the augmentation data */
+    return interpret(program, pc_offset);
 }

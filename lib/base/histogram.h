@@ -1,4 +1,7 @@
-/* A distribution in fixed memory: exact up to 31, and then 16 buckets to each doubling. */
+/*
+ * A histogram of fixed size. Values up to 31 are exact, and above that there are 16 buckets for each power of
+ * two.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -13,7 +16,7 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, uint64_t value);
 
-/* The range of values that a bucket can hold, narrowed to those seen. */
+/* The range of values that a bucket can hold, clamped to the minimum and maximum. */
 uint64_t histogram_low(const struct histogram *histogram, unsigned bucket);
 uint64_t histogram_high(const struct histogram *histogram, unsigned bucket);
 

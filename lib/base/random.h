@@ -1,4 +1,7 @@
-/* Knuth's MMIX generator: two instructions, and its high bits are all that we use. */
+/*
+ * A linear congruential generator with Knuth's MMIX multiplier. A step takes two instructions. Its low bits
+ * are weak, so only the high ones are used.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,6 @@
 #include "lib/base/slice.h"
 
+#include "lib/base/assert.h"
 #include "lib/base/bits.h"
 #include "lib/base/text.h"
 
@@ -15,6 +16,7 @@ struct slice slice_of(const char *string)
 
 struct slice slice_after(struct slice slice, size_t count)
 {
+    ASSERT(count <= slice.length);
     return (struct slice){slice.chars + count, slice.length - count};
 }
 
@@ -56,7 +58,7 @@ bool slice_number(struct slice slice, uint64_t *value)
                                           : slice_digits(slice, 10, value);
 }
 
-/* Levenshtein's, a row at a time. Both words are shorter than SUGGESTION_SIZE. */
+/* Levenshtein distance, one row at a time. Both words must be shorter than SUGGESTION_SIZE. */
 static size_t edit_distance(struct slice a, struct slice b)
 {
     uint8_t row[SUGGESTION_SIZE];

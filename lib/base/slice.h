@@ -1,4 +1,4 @@
-/* Pieces of the user's text, compared without regard to letter case. */
+/* Substrings of the user's text. Comparisons ignore case. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,13 +12,13 @@ struct slice {
 
 struct slice slice_of(const char *string);
 
-/* What is left after `count` characters, which it must have. */
+/* Drops the first `count` characters. The slice must have that many. */
 struct slice slice_after(struct slice slice, size_t count);
 
 bool slice_starts_with(struct slice slice, const char *prefix);
 bool slice_is(struct slice slice, const char *string);
 
-/* False if it is empty, has another character than a digit of `base`, or needs more than 64 bits. */
+/* False if it is empty, has a character that is not a digit in `base`, or overflows 64 bits. */
 bool slice_digits(struct slice slice, unsigned base, uint64_t *value);
 
 /* Decimal, or hexadecimal after 0x. */
@@ -26,7 +26,7 @@ bool slice_number(struct slice slice, uint64_t *value);
 
 #define SUGGESTION_SIZE 96U
 
-/* The search for the name that a misspelt slice was meant to be. */
+/* Finds the name closest to a misspelt one, for "did you mean". */
 struct suggestion {
     struct slice typed;
     size_t distance;

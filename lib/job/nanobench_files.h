@@ -1,4 +1,4 @@
-/* nanoBench's event and MSR files. The host checks them before it starts a target, which then uses them. */
+/* nanoBench's event and MSR files. The host parses them to check them, and the target to use them. */
 #pragma once
 
 #include <stdbool.h>

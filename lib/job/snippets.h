@@ -1,4 +1,6 @@
-/* The machine code of a benchmark. As a file it is a row of points: n, and then each part's size and bytes.
+/*
+ * The machine code of a benchmark. Its file holds the sweep's points one after another. A point is its value
+ * of n and then each part's size and bytes. The numbers have 64 bits.
  */
 #pragma once
 
@@ -38,6 +40,8 @@ static inline bool point_read(struct bytes *file, struct point *point)
     return !file->overrun;
 }
 
-/* "90 48 01 d8", for a person at a terminal, who has no assembler. Returns the size, or -1 if it is not that.
+/*
+ * Parses code such as "90 48 01 d8", typed at a target, which has no assembler. Returns its size, or -1 if
+ * the text is not hexadecimal bytes.
  */
 long parse_hex_code(const char *text, uint8_t *bytes);

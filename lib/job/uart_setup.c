@@ -1,5 +1,7 @@
-/* Microsoft's "Serial Port Console Redirection Table" and "Debug Port Table 2"; ACPI 6.5, "Generic Address
- * Structure". */
+/*
+ * Microsoft's "Serial Port Console Redirection Table" and "Debug Port Table 2"; ACPI 6.5, "Generic Address
+ * Structure".
+ */
 #include "lib/job/uart_setup.h"
 
 #include <ctype.h>
@@ -10,7 +12,7 @@
 
 #include "lib/base/bits.h"
 
-#define PHYSICAL_LIMIT    BIT64(46) /* where our own windows begin */
+#define PHYSICAL_LIMIT    BIT64(46) /* our page tables use the addresses above for other mappings */
 #define MAX_ERROR_PERCENT 3U
 
 #define TABLE_REVISION    8U
@@ -31,7 +33,7 @@
 #define GAS_PORT          1U
 #define GAS_DWORD_ACCESS  3U
 
-static const struct uart_setup usual = {.stride = 1, .clock_hz = UART_PC_CLOCK, .baud = UART_PC_BAUD};
+static const struct uart_setup defaults = {.stride = 1, .clock_hz = UART_PC_CLOCK, .baud = UART_PC_BAUD};
 
 uint16_t uart_setup_divisor(const struct uart_setup *setup)
 {
@@ -41,7 +43,7 @@ uint16_t uart_setup_divisor(const struct uart_setup *setup)
                                                                                        : 0;
 }
 
-static bool is_in_reach(const struct uart_setup *setup)
+static bool is_addressable(const struct uart_setup *setup)
 {
     uint64_t limit = setup->bus == UART_PORT ? BIT64(16) : PHYSICAL_LIMIT;
     return setup->address <= limit - (uint64_t)UART_REGISTERS * setup->stride &&
@@ -63,9 +65,9 @@ static bool take_number(const char **text, int base, uint64_t limit, uint64_t *v
     char *end;
     errno = 0;
     *value = strtoull(*text, &end, strncasecmp(*text, "0x", 2) == 0 ? 16 : base);
-    bool sound = isxdigit((unsigned char)**text) && end != *text && !errno && *value <= limit;
+    bool valid = isxdigit((unsigned char)**text) && end != *text && !errno && *value <= limit;
     *text = end;
-    return sound;
+    return valid;
 }
 
 /* As lspci prints it: [SEGMENT:]BUS:SLOT.FUNCTION. */
@@ -88,18 +90,19 @@ static bool take_pci_device(const char **text, uint32_t *device)
     return true;
 }
 
-static bool take_place(const char **text, struct uart_setup *setup)
+static bool take_location(const char **text, struct uart_setup *setup)
 {
     static const struct {
         const char *name;
         enum uart_bus bus;
         uint16_t port;
-    } places[] = {{"none", UART_NONE, 0},     {"firmware", UART_FIRMWARE, 0}, {"com1", UART_PORT, COM1_PORT},
-                  {"com2", UART_PORT, 0x2F8}, {"com3", UART_PORT, 0x3E8},     {"com4", UART_PORT, 0x2E8}};
-    for (size_t i = 0; i < LENGTH(places); i++) {
-        if (take(text, places[i].name)) {
-            setup->bus = places[i].bus;
-            setup->address = places[i].port;
+    } locations[] = {{"none", UART_NONE, 0},         {"firmware", UART_FIRMWARE, 0},
+                     {"com1", UART_PORT, COM1_PORT}, {"com2", UART_PORT, 0x2F8},
+                     {"com3", UART_PORT, 0x3E8},     {"com4", UART_PORT, 0x2E8}};
+    for (size_t i = 0; i < LENGTH(locations); i++) {
+        if (take(text, locations[i].name)) {
+            setup->bus = locations[i].bus;
+            setup->address = locations[i].port;
             return true;
         }
     }
@@ -116,29 +119,29 @@ static bool take_place(const char **text, struct uart_setup *setup)
 static bool take_setting(const char **text, struct uart_setup *setup)
 {
     uint64_t offset = 0, value;
-    const bool is_ours = setup->bus >= UART_PORT, is_pci = setup->bus == UART_PCI;
+    const bool is_16550 = setup->bus >= UART_PORT, is_pci = setup->bus == UART_PCI;
     if (is_pci && take(text, "offset=")) {
-        bool sound = take_number(text, 10, UINT32_MAX, &offset);
+        bool valid = take_number(text, 10, UINT32_MAX, &offset);
         setup->address = offset;
-        return sound;
+        return valid;
     }
     const struct {
         const char *name;
         bool applies;
         uint32_t *field, minimum, maximum;
     } settings[] = {
-        {"baud=", is_ours, &setup->baud, 300, UINT32_MAX},
-        {"clock=", is_ours, &setup->clock_hz, 1, UINT32_MAX},
-        {"stride=", is_ours, &setup->stride, 1, 4096},
-        {"width=", is_ours, &setup->width, 1, 4},
+        {"baud=", is_16550, &setup->baud, 300, UINT32_MAX},
+        {"clock=", is_16550, &setup->clock_hz, 1, UINT32_MAX},
+        {"stride=", is_16550, &setup->stride, 1, 4096},
+        {"width=", is_16550, &setup->width, 1, 4},
         {"bar=", is_pci, &setup->pci_bar, 0, 5},
     };
     for (size_t i = 0; i < LENGTH(settings); i++) {
         if (settings[i].applies && take(text, settings[i].name)) {
-            bool sound = take_number(text, 10, settings[i].maximum, &value) && value >= settings[i].minimum;
+            bool valid = take_number(text, 10, settings[i].maximum, &value) && value >= settings[i].minimum;
             *settings[i].field = (uint32_t)value;
             setup->sets_speed |= settings[i].field == &setup->baud || settings[i].field == &setup->clock_hz;
-            return sound;
+            return valid;
         }
     }
     return false;
@@ -147,15 +150,15 @@ static bool take_setting(const char **text, struct uart_setup *setup)
 enum status uart_setup_parse_option(struct uart_setup *setup, const char *text)
 {
     const char *rest = text, *part = text;
-    *setup = usual;
-    bool sound = take_place(&rest, setup);
-    while (sound && take(&rest, ",")) {
+    *setup = defaults;
+    bool valid = take_location(&rest, setup);
+    while (valid && take(&rest, ",")) {
         part = rest;
-        sound = take_setting(&rest, setup);
+        valid = take_setting(&rest, setup);
     }
     setup->width = setup->width ? setup->width : setup->stride % 4 ? 1 : 4;
 
-    if (!sound || *rest)
+    if (!valid || *rest)
         return fail(
             STATUS_BAD_INPUT,
             "--uart does not understand '%.*s'\n"
@@ -163,7 +166,7 @@ enum status uart_setup_parse_option(struct uart_setup *setup, const char *text)
             ",baud=N ,clock=HZ ,stride=BYTES ,width=1|4 and for pci ,bar=N ,offset=BYTES; or firmware, or "
             "none",
             (int)strcspn(part, ","), part);
-    if (!is_in_reach(setup))
+    if (!is_addressable(setup))
         return fail(STATUS_BAD_INPUT, "--uart: no UART can be at %#lx", setup->address);
     if (setup->width != 1 && (setup->width != 4 || setup->stride % 4))
         return fail(STATUS_BAD_INPUT, "--uart: the width is 1, or 4 with a stride that is a multiple of it");
@@ -176,21 +179,24 @@ enum status uart_setup_parse_option(struct uart_setup *setup, const char *text)
 
 /* ---- ACPI ---- */
 
-/* Both tables number the kinds alike: a whole 16550, a subset of one, and one that the address describes. */
+/*
+ * SPCR and DBG2 use the same interface types: 0 is a full 16550, 1 a subset of one, and 0x12 a 16550 with its
+ * parameters in the Generic Address Structure.
+ */
 static bool from_address(struct uart_setup *setup, uint64_t kind, struct bytes address)
 {
     const uint64_t space = bytes_field(address, 0, 1), bits = bytes_field(address, 1, 1),
                    access = bytes_field(address, 3, 1);
-    *setup = usual;
+    *setup = defaults;
     setup->bus = space == GAS_MEMORY ? UART_MMIO : UART_PORT;
     setup->address = bytes_field(address, 4, 8);
     setup->width = access == GAS_DWORD_ACCESS || (!access && bits == 32) ? 4 : 1;
     if (space == GAS_MEMORY)
         setup->stride = bits == 32 || setup->width == 4 ? 4 : bits == 16 ? 2 : 1;
-    return (kind <= 1 || kind == 0x12) && space <= GAS_PORT && is_in_reach(setup);
+    return (kind <= 1 || kind == 0x12) && space <= GAS_PORT && is_addressable(setup);
 }
 
-/* With no clock given, the firmware's divisor is the only one known to be right. */
+/* Unless the table gives both the clock and the baud rate, the firmware's divisor is kept. */
 bool uart_setup_from_spcr(struct uart_setup *setup, struct bytes table)
 {
     static const uint32_t bauds[] = {[3] = 9600, [4] = 19200, [6] = 57600, [7] = 115200};

@@ -1,4 +1,4 @@
-/* Where a 16550 is and how to talk to it, as the user or ACPI describes it. */
+/* The address and settings of a 16550 UART, from --uart or from ACPI. */
 #pragma once
 
 #include "lib/base/bytes.h"
@@ -12,7 +12,7 @@
 
 enum uart_bus {
     UART_NONE,
-    UART_FIRMWARE, /* none of ours: the firmware's serial protocol */
+    UART_FIRMWARE, /* the firmware's Serial I/O protocol, and not our driver */
     UART_PORT,
     UART_MMIO,
     UART_PCI, /* becomes one of the two above, once its BAR is read */
@@ -21,9 +21,9 @@ enum uart_bus {
 struct uart_setup {
     enum uart_bus bus;
     uint64_t address;       /* on PCI, an offset into the BAR */
-    uint32_t stride, width; /* in bytes: from one register to the next, and of an access to memory */
+    uint32_t stride, width; /* in bytes: between registers, and of one memory access */
     uint32_t clock_hz, baud;
-    bool sets_speed;     /* even if the firmware has set the port up */
+    bool sets_speed;     /* program the divisor even if the firmware has set the port up */
     uint32_t pci_device; /* see pci_device(), or ANY_PCI_DEVICE */
     uint32_t pci_bar;
 };
@@ -37,9 +37,9 @@ static inline uint32_t pci_device(uint64_t segment, uint64_t bus, uint64_t slot,
 enum status uart_setup_parse_option(struct uart_setup *setup, const char *text);
 #define uart_setup_parse(...) (uart_setup_parse_option(__VA_ARGS__) == STATUS_OK) /* deprecated */
 
-/* Each takes a whole table, and is false if that names no 16550. */
+/* Each takes a whole ACPI table, and returns false if that describes no 16550. */
 bool uart_setup_from_spcr(struct uart_setup *setup, struct bytes table);
 bool uart_setup_from_dbg2(struct uart_setup *setup, struct bytes table);
 
-/* 0 if the clock cannot make that speed. */
+/* The baud rate divisor, or 0 if the clock cannot make that rate. */
 uint16_t uart_setup_divisor(const struct uart_setup *setup);

@@ -7,15 +7,15 @@
 
 #define PAGE 4096U
 
-#define GRUB_REACH        BIT64(21)
-#define GRUB_LARGEST      BIT64(20)
-#define GRUB_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
+#define GRUB_SEARCH_BYTES     BIT64(21)
+#define GRUB_MAX_MODULE_BYTES BIT64(20)
+#define GRUB_NAME_LETTERS     "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 /* Linux's Documentation/arch/x86/boot.rst. */
-#define LINUX_PARAGRAPHS 0x1F4U
-#define LINUX_MAGIC_AT   0x202U
-#define LINUX_MAGIC      0x53726448U
-#define LINUX_CODE_START 0x214U
+#define LINUX_SYSSIZE      0x1F4U /* in units of 16 bytes */
+#define LINUX_MAGIC_AT     0x202U
+#define LINUX_MAGIC        0x53726448U /* "HdrS" */
+#define LINUX_CODE32_START 0x214U
 
 static bool found_at(const struct memory *memory, uint64_t start, uint64_t size, struct discovery *found)
 {
@@ -24,10 +24,11 @@ static bool found_at(const struct memory *memory, uint64_t start, uint64_t size,
     return !found->bytes.overrun;
 }
 
-bool discover_pe(const struct memory *memory, uint64_t address, uint64_t alignment, uint64_t reach,
+bool discover_pe(const struct memory *memory, uint64_t address, uint64_t alignment, uint64_t max_distance,
                  struct discovery *found)
 {
-    for (uint64_t start = align_down(address, alignment); address - start < reach; start -= alignment) {
+    for (uint64_t start = align_down(address, alignment); address - start < max_distance;
+         start -= alignment) {
         struct bytes bytes = memory->at(memory->context, start);
         struct pe pe;
         if (bytes_left(&bytes) < 2)
@@ -53,19 +54,19 @@ static bool read_grub_name(const struct memory *memory, uint64_t pointer_at, str
 }
 
 /*
- * GRUB's struct grub_dl lies in the same heap. It begins with the module's name, and has its base and size
- * 64 bytes on, or 72 where the reference count was widened.
+ * Searches the heap around `address` for the module's struct grub_dl. That begins with a pointer to the name,
+ * and has the base and size at offset 64, or at 72 in versions with a 64-bit reference count.
  */
 bool discover_grub_module(const struct memory *memory, uint64_t address, struct discovery *found)
 {
-    const uint64_t first = align_down(address - min_u64(address, GRUB_REACH), PAGE);
-    for (uint64_t page = first; page < address + GRUB_REACH; page += PAGE) {
+    const uint64_t first = align_down(address - min_u64(address, GRUB_SEARCH_BYTES), PAGE);
+    for (uint64_t page = first; page < address + GRUB_SEARCH_BYTES; page += PAGE) {
         struct bytes bytes = memory->at(memory->context, page);
         const size_t limit = min_u64(bytes_left(&bytes), PAGE + 8);
         for (size_t at = 0; at + 16 <= limit; at += 8) {
             uint64_t range[2];
             memcpy(range, bytes.next + at, sizeof range);
-            if (address - range[0] < range[1] && range[1] < GRUB_LARGEST &&
+            if (address - range[0] < range[1] && range[1] < GRUB_MAX_MODULE_BYTES &&
                 found_at(memory, range[0], range[1], found) &&
                 (read_grub_name(memory, page + at - 72, found) ||
                  read_grub_name(memory, page + at - 64, found)))
@@ -80,15 +81,15 @@ bool discover_has_linux_header(struct bytes bytes)
     return bytes_left(&bytes) && bytes_field(bytes, LINUX_MAGIC_AT, 4) == LINUX_MAGIC;
 }
 
-/* The boot parameters say where it is, and have a page to themselves. */
+/* Searches for the boot parameters, which start on a page boundary and give the kernel's address and size. */
 bool discover_linux(const struct memory *memory, uint64_t address, struct discovery *found)
 {
     for (uint64_t page = PAGE; page < BIT64(32); page += PAGE) {
         struct bytes parameters = memory->at(memory->context, page);
         if (!discover_has_linux_header(parameters))
             continue;
-        uint64_t start = bytes_field(parameters, LINUX_CODE_START, 4);
-        uint64_t size = 16 * bytes_field(parameters, LINUX_PARAGRAPHS, 4);
+        uint64_t start = bytes_field(parameters, LINUX_CODE32_START, 4);
+        uint64_t size = 16 * bytes_field(parameters, LINUX_SYSSIZE, 4);
         if (address - start < size && found_at(memory, start, size, found)) {
             strcpy(found->name, "Linux");
             return true;

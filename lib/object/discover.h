@@ -1,10 +1,10 @@
-/* Finding the image around an address that no loader told us of. */
+/* Finds the image that contains an address, when no loader has reported it. */
 #pragma once
 
 #include "lib/object/pe.h"
 
 struct memory {
-    /* From `address` to the end of what can be read there; empty if nothing can. */
+    /* The readable bytes from `address` on. Empty if that address cannot be read. */
     struct bytes (*at)(const void *context, uint64_t address);
     const void *context;
 };
@@ -12,11 +12,12 @@ struct memory {
 struct discovery {
     uint64_t address;
     struct bytes bytes;
-    char name[40]; /* empty for a PE image, whose file or volume knows better */
+    char name[40]; /* empty for a PE image, which is named from its file or its volume */
 };
 
-/* A PE or TE image whose header is at a multiple of `alignment`, at most `reach` bytes below `address`. */
-bool discover_pe(const struct memory *memory, uint64_t address, uint64_t alignment, uint64_t reach,
+/* A PE or TE image whose header is at a multiple of `alignment`, at most `max_distance` bytes below
+ * `address`. */
+bool discover_pe(const struct memory *memory, uint64_t address, uint64_t alignment, uint64_t max_distance,
                  struct discovery *found);
 
 /* A module in GRUB's heap. */
@@ -25,5 +26,5 @@ bool discover_grub_module(const struct memory *memory, uint64_t address, struct 
 /* A Linux kernel that a boot loader copied without its headers. */
 bool discover_linux(const struct memory *memory, uint64_t address, struct discovery *found);
 
-/* True of a kernel's image, and of the boot parameters that are copied from it. */
+/* Whether `bytes` has Linux's setup header. Both a kernel image and its boot parameters do. */
 bool discover_has_linux_header(struct bytes bytes);

@@ -5,11 +5,16 @@
 
 #include "lib/base/bits.h"
 
-#define OPCODE_CALL  0xE8U
-#define OPCODE_LEA   0x8DU
-#define CALL_BYTES   5U
-#define MOVABS_BYTES 10U
-#define LEA_BYTES    6U /* from the opcode on */
+#define OPCODE_CALL        0xE8U
+#define OPCODE_LEA         0x8DU
+#define OPCODE_MOVABS      0xB8U /* plus the register */
+#define REX_W              0x48U
+#define REX_B              0x01U
+#define MODRM_REG          0x38U
+#define MODRM_RIP_RELATIVE 0x05U
+#define CALL_BYTES         5U
+#define MOVABS_BYTES       10U
+#define LEA_BYTES          6U /* from the opcode on */
 
 bool image_set_pe(struct boot_image *image, const void *bytes, size_t size)
 {
@@ -29,7 +34,10 @@ struct bytes image_code_at(const struct boot_image *image, uint64_t address)
     return code;
 }
 
-/* Steps `*at` past the next `length` bytes that begin with `opcode` and end in an offset into the code. */
+/*
+ * Finds the next instruction of `length` bytes that begins with `opcode` and ends with a 32-bit displacement
+ * into the code. Leaves `*at` just after its opcode.
+ */
 static bool next_reference(struct bytes code, uint8_t opcode, size_t length, size_t *at, size_t *target)
 {
     const size_t size = bytes_left(&code);
@@ -55,7 +63,7 @@ uint32_t code_fingerprint(struct bytes code)
     return hash;
 }
 
-static struct function *add(struct boot_image *image, uint64_t offset_in_code)
+static struct function *add_function(struct boot_image *image, uint64_t offset_in_code)
 {
     struct function *function = vector_add(&image->functions);
     function->start = image->code_start + (uint32_t)offset_in_code;
@@ -65,25 +73,28 @@ static struct function *add(struct boot_image *image, uint64_t offset_in_code)
 static void add_if_code(struct boot_image *image, uint64_t offset)
 {
     if (offset - image->code_start < bytes_left(&image->code))
-        add(image, offset - image->code_start)->pointed_at = true;
+        add_function(image, offset - image->code_start)->pointed_at = true;
 }
 
-/* Nothing is disassembled: a stray opcode byte is seldom followed by an offset that lands in the code. */
+/*
+ * This scans for opcode bytes and does not disassemble. False matches are rare, because the displacement that
+ * follows must also point into the code.
+ */
 static void add_references(struct boot_image *image)
 {
     const uint8_t *code = image->code.next;
     for (size_t at = 0, target; next_reference(image->code, OPCODE_CALL, CALL_BYTES, &at, &target);)
-        add(image, target)->called = true;
+        add_function(image, target)->called = true;
     for (size_t at = 0, target; next_reference(image->code, OPCODE_LEA, LEA_BYTES, &at, &target);)
-        if (image->word_size == 8 && (code[at] & 0xC7) == 0x05) /* relative to RIP */
-            add(image, target)->pointed_at = true;
+        if (image->word_size == 8 && (code[at] & ~MODRM_REG) == MODRM_RIP_RELATIVE)
+            add_function(image, target)->pointed_at = true;
 
-    /* GRUB's code model calls through a register, which it loads with the whole address. */
+    /* GRUB's large code model loads each callee's address with MOVABS, and calls through the register. */
     for (size_t at = 0; at + MOVABS_BYTES <= min_u64(bytes_left(&image->code), BIT64(18)); at++)
-        if ((code[at] & 0xFE) == 0x48 && (code[at + 1] & 0xF8) == 0xB8)
+        if ((code[at] & ~REX_B) == REX_W && (code[at + 1] & ~7U) == OPCODE_MOVABS)
             add_if_code(image, bytes_field(image->code, at + 2, 8) - image->address);
 
-    /* Tables of pointers, as in a protocol. A kernel's megabytes of payload are not worth the time. */
+    /* Tables of function pointers, such as protocols. The limit skips a kernel's megabytes of payload. */
     for (size_t at = 0; at + 8 <= min_u64(image->pe.size, BIT64(20)); at += image->word_size) {
         uint64_t word;
         memcpy(&word, image->pe.bytes + at, sizeof word);
@@ -100,14 +111,14 @@ static int by_start(const void *left, const void *right)
     return a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
 }
 
-/* Where there are symbols, a guess only adds to what is known of one. */
+/* If the image has symbols, only they start functions, and the scan just sets their flags. */
 static void find_functions(struct boot_image *image)
 {
     struct symbols symbols = image->file ? pe_symbols(image->file) : (struct symbols){0};
     for (size_t i = 0; i < symbols.count; i++)
-        add(image, symbols.items[i].address - image->code_start)->name = symbols.items[i].name;
+        add_function(image, symbols.items[i].address - image->code_start)->name = symbols.items[i].name;
     free(symbols.items);
-    add(image, 0);
+    add_function(image, 0);
     add_references(image);
 
     struct function *all = image->functions.items, *last = all;

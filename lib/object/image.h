@@ -1,4 +1,7 @@
-/* Code that was in memory for a part of a boot, and what its bytes tell about its functions. */
+/*
+ * An image that was in memory during part of a boot, and its functions, from symbols or from scanning its
+ * code.
+ */
 #pragma once
 
 #include "lib/object/pe.h"
@@ -7,10 +10,10 @@
 #define STILL_LOADED UINT64_MAX
 
 struct function {
-    uint32_t start;   /* within the image */
-    bool called;      /* by a direct call */
-    bool pointed_at;  /* so an indirect call may lead here */
-    bool used;        /* some frame is in it */
+    uint32_t start;   /* offset in the image */
+    bool called;      /* it is the target of a direct call */
+    bool pointed_at;  /* its address is taken, so an indirect call may lead here */
+    bool used;        /* some sampled frame is in it */
     const char *name; /* NULL without symbols */
 };
 
@@ -26,9 +29,9 @@ struct boot_image {
     struct bytes code;
     uint32_t code_start;
 
-    VECTOR(struct function) functions; /* in order; found when first needed */
+    VECTOR(struct function) functions; /* sorted; found when first needed */
     bool used;
-    uint64_t base; /* in the capture */
+    uint64_t base; /* its address in the capture */
 };
 
 static inline bool image_overlaps(const struct boot_image *image, uint64_t address, uint64_t size)
@@ -36,7 +39,7 @@ static inline bool image_overlaps(const struct boot_image *image, uint64_t addre
     return address < image->address + image->size && image->address < address + size;
 }
 
-/* `bytes` holds the image as loaded, and must last. False if it is no PE or TE image. */
+/* `bytes` holds the image as loaded, and must outlive `image`. False if it is not a PE or TE image. */
 bool image_set_pe(struct boot_image *image, const void *bytes, size_t size);
 
 /* The code from `address` to its end; empty if that is not in the code. */
@@ -47,7 +50,7 @@ struct function *image_function(struct boot_image *image, uint64_t address);
 uint64_t image_function_size(const struct boot_image *image, const struct function *function);
 
 /*
- * A hash of the places and targets of the direct calls. It survives relocation and conversion from ELF, so it
- * tells builds apart that have no ID.
+ * A hash of the offsets and targets of the direct calls. Relocation and conversion from ELF do not change it,
+ * so it identifies builds that have no build ID.
  */
 uint32_t code_fingerprint(struct bytes code);

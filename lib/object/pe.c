@@ -18,7 +18,7 @@
 #define EXCEPTIONS_ENTRY   3U
 #define DEBUG_ENTRY        6U
 #define SECTION_BYTES      40U
-#define SECTION_HAS_CODE   0x20000020U /* either flag */
+#define SECTION_HAS_CODE   0x20000020U /* IMAGE_SCN_MEM_EXECUTE or IMAGE_SCN_CNT_CODE */
 #define DEBUG_ENTRY_BYTES  28U
 #define DEBUG_CODEVIEW     2U
 #define SYMBOL_BYTES       18U
@@ -152,7 +152,7 @@ void pe_format_guid(const uint8_t guid[PE_GUID_BYTES], char text[BUILD_ID_TEXT_S
         *text = '\0';
 }
 
-/* The path may be a Windows one, and need not be terminated. */
+/* The file name without folders or extension. The path may use backslashes, and may lack its NUL. */
 static void take_stem(struct bytes path, char *name, size_t capacity)
 {
     const uint8_t *start = path.next, *dot = NULL, *end = start;
@@ -177,7 +177,7 @@ struct pe_identity pe_identify(const struct pe *pe)
         struct bytes data = pe_at(pe, (struct pe_range){field(entry, 20, 4), field(entry, 16, 4)});
         if (field(entry, 12, 4) != DEBUG_CODEVIEW || bytes_left(&data) < 4)
             continue;
-        /* The other kind, NB10, is what edk2 writes for GCC's images. */
+        /* RSDS entries have a GUID. NB10 entries, which edk2 writes for images built by GCC, do not. */
         bool has_guid = memcmp(data.next, "RSDS", 4) == 0;
         const uint8_t *header = bytes_take(&data, has_guid ? 24 : 16);
         if (header && has_guid)

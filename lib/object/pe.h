@@ -1,4 +1,4 @@
-/* Reading PE32, PE32+ and TE images, as files or as loaded. Every offset is checked. */
+/* Reads PE32, PE32+ and TE images, as files or as loaded. Every offset is checked. */
 #pragma once
 
 #include "lib/base/bytes.h"
@@ -24,7 +24,7 @@ struct pe {
     const uint8_t *bytes;
     size_t size;
     enum pe_layout layout;
-    uint32_t stripped; /* what a TE image lacks at its start: `bytes` is that far past the base */
+    uint32_t stripped; /* the header bytes that TE removed: `bytes` starts this far past the base */
 
     uint16_t machine, subsystem;
     uint64_t preferred_base; /* where a disassembler puts it; 0 for TE */
@@ -54,12 +54,12 @@ static inline const char *pe_open(struct pe *pe, const void *bytes, size_t size,
 /* Empty, with `overrun` set, unless all of the range is there. */
 struct bytes pe_at(const struct pe *pe, struct pe_range range);
 
-/* Whether the headers describe the same image, wherever each is. */
+/* Whether the headers describe the same image, whatever address each is loaded at. */
 bool pe_same_layout(const struct pe *a, const struct pe *b);
 
 /* From the CodeView entry. Both are empty where the image does not say. */
 struct pe_identity {
-    char name[64];                     /* the debug file's, less its folders and extension */
+    char name[64];                     /* the debug file's name, without folders or extension */
     char build_id[BUILD_ID_TEXT_SIZE]; /* the PDB's GUID */
 };
 
@@ -68,5 +68,8 @@ struct pe_identity pe_identify(const struct pe *pe);
 /* In hexadecimal; empty if it is all zeros. */
 void pe_format_guid(const uint8_t guid[PE_GUID_BYTES], char text[BUILD_ID_TEXT_SIZE]);
 
-/* The code's COFF symbols, unsorted and without sizes. Only a file has them. All of it is from malloc. */
+/*
+ * The COFF symbols in the code, unsorted and without sizes. A loaded image has none. The array and the names
+ * are from malloc.
+ */
 struct symbols pe_symbols(const struct pe *pe);

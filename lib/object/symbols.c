@@ -47,15 +47,16 @@ static void remove_overlaps(struct symbols *symbols, uint64_t end_of_code)
     for (size_t i = 0; i < symbols->count; i++) {
         struct symbol symbol = symbols->items[i];
         struct symbol *last = kept ? &symbols->items[kept - 1] : NULL;
-        if (last && symbol.address < last->address + max_u64(last->size, 1))
+        if (last && symbol.address - last->address < max_u64(last->size, 1))
             continue;
         if (last && !last->size)
             last->size = symbol.address - last->address;
         symbols->items[kept++] = symbol;
     }
     symbols->count = kept;
-    if (kept && !symbols->items[kept - 1].size)
-        symbols->items[kept - 1].size = end_of_code - symbols->items[kept - 1].address;
+    struct symbol *highest = kept ? &symbols->items[kept - 1] : NULL;
+    if (highest && !highest->size && highest->address < end_of_code)
+        highest->size = end_of_code - highest->address;
 }
 
 static bool is_code(const Elf64_Sym *entry, const Elf64_Shdr *section)

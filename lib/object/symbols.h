@@ -8,7 +8,7 @@ struct symbol {
     const char *name;
 };
 
-/* In order of address. */
+/* Sorted by address. */
 struct symbols {
     struct symbol *items;
     size_t count;
@@ -19,5 +19,5 @@ void symbols_sort(struct symbols symbols);
 /* NULL if no symbol holds the address. */
 const struct symbol *symbols_find(struct symbols symbols, uint64_t address);
 
-/* The code symbols of a file loaded at `base`. Free `items`; the names stay in the file. */
+/* The code symbols of a file loaded at `base`. The caller frees `items`. The names point into the file. */
 struct symbols symbols_from_elf(const struct elf *elf, uint64_t base);

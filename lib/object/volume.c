@@ -7,22 +7,25 @@
 #include "lib/base/bits.h"
 #include "lib/object/image.h"
 
-#define VOLUME_LENGTH        32U
-#define VOLUME_SIGNATURE     40U
-#define VOLUME_HEADER_LENGTH 48U
-#define FILE_TYPE            18U
-#define FILE_ATTRIBUTES      19U
-#define FILE_IS_LARGE        1U
-#define FILE_SIZE            20U
-#define FILE_HEADER_BYTES    24U
-#define SECTION_HEADER_BYTES 4U
-#define SECTION_PE32         0x10U
-#define SECTION_TE           0x12U
-#define SECTION_NAME         0x15U
+#define VOLUME_LENGTH          32U
+#define VOLUME_SIGNATURE       40U
+#define VOLUME_HEADER_LENGTH   48U
+#define FILE_TYPE              18U
+#define FILE_ATTRIBUTES        19U
+#define FILE_IS_LARGE          1U
+#define FILE_SIZE              20U
+#define FILE_HEADER_BYTES      24U
+#define SECTION_HEADER_BYTES   4U
+#define SECTION_PE32           0x10U
+#define SECTION_TE             0x12U
+#define SECTION_USER_INTERFACE 0x15U
 
-/* Takes an item that has a header, and the padding after it. False at the end, or at one that cannot be. */
-static bool take(struct bytes *rest, uint64_t size, uint64_t header_size, uint64_t alignment,
-                 struct bytes *body)
+/*
+ * Consumes a file or a section, and the padding after it. `*body` gets what follows its header. Returns false
+ * at the end, or if the size is impossible.
+ */
+static bool take_item(struct bytes *rest, uint64_t size, uint64_t header_size, uint64_t alignment,
+                      struct bytes *body)
 {
     *body = bytes_part(*rest, header_size, size - header_size);
     bytes_take(rest, min_u64(align_up(size, alignment), bytes_left(rest)));
@@ -42,10 +45,14 @@ static bool search_file(struct bytes header, struct bytes sections, const struct
 {
     bool found = false;
     struct bytes name = {0}, body;
-    for (uint64_t word; word = bytes_field(sections, 0, 4),
-                        take(&sections, word & 0xFFFFFF, SECTION_HEADER_BYTES, 4, &body);) {
-        found |= (word >> 24 == SECTION_PE32 || word >> 24 == SECTION_TE) && is_same_code(body, image);
-        name = word >> 24 == SECTION_NAME ? body : name;
+    for (;;) {
+        const uint64_t size = bytes_field(sections, 0, 3), type = bytes_field(sections, 3, 1);
+        if (!take_item(&sections, size, SECTION_HEADER_BYTES, 4, &body))
+            break;
+        if (type == SECTION_PE32 || type == SECTION_TE)
+            found |= is_same_code(body, image);
+        else if (type == SECTION_USER_INTERFACE)
+            name = body;
     }
     if (!found)
         return false;
@@ -65,7 +72,7 @@ static bool search_volume(struct bytes files, const struct pe *image, struct ffs
         struct bytes header = files, sections;
         bool large = bytes_field(header, FILE_ATTRIBUTES, 1) & FILE_IS_LARGE;
         uint64_t size = large ? bytes_field(header, FILE_HEADER_BYTES, 8) : bytes_field(header, FILE_SIZE, 3);
-        if (!take(&files, size, FILE_HEADER_BYTES + (large ? 8 : 0), 8, &sections))
+        if (!take_item(&files, size, FILE_HEADER_BYTES + (large ? 8 : 0), 8, &sections))
             return false;
         if (search_file(header, sections, image, module))
             return true;

@@ -1,9 +1,9 @@
-/* Finding a module in the firmware volumes. */
+/* Finds a module's file in the firmware volumes. */
 #pragma once
 
 #include "lib/object/pe.h"
 
-/* The PI specification's file types. */
+/* File types of the PI specification's firmware file system (FFS). */
 enum {
     FFS_SEC_CORE = 3,
     FFS_PEI_CORE = 4,

@@ -1,13 +1,13 @@
-/* The heap, for code that cannot go on without it: running out ends the program with a message. */
+/* Allocation that never returns NULL: running out of memory ends the program with a message. */
 #pragma once
 
 #include <stdarg.h>
 #include <stddef.h>
 
-/* Zeroed. */
+/* The memory is zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 
-/* Makes an array that has room for *capacity items hold at least `count`. New items are zeroed. */
+/* Grows an array of `*capacity` items to hold at least `count`, and returns it. New items are zeroed. */
 __attribute__((returns_nonnull)) void *reserve(void *items, size_t *capacity, size_t count, size_t size);
 
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format_string(const char *format, ...);
@@ -20,7 +20,7 @@ __attribute__((format(printf, 1, 0), returns_nonnull)) char *format_string_list(
         size_t count, capacity;                                                                              \
     }
 
-/* The address of a new, zeroed last item. */
+/* Appends a zeroed item, and returns its address. */
 #define vector_add(vector)                                                                                   \
     ((vector)->items = reserve((vector)->items, &(vector)->capacity, (vector)->count + 1,                    \
                                sizeof(__typeof__(*(vector)->items))),                                        \

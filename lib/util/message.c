@@ -7,15 +7,16 @@
 void make_printable(char *text)
 {
     for (unsigned char *c = (unsigned char *)text; *c; c++) {
-        bool c1 = c[0] == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
-        if (c1)
+        bool is_c1 = c[0] == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0;
+        if (is_c1)
             *c++ = '?';
-        if (c1 || *c < ' ' || *c == 0x7F)
+        if (is_c1 || *c < ' ' || *c == 0x7F)
             *c = '?';
     }
 }
 
-__attribute__((format(printf, 2, 0))) static void say(const char *kind, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static void print_message(const char *kind, const char *format,
+                                                                va_list arguments)
 {
     char text[1024];
     vsnprintf(text, sizeof text, format, arguments);
@@ -31,7 +32,7 @@ void remark(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say("", format, arguments);
+    print_message("", format, arguments);
     va_end(arguments);
 }
 
@@ -39,6 +40,6 @@ void complain(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say("error: ", format, arguments);
+    print_message("error: ", format, arguments);
     va_end(arguments);
 }

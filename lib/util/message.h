@@ -1,4 +1,4 @@
-/* How a command ends, and how it tells the user why. */
+/* Exit statuses, and messages to the user. */
 #pragma once
 
 #include <stdarg.h>
@@ -9,15 +9,15 @@ enum status {
     STATUS_BAD_INPUT = 2,
 };
 
-/* Every line of a message begins with this, which is how the host tells them from a target's results. */
+/* Every line of a message begins with this. The host uses it to tell a target's messages from its results. */
 #define MESSAGE_PREFIX "bareperf: "
 
-/* To stderr. Control characters in the text are shown as '?'. */
+/* Both print to stderr, complain() with "error: " first. Control characters are shown as '?'. */
 __attribute__((format(printf, 1, 2))) void remark(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 
-/* Complains, and is worth `result`. */
+/* Prints an error and evaluates to `result`: `return fail(STATUS_FAILED, "cannot ...");`. */
 #define fail(result, ...) (complain(__VA_ARGS__), (enum status)(result))
 
-/* Replaces what a terminal would obey, C1 controls included. */
+/* Replaces control characters, C1 included, with '?', so that the text cannot control a terminal. */
 void make_printable(char *text);

@@ -56,6 +56,33 @@ static void a_function_without_a_frame_is_told_from_one_with(void **state)
     free(symbols.items);
 }
 
+static void a_size_that_wraps_around_leaves_no_aliases(void **state)
+{
+    struct object {
+        Elf64_Ehdr ehdr;
+        Elf64_Shdr code, table, strings;
+        Elf64_Sym symbols[2];
+        char names[8];
+    } object = {
+        .ehdr = {.e_ident = ELFMAG "\2\1", .e_shoff = offsetof(struct object, code), .e_shnum = 3},
+        .code = {.sh_flags = SHF_EXECINSTR},
+        .table = {.sh_type = SHT_SYMTAB,
+                  .sh_offset = offsetof(struct object, symbols),
+                  .sh_size = sizeof object.symbols,
+                  .sh_link = 2},
+        .strings = {.sh_offset = offsetof(struct object, names), .sh_size = sizeof object.names},
+        .symbols = {{.st_name = 1, .st_info = STT_FUNC, .st_value = 16, .st_size = UINT64_MAX},
+                    {.st_name = 3, .st_info = STT_FUNC, .st_value = 16, .st_size = 1}},
+        .names = "\0a\0b",
+    };
+    struct elf wrapping;
+    (void)state;
+    assert_true(elf_open(&wrapping, &object, sizeof object));
+    struct symbols symbols = symbols_from_elf(&wrapping, 0);
+    assert_int_equal(symbols.count, 1);
+    free(symbols.items);
+}
+
 static void a_damaged_file_is_read_within_its_bounds(void **state)
 {
     (void)state;
@@ -87,6 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_address_has_one_function),
         cmocka_unit_test(a_function_without_a_frame_is_told_from_one_with),
+        cmocka_unit_test(a_size_that_wraps_around_leaves_no_aliases),
         cmocka_unit_test(a_damaged_file_is_read_within_its_bounds),
     };
     return cmocka_run_group_tests(tests, open_demo, NULL);

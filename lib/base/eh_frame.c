@@ -44,8 +44,7 @@ struct fde {
     uint8_t rest[];
 };
 
-/* The canonical frame address (CFA) is this register plus this offset. The return address is just below it.
- */
+/* Gives the canonical frame address (CFA). The return address is just below that. */
 struct cfa_rule {
     uint64_t base_register, offset;
 };

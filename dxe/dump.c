@@ -12,7 +12,6 @@
 #include "runtime/machine.h"
 #include "runtime/measure.h"
 #include "runtime/serial_port.h"
-#include "sampler/dump.h"
 
 #define MAX_FRAMES 100000U /* bounds the heap and the dump; later samples go without their callers */
 
@@ -53,7 +52,7 @@ static void send_facts(const struct settings *settings)
         measure_fact("hypervisor", "%s", hypervisor_name());
     if (sampling.clock_name && sampling.journal.count)
         measure_fact("driver", "a sample took %lu ns, and %lu to unwind afterwards",
-                     nanoseconds_of(sampling.cost_ticks) / sampling.journal.count,
+                     nanoseconds_of(sampling.dispatcher.cost_ticks) / sampling.journal.count,
                      nanoseconds_of(tsc_read() - sampling.ended) / sampling.journal.count);
     if (sampling.event_count && settings->command == COMMAND_BOOT)
         measure_fact("events", "counted and sampled from the driver's start on");
@@ -62,8 +61,8 @@ static void send_facts(const struct settings *settings)
                      sampling.lost);
     if (sampling.counts_smis)
         measure_fact("SMIs", "%lu", sampling.smis);
-    if (sampling.foreign_nmis)
-        measure_fact("other NMIs", "%lu passed on to the firmware", sampling.foreign_nmis);
+    if (sampling.dispatcher.foreign)
+        measure_fact("other NMIs", "%lu passed on to the firmware", sampling.dispatcher.foreign);
 }
 
 static void send_events(const struct recording *recording)
@@ -80,7 +79,7 @@ static void send_events(const struct recording *recording)
                        sampling.period_ns);
     for (unsigned i = 0; i < sampling.event_count; i++) {
         struct event_record record;
-        dump_describe_event(sampling.session, i, &record);
+        session_describe_event(sampling.session, i, &record);
         record.ratio_base += record.ratio_base ? first : 0;
         record.lost += record.taken - kept[first + i];
         record.taken = record.kept = kept[first + i];

@@ -40,7 +40,7 @@ char *measure_asked_events(const struct settings *settings)
 
 enum status measure_check_events(const struct bp_session *session, const struct settings *settings)
 {
-    const struct event_list *list = &session->counters.list;
+    const struct event_list *list = session_events(session);
     for (const struct event *event = list->events; event < list->events + list->count; event++) {
         if (settings->exact_only && fidelity_of(event) == FIDELITY_MODELLED)
             return fail(STATUS_BAD_INPUT,

@@ -1,7 +1,9 @@
 /* Adding events to a session, to count or to sample. */
-#include "sampler/dump.h"
+#include "lib/base/assert.h"
 #include "sampler/pace.h"
-#include "sampler/session.h"
+#include "sampler/private.h"
+
+#define MAX_FRAME_CACHE_BYTES BIT64(21)
 
 static enum bp_status parse(struct bp_session *session, const char *events)
 {
@@ -23,28 +25,30 @@ static enum bp_status parse(struct bp_session *session, const char *events)
     return BP_OK;
 }
 
-event_set session_sampled_counters(const struct bp_session *session)
+bool session_samples_clock(const struct bp_session *session)
 {
-    event_set sampled = 0;
-    for (const struct stream *stream = session->streams; stream < session->streams + session->stream_count;
-         stream++)
-        sampled |= stream_is_clock(session, stream) ? 0 : BIT64(stream->event);
-    return sampled;
+    for_each_stream (stream, session)
+        if (stream_is_clock(session, stream))
+            return true;
+    return false;
 }
 
-static bool schedule(struct bp_session *session, struct text error)
+bool session_place_events(struct bp_session *session, struct text *error)
 {
     struct counters *counters = &session->counters;
-    event_set sampled = session_sampled_counters(session);
     struct resources available = counters->claim.free;
+    event_set sampled = 0;
+    for_each_stream (stream, session)
+        sampled |= stream_is_clock(session, stream) ? 0 : BIT64(stream->event);
     if (sampled)
         available.counters &= ~counters->claim.keeper;
-    return schedule_events(&counters->schedule, &counters->list, sampled, &counters->pmu, available, &error);
+    return schedule_events(&counters->schedule, &counters->list, sampled, &counters->pmu, available, error);
 }
 
-enum bp_status session_schedule(struct bp_session *session)
+static enum bp_status place(struct bp_session *session)
 {
-    return schedule(session, text_over(session->error, sizeof session->error)) ? BP_OK : BP_ERR_BUSY;
+    struct text error = session_error(session);
+    return session_place_events(session, &error) ? BP_OK : BP_ERR_BUSY;
 }
 
 static enum bp_status add_stream(struct bp_session *session, unsigned index)
@@ -60,17 +64,17 @@ static enum bp_status add_stream(struct bp_session *session, unsigned index)
         return session_fail(session, BP_ERR_NO_PMU, "cannot sample %s: %s", event->name,
                             counters->claim.has_lvtpc ? "LVTPC belongs to someone else"
                                                       : "there is no APIC access");
-    if (clock && bit_count(session_sampled_counters(session)) != session->stream_count)
+    if (clock && session_samples_clock(session))
         return session_fail(session, BP_ERR_EVENT, "cannot sample %s: the clock is sampled already",
                             event->name);
     if (session->stream_count == MAX_STREAMS)
         return session_fail(session, BP_ERR_BUSY, "at most %u events can be sampled at once", MAX_STREAMS);
 
-    /* The jitter reaches one and a half times the mean. */
+    /* The jitter reaches one and a half times the mean, so the mean may be 5/8 of what the counter holds. */
     struct stream stream = {
         .event = index,
         .rule = clock ? (struct period_rule){1, 1} : event_period_rule(event, &counters->pmu),
-        .longest = min_u64(counters_longest_period(counters, index) / 8 * 5, SAMPLE_MAX_WEIGHT / 2),
+        .longest = min_u64(counters_longest_period(counters, index) / 8 * 5, HEADER_MAX_PERIOD / 2),
         .asked = event->period ? event->period : session->sampling.period,
     };
     if (stream.asked > stream.longest)
@@ -84,44 +88,65 @@ static enum bp_status add_stream(struct bp_session *session, unsigned index)
     return BP_OK;
 }
 
-static enum bp_status add_ring(struct bp_session *session)
+static enum bp_status add_buffer(struct bp_session *session)
 {
     size_t size = align_down(session->sampling.ring_bytes, sizeof(uint64_t));
-    size_t least = 2 * pace_reserve(session->stream_count, session->sampling.stacks);
+    size_t least = 2 * pace_reserve(session);
     if (size < least)
         return session_fail(session, BP_ERR_USAGE, "the ring must have at least %lu bytes", least);
 
-    size_t slots = dump_slot_count(size / 4);
-    char *memory = session_allocate(session, size + slots * sizeof(struct stack_slot), "the ring");
+    size_t cache_bytes = min_u64(size / 4, MAX_FRAME_CACHE_BYTES);
+    char *memory = session_allocate(session, size + cache_bytes, "the ring");
     if (!memory)
         return BP_ERR_MEMORY;
-    session->ring = (struct ring){(struct sample *)memory, (struct sample *)memory, size};
-    session->stack_slots = (struct stack_slot *)(memory + size);
-    session->stack_slot_count = (uint32_t)slots;
+    session->buffer = buffer_over(memory);
+    session->usable_bytes = size - pace_reserve(session);
+    session->frame_cache = memory + size;
+    session->frame_cache_bytes = cache_bytes;
     return BP_OK;
+}
+
+/* Goes back to the first `events` events and `streams` streams. They fitted before, so they fit again. */
+static void keep_only(struct bp_session *session, unsigned events, unsigned streams)
+{
+    char unused[1];
+    struct text error = text_over(unused, sizeof unused);
+    session->counters.list.count = events;
+    session->stream_count = streams;
+    session_place_events(session, &error);
 }
 
 static enum bp_status add(struct bp_session *session, const char *events, bool sample)
 {
-    struct counters *counters = &session->counters;
-    unsigned first = counters->list.count;
+    const struct event_list *list = &session->counters.list;
+    unsigned first = list->count;
     unsigned streams = session->stream_count;
 
     enum bp_status status = parse(session, events);
-    for (unsigned i = first; status == BP_OK && sample && i < counters->list.count; i++)
+    for (unsigned i = first; status == BP_OK && sample && i < list->count; i++)
         status = add_stream(session, i);
     if (status == BP_OK)
-        status = session_schedule(session);
+        status = place(session);
     if (status == BP_OK && sample)
-        status = add_ring(session);
-    if (status == BP_OK || session->prepared)
-        return status;
+        status = add_buffer(session);
+    if (status != BP_OK && !session->prepared)
+        keep_only(session, first, streams);
+    return status;
+}
 
-    /* What was there before has been placed once already, so this cannot fail and needs no message. */
-    char unused[1];
-    counters->list.count = first;
-    session->stream_count = streams;
-    schedule(session, text_over(unused, sizeof unused));
+enum bp_status session_add_encoded(struct bp_session *session, const struct event *events, unsigned count)
+{
+    struct event_list *list = &session->counters.list;
+    unsigned first = list->count;
+
+    ASSERT(!session->prepared && !session->regions && count <= MAX_EVENTS - first);
+    for (; list->count < first + count; list->count++) {
+        list->events[list->count] = events[list->count - first];
+        list->events[list->count].group = (uint8_t)list->count;
+    }
+    enum bp_status status = place(session);
+    if (status != BP_OK)
+        keep_only(session, first, session->stream_count);
     return status;
 }
 

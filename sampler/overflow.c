@@ -1,13 +1,16 @@
+/* Context: NMI, except overflow_settle(). The handlers are counted in instructions: see docs/performance.md.
+ */
 #include "sampler/overflow.h"
 
 #include "sampler/pace.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
-#define LATE_NMI_US 50U   /* how long Linux waits for AMD's */
+#define LATE_NMI_US 50U   /* how long Linux waits for a late overflow NMI on AMD */
 #define MAX_ROUNDS  1000U /* throttling ends a storm long before; this is for a stuck status bit */
 
-/* Below this a counter could overflow again before LVTPC is unmasked, which only a reread notices. */
+/* With a shorter period the counter could overflow again while LVTPC is masked, and handle_one() would miss
+ * it. */
 #define SAFE_DISTANCE 2000U
 
 /*
@@ -57,30 +60,36 @@ INLINE size_t walk_stack(const struct bp_session *session, uint64_t *out, uintpt
     return (size_t)(STACK_TOP_WORDS + BP_MAX_DEPTH + left);
 }
 
-/* Completes the ring's next sample, whose time and address the caller has set. */
-INLINE void commit_sample(struct bp_session *session, struct stream *stream, struct sample *sample,
-                          size_t words)
+/* Completes the buffer's next sample, whose time, address and words the caller has set. */
+INLINE void commit_sample(struct bp_session *session, struct stream *stream, struct stored_sample *sample,
+                          uint64_t header, size_t words)
 {
-    sample->header = stream->header + words;
-    session->ring.head = (struct sample *)&sample->stack[words];
+    buffer_commit(&session->buffer, sample, header, words);
     if (__builtin_expect(--stream->countdown == 0, 0))
         pace_review(session, stream);
 }
 
-static enum bp_nmi handle_idle(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+static enum bp_nmi late_or_foreign(struct bp_session *session)
 {
-    (void)ip, (void)sp, (void)fp;
     if (!session->late_nmis)
         return BP_NMI_FOREIGN;
     session->late_nmis--;
     return BP_NMI_LATE;
 }
 
-/* Another owner's PMI masks the LVTPC that we share, and under Xen a read would not show it. */
+/* For a session with nothing on the counters. */
+static enum bp_nmi handle_idle(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    (void)ip, (void)sp, (void)fp;
+    return late_or_foreign(session_of(self));
+}
+
+/* Another owner's PMI masks the LVTPC that we share. Under Xen a read would not show that, so always unmask.
+ */
 static __attribute__((noinline, cold)) enum bp_nmi no_overflow(struct bp_session *session)
 {
     counters_unmask(&session->counters);
-    return handle_idle(session, 0, 0, 0);
+    return late_or_foreign(session);
 }
 
 /*
@@ -99,10 +108,11 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     if (skid >= count->top_bit)
         return no_overflow(session);
     count->at_overflow += skid;
-    struct sample *sample = session->ring.head;
+    struct stored_sample *sample = session->buffer.head;
     tsc_store_and_subtract(&sample->tsc, &session->cost_ticks);
     sample->ip = ip;
-    commit_sample(session, stream, sample, stacks ? walk_stack(session, sample->stack, sp, fp) : 0);
+    commit_sample(session, stream, sample, stream->header,
+                  stacks ? walk_stack(session, sample->words, sp, fp) : 0);
 
     if (unmask_early)
         counters_unmask(counters);
@@ -118,9 +128,9 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
 }
 
 #define ONE_EVENT_HANDLER(name, stacks, unmask_early)                                                        \
-    static enum bp_nmi name(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)            \
+    static enum bp_nmi name(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)               \
     {                                                                                                        \
-        return handle_one(session, ip, sp, fp, stacks, unmask_early);                                        \
+        return handle_one(session_of(self), ip, sp, fp, stacks, unmask_early);                               \
     }
 
 ONE_EVENT_HANDLER(handle_flat_early, false, true)
@@ -128,12 +138,12 @@ ONE_EVENT_HANDLER(handle_flat_late, false, false)
 ONE_EVENT_HANDLER(handle_stack_early, true, true)
 ONE_EVENT_HANDLER(handle_stack_late, true, false)
 
-/* One copy for all the other handlers. */
+/* Out of line, so that the handlers for several events share one copy of the stack walk. */
 static __attribute__((noinline)) void commit_with_stack(struct bp_session *session, struct stream *stream)
 {
-    struct sample *sample = session->ring.head;
-    commit_sample(session, stream, sample,
-                  walk_stack(session, sample->stack, session->at.sp, session->at.fp));
+    struct stored_sample *sample = session->buffer.head;
+    commit_sample(session, stream, sample, stream->header,
+                  walk_stack(session, sample->words, session->at.sp, session->at.fp));
 }
 
 INLINE void note_place(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
@@ -145,20 +155,13 @@ INLINE void note_place(struct bp_session *session, uintptr_t ip, uintptr_t sp, u
 
 INLINE void take_sample(struct bp_session *session, struct stream *stream)
 {
-    struct sample *sample = session->ring.head;
+    struct stored_sample *sample = session->buffer.head;
     sample->tsc = session->at.tsc;
     sample->ip = session->at.ip;
     if (session->sampling.stacks)
         commit_with_stack(session, stream);
     else
-        commit_sample(session, stream, sample, 0);
-}
-
-/* Out of line, or its operands are prepared on the way to every sample. */
-static __attribute__((noinline, cold)) uint64_t counting_distance(struct counters *counters,
-                                                                  const struct event_count *count)
-{
-    return counters_counting_distance(counters, (unsigned)(count - counters->counts));
+        commit_sample(session, stream, sample, stream->header, 0);
 }
 
 INLINE void enable_if_running(const struct counters *counters, bool global, bool on)
@@ -168,14 +171,19 @@ INLINE void enable_if_running(const struct counters *counters, bool global, bool
         counters_enable(counters, global, on);
 }
 
-/* The counter has overflowed, and is halted at `overshoot`. */
+/* The counter has overflowed and is stopped, `overshoot` events later. Samples it if need be, and arms it
+ * again. */
 INLINE void serve(struct bp_session *session, struct event_count *count, uint64_t overshoot)
 {
+    struct stream *stream = session->stream_of[count->event];
+    /* A sampled counter is armed with its top bit set. If that is still so, its status bit is stuck. */
+    if (__builtin_expect(stream && overshoot >= count->top_bit, 0))
+        return;
     count->at_overflow += overshoot;
-    if (count->stream)
-        take_sample(session, count->stream);
-    uint64_t distance = count->stream ? pace_draw_by_rule(session, count->stream)
-                                      : counting_distance(&session->counters, count);
+    if (stream)
+        take_sample(session, stream);
+    uint64_t distance = stream ? pace_draw_by_rule(session, stream)
+                               : counters_counting_distance(&session->counters, count->event);
     count->at_overflow += distance;
     count_arm(count, distance);
 }
@@ -184,8 +192,9 @@ INLINE void serve(struct bp_session *session, struct event_count *count, uint64_
  * Any session with a global control: pauses our counters, serves every overflow, and unmasks in the order
  * that this core needs. One NMI was for the first overflow; the others may each still send their own.
  */
-static enum bp_nmi handle_many_globally(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+static enum bp_nmi handle_many_globally(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
+    struct bp_session *session = session_of(self);
     struct counters *counters = &session->counters;
     note_place(session, ip, sp, fp);
     enable_if_running(counters, true, false);
@@ -198,7 +207,7 @@ static enum bp_nmi handle_many_globally(struct bp_session *session, uintptr_t ip
 
     session->late_nmis = 0;
     for (;;) {
-        /* Or the compiler works out every address beforehand, for a second round that seldom comes. */
+        /* Stops the compiler from hoisting addresses out of this loop, which seldom has a second round. */
         __asm__("" : "+r"(session));
         counters = &session->counters;
         tsc_store_and_subtract(&session->at.tsc, &session->cost_ticks);
@@ -228,8 +237,9 @@ static enum bp_nmi handle_many_globally(struct bp_session *session, uintptr_t ip
 }
 
 /* The same with no status register, where every counter is armed with its top bit set. */
-static enum bp_nmi handle_many_singly(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+static enum bp_nmi handle_many_singly(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
+    struct bp_session *session = session_of(self);
     struct counters *counters = &session->counters;
     note_place(session, ip, sp, fp);
     enable_if_running(counters, false, false);
@@ -247,24 +257,24 @@ static enum bp_nmi handle_many_singly(struct bp_session *session, uintptr_t ip, 
     tsc_add_to(&session->cost_ticks);
     enable_if_running(counters, false, true);
     if (__builtin_expect(!served, 0))
-        return handle_idle(session, 0, 0, 0);
+        return late_or_foreign(session);
     session->late_nmis = served - 1;
     return BP_NMI_SERVED;
 }
 
-/* While a tick is changing what the handlers use. It serves the overflow itself. */
-static enum bp_nmi handle_later(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+/* For when a tick is changing what the handlers use. The tick then serves the overflow itself. */
+static enum bp_nmi handle_later(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
-    (void)session, (void)ip, (void)sp, (void)fp;
+    (void)self, (void)ip, (void)sp, (void)fp;
     return BP_NMI_LATE;
 }
 
-/* It acknowledges with the counters as they are, which on ZX-C fails if they are stopped. */
+/* handle_one() acknowledges without enabling the counters first, which fails on ZX-C if they are stopped. */
 static bool suits_one_event_handler(const struct bp_session *session)
 {
     const struct counters *counters = &session->counters;
     const struct stream *stream = &session->streams[0];
-    return counters->loaded == 1 && counters->counts[0].stream && counters->schedule.count == 1 &&
+    return counters->loaded == 1 && counters->counts[0].sampled && counters->schedule.count == 1 &&
            stream->shortest >= SAFE_DISTANCE && stream->rule.multiple == 1 && !counters->counts[0].paired &&
            !(counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE);
 }
@@ -275,27 +285,27 @@ void overflow_choose_handler(struct bp_session *session)
     bool stacks = session->sampling.stacks;
 
     if (session->ticking)
-        session->nmi = handle_later;
+        session->nmi.handle = handle_later;
     else if (!counters->loaded || !counters->claim.lvtpc_free)
-        session->nmi = handle_idle;
+        session->nmi.handle = handle_idle;
     else if (!suits_one_event_handler(session))
-        session->nmi = counters->global_control ? handle_many_globally : handle_many_singly;
+        session->nmi.handle = counters->global_control ? handle_many_globally : handle_many_singly;
     else if (counters->pmu.kind != PMU_AMD_V2 &&
              (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY))
-        session->nmi = stacks ? handle_stack_early : handle_flat_early;
+        session->nmi.handle = stacks ? handle_stack_early : handle_flat_early;
     else
-        session->nmi = stacks ? handle_stack_late : handle_flat_late;
+        session->nmi.handle = stacks ? handle_stack_late : handle_flat_late;
 }
 
 void overflow_ignore(struct bp_session *session)
 {
-    session->nmi = handle_idle;
+    session->nmi.handle = handle_idle;
 }
 
 void overflow_settle(struct bp_session *session)
 {
     struct counters *counters = &session->counters;
-    if (!session->stream_count || !counters->loaded)
+    if (!counters->loaded || !counters->claim.lvtpc_free)
         return;
     uint64_t began = tsc_read();
     uint64_t patience = counters->platform.tsc_hz / 1000000 * LATE_NMI_US;
@@ -304,23 +314,30 @@ void overflow_settle(struct bp_session *session)
         ;
     for_each_bit (counter, overflowed) {
         const struct event_count *count = counters->count_on[counter];
-        if (count->stream)
-            count->stream->lost += (pmc_read(count->pmc) & count->mask) / count->stream->period;
+        struct stream *stream = session->stream_of[count->event];
+        if (stream)
+            stream->lost += (pmc_read(count->pmc) & count->mask) / stream->period;
         session->late_nmis++;
     }
 }
 
 enum bp_nmi bp_nmi(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
-    return session->nmi(session, ip, sp, fp);
+    return session->nmi.handle(&session->nmi, ip, sp, fp);
 }
 
-void overflow_sample_clock(struct bp_session *session, struct stream *clock, uintptr_t ip, uintptr_t sp,
-                           uintptr_t fp)
+void overflow_add_sample(struct bp_session *session, struct stream *stream, uintptr_t ip, uintptr_t sp,
+                         uintptr_t fp, const struct sample_details *details)
 {
-    note_place(session, ip, sp, fp);
-    tsc_store_and_subtract(&session->at.tsc, &session->cost_ticks);
-    take_sample(session, clock);
+    struct stored_sample *sample = session->buffer.head;
+    unsigned fields = details ? details->fields & session->sample_fields : 0;
+
+    tsc_store_and_subtract(&sample->tsc, &session->cost_ticks);
+    sample->ip = ip;
+    size_t words = fields ? buffer_store_details(sample->words, details, fields) : 0;
+    if (session->sampling.stacks)
+        words += walk_stack(session, sample->words + words, sp, fp);
+    commit_sample(session, stream, sample, stream->header | (uint64_t)fields << HEADER_FIELDS_SHIFT, words);
     tsc_add_to(&session->cost_ticks);
 }
 
@@ -329,6 +346,6 @@ void overflow_serve_stopped(struct bp_session *session, uintptr_t ip, uintptr_t 
     const struct counters *counters = &session->counters;
     if (!counters->claim.lvtpc_free || !counters_wrapped(counters))
         return;
-    (counters->global_control ? handle_many_globally : handle_many_singly)(session, ip, sp, fp);
+    (counters->global_control ? handle_many_globally : handle_many_singly)(&session->nmi, ip, sp, fp);
     session->late_nmis++;
 }

@@ -6,20 +6,23 @@
 #define COST_SHARE       4U    /* our handlers may take one part in this many of the time */
 #define FIRST_PERIOD     1000U /* of an event sampled by frequency, whose rate is not known yet */
 #define MAX_STEP         16U   /* the most that a period grows at once, should a burst have fooled us */
-#define PERIOD_DEAD_BAND 16U   /* a change of under one part in this many is not worth a new weight */
+#define PERIOD_DEAD_BAND 16U   /* a change of under one part in this many is ignored */
+#define COMPACT_SHARE    4U    /* compacting must free one part in this many of the buffer, or we thin */
 
-size_t pace_reserve(unsigned streams, bool stacks)
+size_t pace_reserve(const struct bp_session *session)
 {
-    return (size_t)streams * PACE_BATCH * (stacks ? SAMPLE_MAX_BYTES : sizeof(struct sample));
+    return (size_t)session->stream_count * PACE_BATCH *
+           buffer_sample_bytes(session->sampling.stacks, session->sample_fields);
 }
 
 static void set_period(struct stream *stream, uint64_t period)
 {
-    /* Half the mean must still satisfy the errata. */
+    /* The shortest jittered period is half the mean, and must still satisfy the errata. */
     period = min_u64(max_u64(period, 2 * (uint64_t)stream->rule.minimum), stream->longest);
+    stream->period_offset += stream_taken(stream) * (stream->period - period);
     stream->period = period;
-    stream->shortest = period - period / 2;
-    stream->header = sample_header(period, stream->event);
+    stream->shortest = jitter_shortest(period);
+    stream->header = buffer_header(period, stream->event);
 }
 
 void pace_begin(struct bp_session *session, struct stream *stream)
@@ -37,13 +40,16 @@ void pace_begin(struct bp_session *session, struct stream *stream)
     stream->batch = stream->countdown = stream->interval ? 1 : PACE_BATCH;
 }
 
+/* `elapsed` is how long the last batch took, and `cost` how much of that was spent in our handlers, in ticks.
+ */
 static void adjust_period(struct bp_session *session, struct stream *stream, uint64_t elapsed, uint64_t cost)
 {
     uint64_t fastest = session->counters.platform.tsc_hz / PACE_MAX_HZ * stream->batch;
     uint64_t least = max_u64(fastest, cost * COST_SHARE);
 
     if (!stream->interval) {
-        /* The jitter alone makes a batch a few percent fast or slow. */
+        /* A fixed period is only throttled. The margin is for the jitter, which makes a batch a little fast
+         * or slow. */
         if (elapsed < least - least / 4) {
             stream->throttled++;
             set_period(stream, 2 * stream->period);
@@ -60,27 +66,34 @@ static void adjust_period(struct bp_session *session, struct stream *stream, uin
         set_period(stream, period);
 }
 
-static uint64_t kept(const struct stream *stream)
+/* Halves the stream with the most samples, so that a rare event is not thinned for a common one's sake. */
+static void thin_fullest(struct bp_session *session)
 {
-    return stream_taken(stream) - stream->thinned;
+    struct stream *fullest = session->streams;
+    for_each_stream (stream, session)
+        if (stream_waiting(stream) > stream_waiting(fullest))
+            fullest = stream;
+    fullest->thinned += buffer_thin(&session->buffer, fullest->event, &session->random);
+    fullest->interval *= 2;
+    set_period(fullest, 2 * fullest->period);
 }
 
-/* Halves the stream with the most samples, so that a rare event is not thinned for a common one's sake. */
+static bool holds_too_many(const struct bp_session *session)
+{
+    uint64_t total = 0;
+    for_each_stream (stream, session)
+        total += stream_waiting(stream);
+    return total >= PACE_MAX_SAMPLES;
+}
+
 static void make_room(struct bp_session *session)
 {
-    size_t usable = session->ring.size - pace_reserve(session->stream_count, session->sampling.stacks);
-    for (;;) {
-        struct stream *fullest = session->streams;
-        uint64_t total = 0;
-        for (struct stream *stream = fullest; stream < session->streams + session->stream_count; stream++) {
-            total += kept(stream);
-            fullest = kept(stream) > kept(fullest) ? stream : fullest;
-        }
-        if (total < PACE_MAX_SAMPLES && ring_used(&session->ring) <= usable)
-            return;
-        fullest->thinned += ring_thin(&session->ring, fullest->event, &session->random);
-        fullest->interval *= 2;
-        set_period(fullest, 2 * fullest->period);
+    struct buffer *buffer = &session->buffer;
+    while (buffer_used_bytes(buffer) > session->usable_bytes || holds_too_many(session)) {
+        if (buffer_drained_bytes(buffer) >= session->usable_bytes / COMPACT_SHARE)
+            buffer_compact(buffer);
+        else
+            thin_fullest(session);
     }
 }
 
@@ -90,14 +103,13 @@ void pace_review(struct bp_session *session, struct stream *stream)
     uint64_t elapsed = counters_enabled_ticks(&session->counters, tsc) - stream->batch_began;
     uint64_t period = stream->period;
 
-    /* An NMI inside a start or stop sees the time half updated: skip what that makes absurd. */
+    /* An NMI inside a start or stop sees the enabled time half updated, so that `elapsed` can be negative. */
     if (elapsed <= INT64_MAX)
         adjust_period(session, stream, elapsed, session->cost_ticks + tsc - stream->batch_cost_began);
     stream->taken += stream->batch;
     stream->batch = stream->countdown = (uint32_t)min_u64(2 * (uint64_t)stream->batch, PACE_BATCH);
 
-    /* Thinning is rare and slow. It is a cost, but no reason to throttle, so the next batch begins after it.
-     */
+    /* Making room is rare and slow, and no reason to throttle. So the next batch begins after it. */
     make_room(session);
     tsc = tsc_read();
     stream->batch_began = counters_enabled_ticks(&session->counters, tsc);

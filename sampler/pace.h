@@ -1,31 +1,31 @@
-/* How often to sample: periods, frequencies, throttling, and keeping room in the ring. */
+/* How often to sample: periods, frequencies, throttling, and keeping room in the buffer. */
 #pragma once
 
-#include "lib/base/random.h"
-#include "sampler/session.h"
+#include "sampler/jitter.h"
+#include "sampler/private.h"
 
-#define PACE_BATCH       32U     /* samples between two looks at a stream */
+#define PACE_BATCH       32U     /* samples of one stream between two calls of pace_review() */
 #define PACE_MAX_HZ      100000U /* an event's samples a second, beyond which it is throttled */
-#define PACE_MAX_SAMPLES 131072U /* in the ring, as all of them must cross a serial line */
+#define PACE_MAX_SAMPLES 131072U /* in the buffer, as all of them must cross a serial line */
 
-/* What the ring keeps free, so that the NMI need not check for room. */
-size_t pace_reserve(unsigned streams, bool stacks);
+/* The bytes that the buffer keeps free for a batch of each stream, so that the NMI need not check for room.
+ */
+size_t pace_reserve(const struct bp_session *session);
 
+/* Gives a new stream its first period. */
 void pace_begin(struct bp_session *session, struct stream *stream);
 
-/* Context: NMI, when the stream's countdown has run out. */
+/* Context: NMI, when the stream's countdown has run out. Adjusts its period, and makes room in the buffer. */
 void pace_review(struct bp_session *session, struct stream *stream);
 
-/*
- * Uniform over a whole period's width, around the mean. Then a loop whose length divides the period is hit at
- * a uniformly random place every time, which no narrower jitter achieves.
- */
+/* Context: NMI. The next period: jitter(), with its lower bound worked out beforehand. */
 static inline uint64_t pace_draw(struct bp_session *session, struct stream *stream)
 {
     stream->armed = stream->shortest + random_below(&session->random, stream->period);
     return stream->armed;
 }
 
+/* Context: NMI. The same, rounded up to a multiple that the errata allow. */
 static inline uint64_t pace_draw_by_rule(struct bp_session *session, struct stream *stream)
 {
     stream->armed = align_up(pace_draw(session, stream), stream->rule.multiple);

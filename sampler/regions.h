@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/base/histogram.h"
-#include "sampler/session.h"
+#include "sampler/private.h"
 
 #define REGION_NAME_SIZE 64U
 

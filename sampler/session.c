@@ -1,6 +1,7 @@
 /* The life of a session: creation, calibration, reading, save and restore. */
 #include "sampler/session.h"
 
+#include "lib/base/assert.h"
 #include "sampler/overflow.h"
 #include "sampler/pace.h"
 
@@ -75,11 +76,54 @@ void bp_set_unwind_table(struct bp_session *session, const void *eh_frame_hdr)
     session->unwind_table = eh_frame_hdr;
 }
 
+const struct pmu *session_pmu(const struct bp_session *session)
+{
+    return &session->counters.pmu;
+}
+
+const struct claim *session_claim(const struct bp_session *session)
+{
+    return &session->counters.claim;
+}
+
+const struct event_list *session_events(const struct bp_session *session)
+{
+    return &session->counters.list;
+}
+
+const struct schedule *session_schedule(const struct bp_session *session)
+{
+    return &session->counters.schedule;
+}
+
+bool session_is_running(const struct bp_session *session)
+{
+    return counters_running(&session->counters);
+}
+
+struct direct_nmi *session_direct_nmi(struct bp_session *session)
+{
+    return &session->nmi;
+}
+
+void session_choose_pass(struct bp_session *session, unsigned pass)
+{
+    ASSERT(pass < session->counters.schedule.count && session->counters.state == COUNTERS_UNLOADED);
+    session->counters.pass = pass;
+}
+
+/*
+ * Calibration. Part of each start, stop and pause runs while the counters count. The functions below make
+ * those calls with nothing in between, and what the counters then show is subtracted from every real window.
+ * That is exact only if they compile to the same calls and jumps as real callers do;
+ * tests/commands/library.bats checks.
+ */
+
 static void start_and_stop(void *session)
 {
     bp_start(session);
     bp_stop(session);
-    __asm__ volatile(""); /* a call and not a jump, as callers will have */
+    __asm__ volatile(""); /* keeps bp_stop() a call, as in real callers, and not a tail jump */
 }
 
 static void do_nothing(struct bp_session *session, void *argument)
@@ -87,24 +131,24 @@ static void do_nothing(struct bp_session *session, void *argument)
     (void)session, (void)argument;
 }
 
-/* Called as a function of another file would be. */
+/* Stops the compiler from specializing a function, which it could not do for one in another file. */
 #if __has_attribute(noipa)
 #define OPAQUE __attribute__((noipa))
 #else
 #define OPAQUE __attribute__((noinline, used))
 #endif
 
-/* Has the shape of the public calls that pause, down to their jump into session_pause(). */
+/* Like bp_region_begin(), it only passes its arguments on to session_pause(), by a tail jump. */
 static OPAQUE void pause_for_nothing(struct bp_session *session, void *argument)
 {
     session_pause(session, argument, do_nothing);
 }
 
-/* One start-stop window and one pause, of which session_prepare() takes the former off again. */
+/* One start-stop window and one pause. calibrate() subtracts the former, which leaves the cost of a pause. */
 static void start_pause_and_stop(void *session)
 {
     void *argument = session;
-    __asm__("" : "+r"(argument));
+    __asm__("" : "+r"(argument)); /* hides that the two arguments are equal */
     bp_start(session);
     pause_for_nothing(session, argument);
     bp_stop(session);
@@ -114,7 +158,7 @@ static void start_pause_and_stop(void *session)
 static bool calibrate(struct bp_session *session, void (*window)(void *), void *context)
 {
     struct counters *counters = &session->counters;
-    struct text error = text_over(session->error, sizeof session->error);
+    struct text error = session_error(session);
     if (!counters_enter(counters, &error) ||
         !counters_calibrate(counters, WINDOW_START_STOP, start_and_stop, session, &error) ||
         !counters_calibrate(counters, WINDOW_PAUSE, start_pause_and_stop, session, &error))
@@ -126,13 +170,25 @@ static bool calibrate(struct bp_session *session, void (*window)(void *), void *
     return !window || counters_calibrate(counters, WINDOW_START_STOP, window, context, &error);
 }
 
+static void draw_first_period(struct bp_session *session, struct stream *stream)
+{
+    struct event_count *count = &session->counters.counts[stream->event];
+    session->stream_of[stream->event] = stream;
+    count->sampled = !stream_is_clock(session, stream);
+    if (count->sampled)
+        count->at_overflow = count->distance = pace_draw_by_rule(session, stream);
+    else
+        stream->clock_due = pace_draw(session, stream);
+}
+
 enum bp_status session_prepare(struct bp_session *session, void (*window)(void *), void *context)
 {
     struct counters *counters = &session->counters;
+    struct text error = session_error(session);
 
     /* Someone may have taken a counter since the session was created. */
     claim_survey(&counters->claim, &counters->pmu, &counters->platform);
-    if (session_schedule(session) != BP_OK)
+    if (!session_place_events(session, &error))
         return BP_ERR_BUSY;
     bool calibrated = calibrate(session, window, context);
     counters_leave(counters);
@@ -140,17 +196,8 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     if (!calibrated)
         return BP_ERR_HARDWARE;
 
-    for (struct stream *stream = session->streams; stream < session->streams + session->stream_count;
-         stream++) {
-        struct event_count *count = &counters->counts[stream->event];
-        if (stream_is_clock(session, stream)) {
-            stream->clock_due = pace_draw(session, stream);
-            continue;
-        }
-        count->stream = stream;
-        count->sampled = true;
-        count->at_overflow = count->distance = pace_draw_by_rule(session, stream);
-    }
+    for_each_stream (stream, session)
+        draw_first_period(session, stream);
     session->prepared = true;
     session->pauses = 0;
     session->started_tsc = tsc_read();
@@ -158,25 +205,25 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     return BP_OK;
 }
 
-struct reading {
+struct read_request {
     unsigned event;
     struct bp_count *count;
 };
 
 static void read_count(struct bp_session *session, void *argument)
 {
-    const struct reading *reading = argument;
-    counters_read(&session->counters, reading->event, reading->count);
-    for (unsigned i = 0; i < session->stream_count; i++)
-        if (session->streams[i].event == reading->event)
-            reading->count->samples = stream_taken(&session->streams[i]);
+    const struct read_request *request = argument;
+    const struct stream *stream = session->stream_of[request->event];
+    counters_read(&session->counters, request->event, request->count);
+    if (stream)
+        request->count->samples = stream_taken(stream) - stream->dumped.taken;
 }
 
 bool bp_read(struct bp_session *session, unsigned event, struct bp_count *count)
 {
     if (event >= session->counters.list.count)
         return false;
-    session_pause(session, &(struct reading){event, count}, read_count);
+    session_pause(session, &(struct read_request){event, count}, read_count);
     return true;
 }
 
@@ -197,7 +244,9 @@ void bp_restore(struct bp_session *session)
 {
     if (!session->prepared || session->counters.state != COUNTERS_UNLOADED)
         return;
-    counters_enter(&session->counters, NULL);
+    /* An event that the hardware now refuses reads as unsupported from here on, and bp_error() says why. */
+    struct text error = session_error(session);
+    counters_enter(&session->counters, &error);
     overflow_choose_handler(session);
     if (session->was_running)
         counters_start(&session->counters);

@@ -1,5 +1,5 @@
 /* Starting and stopping: the calls whose own instructions the counters see. */
-#include "sampler/session.h"
+#include "sampler/private.h"
 
 /* NOLINTBEGIN(misc-no-recursion): once, after preparing */
 static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *session)

@@ -7,17 +7,18 @@
 
 #define ROTATION_NS 4000000U /* the mean time that a pass stays on the counters */
 
-#define EARLY_SHARE 16U /* a tick this part of a period early will do */
+#define EARLY_SHARE 16U /* a tick counts as on time if it is early by one part in this many of a period */
 
 static struct stream *clock_stream(struct bp_session *session)
 {
-    for (unsigned i = 0; i < session->stream_count; i++)
-        if (stream_is_clock(session, &session->streams[i]))
-            return &session->streams[i];
+    for_each_stream (stream, session)
+        if (stream_is_clock(session, stream))
+            return stream;
     return NULL;
 }
 
-/* The caller's timer may be an ordinary interrupt, which an overflow's NMI could cut into. */
+/* The caller's timer may be an ordinary interrupt, which an overflow's NMI can interrupt. That NMI is the
+ * fences' partner. */
 static void hold_nmis(struct bp_session *session, bool held)
 {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -26,8 +27,7 @@ static void hold_nmis(struct bp_session *session, bool held)
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-/* A steady timer goes on ticking as fast when thinning has doubled the period, so not every tick is a sample.
- */
+/* Not every tick is a sample: a steady timer keeps its rate when thinning doubles the period. */
 static bool take_if_due(struct bp_session *session, struct stream *clock)
 {
     uint64_t now = counters_gross(&session->counters, clock->event);
@@ -43,14 +43,16 @@ void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t 
 {
     struct counters *counters = &session->counters;
     struct stream *clock = clock_stream(session);
+    struct text error = session_error(session);
     uint64_t shortest_stay = counters->platform.tsc_hz / (NS_PER_SECOND / ROTATION_NS) / 4;
 
     hold_nmis(session, true);
     if (clock && take_if_due(session, clock))
-        overflow_sample_clock(session, clock, ip, sp, fp);
+        overflow_add_sample(session, clock, ip, sp, fp, NULL);
     overflow_serve_stopped(session, ip, sp, fp);
+    /* An event that the hardware now refuses reads as unsupported from here on, and bp_error() says why. */
     if (counters->schedule.count > 1 && counters->ticks - counters->pass_began_ticks >= shortest_stay)
-        counters_rotate(counters, NULL);
+        counters_rotate(counters, &error);
     hold_nmis(session, false);
 }
 
@@ -63,9 +65,7 @@ uint64_t tick_next(struct bp_session *session)
         return max_u64(clock->clock_due - min_u64(now, clock->clock_due), clock->shortest / 4 + 1);
     }
     /* Jittered, so that no event keeps meeting the same phase of a periodic program. */
-    return session->counters.schedule.count > 1
-               ? ROTATION_NS / 2 + random_below(&session->random, ROTATION_NS)
-               : 0;
+    return session->counters.schedule.count > 1 ? jitter(&session->random, ROTATION_NS) : 0;
 }
 
 uint64_t tick_next_shared(struct bp_session *session)
@@ -73,8 +73,7 @@ uint64_t tick_next_shared(struct bp_session *session)
     const struct stream *clock = clock_stream(session);
     uint64_t mean = !clock ? ROTATION_NS
                            : (clock->asked ? clock->asked : NS_PER_SECOND / session->sampling.frequency) / 2;
-    mean = max_u64(mean, NS_PER_SECOND / PACE_MAX_HZ);
-    return mean / 2 + random_below(&session->random, mean);
+    return jitter(&session->random, max_u64(mean, NS_PER_SECOND / PACE_MAX_HZ));
 }
 
 static void tick_paused(struct bp_session *session, void *argument)

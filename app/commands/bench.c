@@ -3,7 +3,8 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/program_run.h"
-#include "app/program/nmi/supervisor.h"
+#include "app/program/supervisor.h"
+#include "arch/x86/core/access.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/core/microcode.h"
 #include "lab/bench/bench.h"
@@ -237,7 +238,7 @@ enum status command_bench(struct cpu *cpu, const struct settings *settings)
     uint64_t smis;
 
     bench.plan.platform.apic_read = NULL;
-    bench.pmu = &plan_session(&bench.plan)->counters.pmu;
+    bench.pmu = session_pmu(plan_session(&bench.plan));
     bench.counts_smis = msr_smi_count(bench.pmu, &smis);
     snprintf(outcome.variable, sizeof outcome.variable, "%.*s", (int)strcspn(sweep, "=<>&,\"'"), sweep);
 

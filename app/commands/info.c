@@ -36,12 +36,12 @@ static void survey_cpu(struct cpu *cpu, void *argument)
 {
     struct survey *survey = argument;
     struct bp_session *session = measure_open(cpu, 0);
-    const struct cpu_id *id = &session->counters.pmu.cpu;
+    const struct cpu_id *id = &session_pmu(session)->cpu;
     struct core_kind *kind = survey->kinds;
 
     while (kind < survey->kinds + survey->count &&
-           (kind->session->counters.pmu.cpu.core_type != id->core_type ||
-            kind->session->counters.pmu.cpu.native_model != id->native_model))
+           (session_pmu(kind->session)->cpu.core_type != id->core_type ||
+            session_pmu(kind->session)->cpu.native_model != id->native_model))
         kind++;
     if (kind == survey->kinds + survey->count && survey->count < MAX_CORE_TYPES) {
         survey->count++;
@@ -93,10 +93,10 @@ static void show_registers(const struct bp_session *session, bool json)
 
 static void show_kind(struct core_kind *kind, unsigned index, bool json)
 {
-    struct pmu pmu = kind->session->counters.pmu;
+    struct pmu pmu = *session_pmu(kind->session);
     const char *problem = bp_pmu_problem(kind->session);
     /* What CPUID promises and the registers do not keep is not shown as a PMU. */
-    if (!kind->session->counters.claim.present)
+    if (!session_claim(kind->session)->present)
         pmu = (struct pmu){.cpu = pmu.cpu, .core = pmu.core};
     describe_core_begin(&pmu, index, json);
     end_run(kind);
@@ -145,7 +145,7 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
     show_machine(cpu, json);
     if (settings->noise) {
         struct bp_session *session = measure_open(cpu, 0);
-        noise_watch(stdout, &session->counters.pmu, tsc_hz(), json);
+        noise_watch(stdout, session_pmu(session), tsc_hz(), json);
         measure_close(session);
     }
     fputs(json ? "}\n" : "", stdout);

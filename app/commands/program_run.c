@@ -75,7 +75,7 @@ void measure_add_event(struct event_record *total, const struct event_record *on
 
 static void record_pmu(const struct run *run)
 {
-    const struct pmu *pmu = &run->workers->session->counters.pmu;
+    const struct pmu *pmu = session_pmu(run->workers->session);
     const struct cpu *cpu = run->workers->cpu;
     char why[CAPTURE_MAX_STRING];
 

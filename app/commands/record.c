@@ -14,16 +14,15 @@
 
 #define LEAST_RING_BYTES BIT64(20) /* where the default is shared among CPUs */
 
-struct job {
+struct record_job {
     const struct settings *settings;
     struct run run;
     struct event_record totals[MAX_EVENTS];
-    uint32_t frames_sent;
 };
 
 static enum status open_session(struct worker *worker, void *argument)
 {
-    struct job *job = argument;
+    struct record_job *job = argument;
     const struct settings *settings = job->settings;
     bool is_first = worker == job->run.workers;
     struct bp_sampling sampling = {
@@ -53,16 +52,16 @@ static enum status open_session(struct worker *worker, void *argument)
     }
     if (status != BP_OK)
         return measure_refuse(session, status);
-    job->run.ticks = bit_count(session_sampled_counters(session)) < session->stream_count;
+    job->run.ticks = session_samples_clock(session);
     return is_first ? measure_check_events(session, settings) : STATUS_OK;
 }
 
 static enum status send_counts(struct worker *worker, void *argument)
 {
-    struct job *job = argument;
-    for (unsigned event = 0; event < worker->session->counters.list.count; event++) {
+    struct record_job *job = argument;
+    for (unsigned event = 0; event < session_events(worker->session)->count; event++) {
         struct event_record record;
-        dump_describe_event(worker->session, event, &record);
+        session_describe_event(worker->session, event, &record);
         measure_add_event(&job->totals[event], &record, worker == job->run.workers);
         if (job->run.worker_count > 1)
             capture_core_event(console_capture(), worker->cpu->index, event, &record);
@@ -70,85 +69,90 @@ static enum status send_counts(struct worker *worker, void *argument)
     return STATUS_OK;
 }
 
-static void send_image(const char *name, uintptr_t base, size_t size, const char *build_id)
+/* A function's symbol goes out with the first frame that falls in it, so a cut capture still has its names.
+ */
+struct symbol_sender {
+    struct encoder *encoder;
+    struct symbol_table {
+        struct symbols symbols;
+        bool *sent; /* by symbol */
+    } tables[2];    /* the program's, and bareperf.efi's */
+};
+
+static struct symbol_table symbol_table(struct symbols symbols)
 {
-    struct capture_writer *writer = console_capture();
-    capture_open(writer, RECORD_IMAGE);
-    capture_number(writer, base);
-    capture_number(writer, size);
-    capture_string(writer, name);
-    capture_string(writer, build_id);
-    capture_close(writer);
+    return (struct symbol_table){symbols, allocate(symbols.count, sizeof(bool))};
 }
 
-static int by_address(const void *left, const void *right)
+static void send_symbol(void *context, uint64_t address)
 {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-/* Only the functions that some frame is in, which the frames just sent tell us. */
-static void send_symbols(const struct program *program)
-{
-    const struct profile *profile = console_profile();
-    size_t count = profile->frames.count;
-    uint64_t *addresses = allocate(count, sizeof *addresses);
-    for (size_t i = 0; i < count; i++)
-        addresses[i] = profile->frames.items[i].address;
-    qsort(addresses, count, sizeof *addresses, by_address);
-
-    struct capture_writer *writer = console_capture();
-    const struct symbol *sent = NULL;
-    for (size_t i = 0; i < count; i++) {
-        const struct symbol *symbol = program_symbol(program, addresses[i]);
-        if (!symbol || symbol == sent)
+    struct symbol_sender *sender = context;
+    for (struct symbol_table *table = sender->tables; table < sender->tables + LENGTH(sender->tables);
+         table++) {
+        const struct symbol *symbol = symbols_find(table->symbols, address);
+        if (!symbol || table->sent[symbol - table->symbols.items])
             continue;
-        capture_open(writer, RECORD_SYMBOL);
-        capture_number(writer, symbol->address);
-        capture_number(writer, symbol->size);
-        capture_string(writer, symbol->name);
-        capture_close(writer);
-        sent = symbol;
+        table->sent[symbol - table->symbols.items] = true;
+        encode_symbol(sender->encoder, symbol->address, symbol->size, symbol->name);
     }
-    free(addresses);
 }
 
-static void report(struct job *job)
+static void send_samples(const struct run *run, struct encoder *encoder)
 {
-    struct run *run = &job->run;
-    const struct program *program = run->program;
+    struct symbol_sender sender = {
+        encoder, {symbol_table(run->program->symbols), symbol_table(program_own_symbols())}};
+    encoder->on_new_frame = send_symbol;
+    encoder->context = &sender;
+    for (const struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
+        dump_samples(worker->session, encoder, worker->cpu->index);
+    encoder->on_new_frame = NULL;
+    encoder->context = NULL;
+    for (size_t i = 0; i < LENGTH(sender.tables); i++)
+        free(sender.tables[i].sent);
+}
+
+static void send_images(const struct program *program, struct encoder *encoder)
+{
     char build_id[BUILD_ID_TEXT_SIZE];
     elf_build_id(&program->elf, build_id);
+    encode_image(encoder, &(struct image_record){.base = (uintptr_t)program->base,
+                                                 .size = program->size,
+                                                 .name = program->arguments[0],
+                                                 .build_id = build_id});
+    encode_image(encoder, &(struct image_record){.base = machine.firmware.image_base,
+                                                 .size = machine.firmware.image_size,
+                                                 .name = "bareperf.efi",
+                                                 .build_id = ""});
+    encoder_flush(encoder);
+}
+
+static void report(struct record_job *job)
+{
+    struct run *run = &job->run;
 
     measure_record_facts(run);
-    send_image(program->arguments[0], (uintptr_t)program->base, program->size, build_id);
-    send_image("bareperf.efi", machine.firmware.image_base, machine.firmware.image_size, "");
+    struct encoder *encoder = dump_begin_encoder(run->workers->session, console_capture());
+    send_images(run->program, encoder);
     run_on_each(run, send_counts, job);
-    for (unsigned event = 0; event < run->workers->session->counters.list.count; event++)
+    for (unsigned event = 0; event < session_events(run->workers->session)->count; event++)
         capture_event(console_capture(), event, &job->totals[event]);
 
-    /* In order of worth, should the line be cut: the report, the stacks, their names, and the samples. */
+    /* The samples are held back, so that the readable report gets out first if the serial line is cut. */
     console_hold();
-    for (unsigned i = 0; i < run->worker_count; i++)
-        dump_stacks(run->workers[i].session, console_capture(), &job->frames_sent);
-    send_symbols(program);
-    for (unsigned i = 0; i < run->worker_count; i++)
-        dump_samples(run->workers[i].session, console_capture(), run->workers[i].cpu->index);
+    send_samples(run, encoder);
 
-    /* The END record has to come last, but this report is of a whole capture. */
-    struct profile *profile = console_profile();
-    profile->ended = true;
-    struct report_options options = {.rows = job->settings->rows};
+    struct report_options options = {.rows = job->settings->rows, .before_end = true};
     /* A firmware's screen cannot be scrolled back. */
-    if (firmware_output_has_screen() && !options.rows)
-        options = (struct report_options){.rows = SUMMARY_ROWS, .keys = SORT_SYMBOL};
-    report_profile(stdout, profile, &options);
-    profile->ended = false;
+    if (firmware_output_has_screen() && !options.rows) {
+        options.rows = SUMMARY_ROWS;
+        options.keys = SORT_SYMBOL;
+    }
+    report_profile(stdout, console_profile(), &options);
 }
 
 enum status command_record(struct cpu *cpu, const struct settings *settings)
 {
-    struct job job = {.settings = settings};
+    struct record_job job = {.settings = settings};
     enum status status = measure_begin_run(&job.run, cpu, settings);
     if (status == STATUS_OK)
         status = run_on_each(&job.run, open_session, &job);

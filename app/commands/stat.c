@@ -7,7 +7,6 @@
 #include "lib/report/report.h"
 #include "pmu/driver/vpmu_query.h"
 #include "runtime/console.h"
-#include "sampler/dump.h"
 
 #define DEFAULT_EVENTS "cycles,instructions,branches,branch-misses"
 #define EXACT_EVENTS   "instructions,branches,L1-dcache-loads,L1-dcache-stores"
@@ -20,7 +19,7 @@ struct series {
     long double values, enabled_ns, running_ns;
 };
 
-struct job {
+struct stat_job {
     const struct settings *settings;
     const char *events;
     struct run run;
@@ -67,41 +66,39 @@ static const struct event_record *summarize(struct series *series)
 
 static enum status open_session(struct worker *worker, void *argument)
 {
-    struct job *job = argument;
+    struct stat_job *job = argument;
     free(worker->session);
     worker->session = measure_open(worker->cpu, 0);
     enum bp_status added = bp_add(worker->session, job->events);
     if (added != BP_OK)
         return measure_refuse(worker->session, added);
 
-    struct counters *counters = &worker->session->counters;
-    counters->pass = job->pass % counters->schedule.count;
-    job->event_count = counters->list.count;
-    job->pass_count =
-        job->settings->passes ? (unsigned)max_u64(job->pass_count, counters->schedule.count) : 1;
-    job->run.ticks |= !job->settings->passes && counters->schedule.count > 1;
+    unsigned passes = session_schedule(worker->session)->count;
+    session_choose_pass(worker->session, job->pass % passes);
+    job->event_count = session_events(worker->session)->count;
+    job->pass_count = job->settings->passes ? (unsigned)max_u64(job->pass_count, passes) : 1;
+    job->run.ticks |= !job->settings->passes && passes > 1;
     return STATUS_OK;
 }
 
 struct round {
-    struct job *job;
+    struct stat_job *job;
     struct event_record (*records)[MAX_EVENTS]; /* by worker */
 };
 
-/* With --passes, a count comes from the first pass that has the event. Until then it stands as not counted.
- */
+/* With --passes, a count comes from the first pass that has the event. Until then it is "not counted". */
 static enum status collect(struct worker *worker, void *argument)
 {
     const struct round *round = argument;
-    const struct job *job = round->job;
+    const struct stat_job *job = round->job;
     for (unsigned event = 0; event < job->event_count; event++)
-        if (job->pass == 0 || schedule_first_pass(&worker->session->counters.schedule, event) == job->pass)
-            dump_describe_event(worker->session, event, &round->records[worker - job->run.workers][event]);
+        if (job->pass == 0 || schedule_first_pass(session_schedule(worker->session), event) == job->pass)
+            session_describe_event(worker->session, event, &round->records[worker - job->run.workers][event]);
     return STATUS_OK;
 }
 
 /* All the passes, once. */
-static enum status run_round(struct job *job)
+static enum status run_round(struct stat_job *job)
 {
     struct run *run = &job->run;
     struct round round = {job, allocate(run->worker_count, sizeof *round.records)};
@@ -135,7 +132,7 @@ static char *exact_events(const struct cpu *cpu)
     char *events = allocate(sizeof EXACT_EVENTS, 1);
     struct text text = text_over(events, sizeof EXACT_EVENTS);
     struct bp_session *session = measure_open(cpu, 0);
-    const struct event_list *list = &session->counters.list;
+    const struct event_list *list = session_events(session);
 
     bp_add(session, EXACT_EVENTS);
     for (const struct event *event = list->events; event < list->events + list->count; event++)
@@ -145,7 +142,7 @@ static char *exact_events(const struct cpu *cpu)
     return events;
 }
 
-static enum status check(struct job *job)
+static enum status check(struct stat_job *job)
 {
     enum status status = run_on_each(&job->run, open_session, job);
     const struct bp_session *session = job->run.workers->session;
@@ -157,7 +154,7 @@ static enum status check(struct job *job)
     return status == STATUS_OK ? measure_check_events(session, job->settings) : status;
 }
 
-static void report(struct job *job)
+static void report(struct stat_job *job)
 {
     measure_record_facts(&job->run);
     for (unsigned event = 0; event < job->event_count; event++)
@@ -188,7 +185,7 @@ enum status command_stat(struct cpu *cpu, const struct settings *settings)
     char *events = measure_asked_events(settings);
     if (!events)
         events = settings->exact_only ? exact_events(cpu) : format_string(DEFAULT_EVENTS);
-    struct job job = {.settings = settings, .events = events};
+    struct stat_job job = {.settings = settings, .events = events};
 
     enum status status = measure_begin_run(&job.run, cpu, settings);
     job.series = allocate(1 + job.run.worker_count, sizeof *job.series);

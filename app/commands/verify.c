@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
+#include "arch/x86/core/access.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/core/microcode.h"
 #include "lib/util/alloc.h"
@@ -52,8 +53,8 @@ static void show_machine(const struct rig *rig, const struct caches *caches)
 /* The session has never been started, and only tells of the PMU and the events. */
 static enum status run(struct cpu *cpu, const struct bp_session *session, const char *events)
 {
-    const struct counters *counters = &session->counters;
-    struct rig rig = {cpu, counters->platform, counters->pmu, .counters = counters->claim.present};
+    struct rig rig = {cpu, machine_platform(cpu), *session_pmu(session),
+                      .counters = session_claim(session)->present};
     struct caches caches = caches_of(&rig.pmu.cpu);
     enum status status;
 
@@ -61,7 +62,8 @@ static enum status run(struct cpu *cpu, const struct bp_session *session, const 
     if (!benchmarks_open(&rig.benchmarks, &caches, &machine.paging))
         status = fail(STATUS_FAILED, "there is no room for the pointer chases; try more --memory");
     else
-        status = events ? verify_responses(&rig, events, counters->list.count) : verify_known_answers(&rig);
+        status = events ? verify_responses(&rig, events, session_events(session)->count)
+                        : verify_known_answers(&rig);
     benchmarks_close(&rig.benchmarks);
     return status;
 }

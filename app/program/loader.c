@@ -136,8 +136,13 @@ enum status program_open(struct program *program, char **arguments)
     return STATUS_OK;
 }
 
+struct symbols program_own_symbols(void)
+{
+    return (struct symbols){own_symbols, own_symbol_count};
+}
+
 const struct symbol *program_symbol(const struct program *program, uint64_t address)
 {
     const struct symbol *symbol = program ? symbols_find(program->symbols, address) : NULL;
-    return symbol ? symbol : symbols_find((struct symbols){own_symbols, own_symbol_count}, address);
+    return symbol ? symbol : symbols_find(program_own_symbols(), address);
 }

@@ -40,5 +40,8 @@ void program_reset_thread(const struct program *program, const struct thread *th
 
 void program_close(struct program *program);
 
+/* Those of bareperf.efi. */
+struct symbols program_own_symbols(void);
+
 /* Looks in `program`, which may be NULL, and in bareperf.efi. */
 const struct symbol *program_symbol(const struct program *program, uint64_t address);

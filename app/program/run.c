@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/x86/core/access.h"
 #include "arch/x86/io.h"
 #include "arch/x86/tsc.h"
 #include "runtime/machine.h"
@@ -134,7 +135,8 @@ static void run_everywhere(struct run *run)
     for (struct worker *worker = leader + 1; worker < end; worker++) {
         while (!worker->call.done && leader->supervisor.stop == STOP_NONE)
             smp_halt();
-        /* The word to stop can find a CPU just about to enter the program. */
+        /* A stop request can reach a CPU just before it enters the program, and miss it. So it is repeated.
+         */
         for (; !worker->call.done; tsc_delay(REMIND_US))
             supervisor_stop_all(&leader->supervisor, STOP_WITH_OTHERS);
     }
@@ -227,6 +229,6 @@ enum status run_program(struct run *run)
     run->timer = leader->timer.device ? timer_name(&leader->timer) : NULL;
     supervisor_end(leader);
     for (const struct supervisor *supervisor = leader; supervisor; supervisor = supervisor->next)
-        run->foreign_nmis += supervisor->foreign_nmis;
+        run->foreign_nmis += supervisor->dispatcher.foreign;
     return conclude(run);
 }

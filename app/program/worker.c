@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "app/input.h"
+#include "arch/x86/core/access.h"
 #include "arch/x86/io.h"
 #include "runtime/console.h"
 #include "runtime/machine.h"

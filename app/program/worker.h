@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/program/loader.h"
-#include "app/program/nmi/supervisor.h"
+#include "app/program/supervisor.h"
 #include "arch/x86/smp.h"
 
 struct worker {

@@ -1,5 +1,7 @@
-/* Intel SDM vol. 3A, "Protected-Mode Memory Management", "64-Bit Mode IDT" and "Task Management in 64-bit
- * Mode". */
+/*
+ * Intel SDM vol. 3A, "Protected-Mode Memory Management", "64-Bit Mode IDT" and "Task Management in 64-bit
+ * Mode".
+ */
 #include "arch/x86/cpu.h"
 
 #include "arch/x86/core/access.h"
@@ -86,16 +88,17 @@ struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_
     return cpu;
 }
 
-static enum bp_nmi pass_on(void)
+/* Context: NMI. */
+static enum bp_nmi handle_nothing(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
+    (void)self, (void)ip, (void)sp, (void)fp;
     return BP_NMI_FOREIGN;
 }
 
-void cpu_set_direct_nmi(struct cpu *cpu, void *direct)
+void cpu_set_direct_nmi(struct cpu *cpu, struct direct_nmi *direct)
 {
-    static enum bp_nmi (*nobody)(void) = pass_on;
-    ((volatile struct stack_anchor *)anchor_address(cpu, STACK_NMI))->direct =
-        direct ? direct : (void *)&nobody;
+    static struct direct_nmi none = {handle_nothing};
+    ((volatile struct stack_anchor *)anchor_address(cpu, STACK_NMI))->direct = direct ? direct : &none;
 }
 
 struct descriptor_tables cpu_live_tables(void)

@@ -53,14 +53,14 @@ struct cpu {
     uint64_t page_table;
     struct apic apic;
     unsigned index;
-    bool keeps_apic_mode; /* as the firmware is still there */
+    bool keeps_apic_mode; /* do not switch to x2APIC, as the firmware will run again */
 
-    /* Both run with the vector registers of the interrupted code, and may change the frame to resume
+    /* Nothing saves the interrupted code's vector registers for these. Both may change the frame, to resume
      * elsewhere. */
     fault_handler *on_fault;
-    void (*on_nmi)(void *context, struct return_frame *frame, uint64_t rbp, unsigned verdict);
+    void (*on_nmi)(void *context, struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict);
     void *context;
-    volatile uint64_t shared_nmis; /* those that went past the direct handler */
+    volatile uint64_t shared_nmis; /* NMIs that the direct handler did not serve */
 
     struct call *volatile call; /* a parked CPU's mailbox */
     volatile bool online;
@@ -72,14 +72,15 @@ struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_
 /* Makes the calling processor that CPU: its tables, APIC and vector units. */
 void cpu_load(struct cpu *cpu);
 
-/* The caller's, once it is loaded. */
+/* The CPU that the caller runs on, once cpu_load() has run there. */
 struct cpu *cpu_current(void);
 
-/* Loads it, and continues in `then`, on its stack. */
+/* Calls cpu_load(), and continues in `then` on the CPU's own stack. */
 _Noreturn void cpu_enter(struct cpu *cpu, void (*then)(struct cpu *cpu));
 
-/* `direct` sees each NMI first (struct stack_anchor). NULL sends them all straight to on_nmi. */
-void cpu_set_direct_nmi(struct cpu *cpu, void *direct);
+/* `direct` sees each NMI first, and on_nmi only those that it does not serve. With NULL, on_nmi sees them
+ * all. */
+void cpu_set_direct_nmi(struct cpu *cpu, struct direct_nmi *direct);
 
 /* Rounding, exception masks and the thread pointer, as a new program expects them. */
 void cpu_reset_for_program(void *thread_pointer);

@@ -4,7 +4,7 @@
 
 #define BP_NMI_SERVED 1
 
-/* The hot path of sampling: it saves only what C may destroy, and calls the session's handler with no go-between. */
+/* The hot path of sampling: saves only what C may destroy, and calls the CPU's struct direct_nmi. */
 function nmi_stub
     push_scratch
     cld
@@ -20,11 +20,11 @@ function nmi_stub
 2:  lea NMI_SAVED_BYTES(%rsp), %rdi
     mov %rbp, %rsi
     mov %eax, %edx
-    call nmi_dispatch
+    call trap_shared_nmi
     jmp 1b
 end nmi_stub
 
-/* Vectors 8, 10 to 14, 17, 21, 29 and 30 come with an error code, unless INT raised them. So look, not assume. */
+/* Vectors 8, 10 to 14, 17, 21, 29 and 30 come with an error code, unless INT raised them. So trap_entry looks. */
     .balign TRAP_STUB_BYTES
 function trap_stubs
     .set vector, 0

@@ -6,6 +6,9 @@
 #include "lib/base/bits.h"
 
 _Static_assert(NMI_SAVED_BYTES + sizeof(struct return_frame) == NMI_ANCHOR_OFFSET, "nmi_stub disagrees");
+_Static_assert(offsetof(struct stack_anchor, direct) == 0, "nmi_stub disagrees");
+_Static_assert(offsetof(struct direct_nmi, handle) == 0, "nmi_stub disagrees");
+_Static_assert(offsetof(struct return_frame, rsp) == 24, "nmi_stub disagrees");
 _Static_assert(BP_NMI_SERVED == 1, "nmi_stub disagrees");
 
 static struct cpu *cpu_of(const struct return_frame *frame)
@@ -13,7 +16,7 @@ static struct cpu *cpu_of(const struct return_frame *frame)
     return ((const struct stack_anchor *)(frame + 1))->cpu;
 }
 
-void nmi_dispatch(struct return_frame *frame, uint64_t rbp, unsigned verdict)
+void trap_shared_nmi(struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict)
 {
     struct cpu *cpu = cpu_of(frame);
     cpu->shared_nmis++;

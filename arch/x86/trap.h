@@ -3,11 +3,11 @@
 
 #define TRAP_STUB_BYTES   16
 #define NMI_SAVED_BYTES   72  /* the nine registers that a C function may destroy */
-#define NMI_ANCHOR_OFFSET 112 /* from there, past the hardware's frame, to struct stack_anchor */
+#define NMI_ANCHOR_OFFSET 112 /* from those, past the hardware's frame, to struct stack_anchor */
 
 #ifndef __ASSEMBLER__
 
-#include <stdint.h>
+#include "arch/x86/core/direct_nmi.h"
 
 enum vector {
     VECTOR_NMI = 2,
@@ -23,7 +23,7 @@ struct return_frame {
 
 /* Lies just above each interrupt stack, so that a handler finds its CPU whatever a program did to GS. */
 struct stack_anchor {
-    void *direct; /* NMI: begins with a function to call first, with itself, RIP, RSP and RBP */
+    struct direct_nmi *direct; /* on the NMI stack: what nmi_stub calls first */
     struct cpu *cpu;
 };
 
@@ -37,8 +37,8 @@ extern const char trap_stubs[], nmi_stub[];
 
 void trap_dispatch(struct trap_frame *frame);
 
-/* For an NMI that the direct handler did not settle; `verdict` is what that returned. */
-void nmi_dispatch(struct return_frame *frame, uint64_t rbp, unsigned verdict);
+/* Context: NMI, when the direct handler did not return BP_NMI_SERVED. `verdict` is what it did return. */
+void trap_shared_nmi(struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict);
 
 /* "#PF page fault" */
 const char *trap_name(uint64_t vector);

@@ -8,17 +8,16 @@
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/tsc.h"
-#include "lib/base/random.h"
 #include "lib/base/scale.h"
 #include "runtime/machine.h"
 #include "runtime/measure.h"
+#include "sampler/jitter.h"
 
 #define MSR_SMI_COUNT  0x34U
 #define PC_IOAPIC      0xFEC00000U
 #define PC_HPET        0xFED00000U
 #define PC_TIMER_PIN   2U
 #define RING_BYTES     BIT64(17) /* samples only pass through it */
-#define ECHO_NS        50000U
 #define PROOF_PERIODS  20U
 #define MAX_HALVINGS   10U
 #define DEFAULT_EVENTS "instructions,branches"
@@ -33,7 +32,7 @@ static volatile enum {
     SAMPLING
 } state;
 static volatile uint64_t overflows;
-static uint64_t random_state = 1, last_tick, echo_ticks;
+static uint64_t random_state = 1, last_tick;
 
 static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
 {
@@ -45,7 +44,7 @@ static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers 
 static void arm_timer(void)
 {
     uint64_t period = sampling.period_ns << min_u64(sampling.journal.halvings, MAX_HALVINGS);
-    timer_arm(&timer, period / 2 + random_below(&random_state, period));
+    timer_arm(&timer, jitter(&random_state, period));
 }
 
 /* Reference cycles run at the TSC's rate unless halted, so what the TSC has gained on them was halted time.
@@ -53,69 +52,43 @@ static void arm_timer(void)
 static void add_clock_overflow(uint64_t now, uint64_t awake, struct registers at)
 {
     static uint64_t cost_before;
-    awake += sampling.cost_ticks - cost_before; /* the counter was paused for that */
-    cost_before = sampling.cost_ticks;
+    awake += sampling.dispatcher.cost_ticks - cost_before; /* the counter was paused for that */
+    cost_before = sampling.dispatcher.cost_ticks;
     if (now - last_tick > awake + awake / 4)
         add(now - awake, WALL_TIME_EVENT, 0, (struct registers){HALTED_ADDRESS, 0, 0});
     add(now, WALL_TIME_EVENT, 0, at);
     last_tick = now;
 }
 
-/* The library serves the overflows, and we take over the samples that it puts in its ring. */
-static enum bp_nmi serve_counters(uint64_t now, struct registers at)
+/* The library serves the overflows, and we take over its samples. */
+static void add_overflow(void *context, const struct sample *sample)
 {
-    struct bp_session *session = sampling.session;
-    uint64_t awake = session->stream_count ? session->streams[session->stream_count - 1].armed : 0;
-    enum bp_nmi verdict = bp_nmi(session, at.ip, at.sp, at.fp);
-    for (struct sample *sample = session->ring.first; sample < session->ring.head;
-         sample = sample_next(sample)) {
-        overflows++;
-        if (sample_event(sample) == sampling.event_count)
-            add_clock_overflow(now, awake, at);
-        else
-            add(now, sample_event(sample) + 1, sample_weight(sample), at);
-    }
-    session->ring.head = session->ring.first;
-    return verdict;
-}
-
-struct nmi {
-    uint64_t tsc;
-    struct registers at;
-    bool served;
-};
-
-/* NMIs merge, so every source is asked every time. */
-static void serve_all(struct bp_session *session, void *argument)
-{
-    struct nmi *nmi = argument;
-    nmi->served = session && serve_counters(nmi->tsc, nmi->at) != BP_NMI_FOREIGN;
-    if (state == SAMPLING && timer_expired(&timer)) {
-        nmi->served = true;
-        add(nmi->tsc, WALL_TIME_EVENT, 0, nmi->at);
-        arm_timer();
-    }
+    const struct nmi *nmi = context;
+    const struct registers at = {nmi->ip, nmi->sp, nmi->fp};
+    overflows++;
+    if (sample->event == sampling.event_count)
+        add_clock_overflow(nmi->tsc, sample->weight, at);
+    else
+        add(nmi->tsc, sample->event + 1, sample->period, at);
 }
 
 /* Context: NMI. The counters are paused meanwhile, so that they count the firmware and not us. */
+static unsigned serve_nmi(void *context, const struct nmi *nmi)
+{
+    (void)context;
+    if (nmi->pmu == BP_NMI_SERVED)
+        session_drain(sampling.session, add_overflow, (void *)nmi);
+    if (nmi->timer_expired) {
+        add(nmi->tsc, WALL_TIME_EVENT, 0, (struct registers){nmi->ip, nmi->sp, nmi->fp});
+        arm_timer();
+    }
+    return state == PROBING;
+}
+
 static bool on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
-    static struct nmi last;
-    struct nmi nmi = {tsc_read(), {ip, sp, fp}, false};
-    if (sampling.session)
-        session_pause(sampling.session, &nmi, serve_all);
-    else
-        serve_all(NULL, &nmi);
-
-    /* Of two sources, one may be served in the other's NMI, and its own then follows at once. */
-    bool is_echo = sampling.session && last.served && (ip == last.at.ip || nmi.tsc - last.tsc < echo_ticks);
-    bool ours = nmi.served || is_echo || state == PROBING;
     cpu->shared_nmis++;
-    sampling.foreign_nmis += !ours;
-    last = nmi;
-    last.tsc = tsc_read();
-    sampling.cost_ticks += last.tsc - nmi.tsc;
-    return ours;
+    return nmi_dispatch(&sampling.dispatcher, &(struct nmi){.ip = ip, .sp = sp, .fp = fp});
 }
 
 /* Before ACPI's MADT is published, all there is to go by is where PCs have these things. */
@@ -156,9 +129,9 @@ static enum status open_session(const struct settings *settings, const char *ask
     enum bp_status status =
         settings->command == COMMAND_STAT ? bp_add(session, events) : bp_sample(session, events, &how);
     free(events);
-    if (status == BP_OK && bit_count(session_sampled_counters(session)) < session->stream_count)
+    if (status == BP_OK && session_samples_clock(session))
         return fail(STATUS_BAD_INPUT, "wall time is always sampled here, so leave the clock out of -e");
-    if (status == BP_OK && session->counters.schedule.count > 1)
+    if (status == BP_OK && session_schedule(session)->count > 1)
         return fail(STATUS_BAD_INPUT, "under boot services the events must all fit the counters at once");
     if (status == BP_OK)
         status = session_prepare(session, NULL, NULL);
@@ -167,8 +140,8 @@ static enum status open_session(const struct settings *settings, const char *ask
     if (status != BP_OK)
         return measure_refuse(session, status);
 
-    sampling.event_count = session->counters.list.count - as_clock;
-    sampling.session = session;
+    sampling.event_count = session_events(session)->count - as_clock;
+    sampling.dispatcher.session = sampling.session = session;
     if (as_clock)
         return prove_overflows();
     return measure_check_events(session, settings);
@@ -185,7 +158,7 @@ enum status sampling_open(const struct settings *settings)
     cpu = allocate(1, sizeof *cpu);
     apic_find(&cpu->apic);
     sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
-    echo_ticks = scale(ECHO_NS, tsc_hz(), NS_PER_SECOND);
+    sampling.dispatcher = nmi_dispatcher(serve_nmi, NULL);
     if (!idt_hook(allocate(1, sizeof(struct idt_hook_memory)), on_nmi))
         return fail(STATUS_FAILED, "the firmware's GDT or TSS has no room for an NMI stack");
 
@@ -207,6 +180,7 @@ void sampling_start(uint64_t limit_ns)
     sampling.began = last_tick = tsc_read();
     sampling.deadline = sampling.began + scale(limit_ns, tsc_hz(), NS_PER_SECOND);
     state = SAMPLING;
+    sampling.dispatcher.timer = &timer;
     if (timer.device)
         timer_arm(&timer, sampling.period_ns);
     if (sampling.session)
@@ -238,6 +212,7 @@ void sampling_close(void)
 {
     uint64_t smis = 0;
     state = PROBING;
+    sampling.dispatcher.timer = NULL;
     if (sampling.session)
         bp_destroy(sampling.session);
     sampling.ended = tsc_read();

@@ -4,13 +4,14 @@
 #include "arch/x86/timer.h"
 #include "dxe/nmi/journal.h"
 #include "lib/job/settings.h"
-#include "sampler/session.h"
+#include "runtime/nmi/dispatch.h"
 
 struct sampling {
     struct journal journal;
     uint64_t period_ns, began, ended, deadline; /* all but the first are TSC readings */
     const char *clock_name;                     /* NULL if only counting */
-    uint64_t cost_ticks, foreign_nmis, lost;
+    struct nmi_dispatcher dispatcher;
+    uint64_t lost;
     uint64_t smis;
     bool counts_smis;
 

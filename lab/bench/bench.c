@@ -2,39 +2,47 @@
 
 #include <stdlib.h>
 
+#include "arch/x86/core/access.h"
 #include "pmu/driver/vpmu_query.h"
+#include "sampler/raw.h"
 
 #define MAX_ATTEMPTS     10U
 #define SHORTEST_SMI_US  10U /* entering and leaving SMM alone takes longer */
 #define FREQUENCY_ROUNDS 200000U
 
-struct run {
+struct trial {
     uint64_t ticks;
     bool hit; /* by an SMI that was counted, or an NMI */
     uint64_t values[MAX_SOURCES];
 };
 
-static struct reading reading_of(const struct probe *probe)
+/* The TSC and MSRs are 64 bits wide, and have no index. */
+static struct raw_counter counter_of(const struct measurement *measurement, unsigned output)
 {
-    if (!probe->session)
-        return (struct reading){.sources = {probe->source}, .source_count = 1};
-    const struct counters *counters = &probe->session->counters;
-    struct reading reading = {counters->global_control, counters->global_on, counters->global_off, {{0}}, 0};
-    for (; !reading.switch_msr && reading.source_count < probe->count; reading.source_count++)
-        reading.sources[reading.source_count] =
-            (struct source){SOURCE_PMC, counters->counts[probe->outputs[reading.source_count].event].pmc};
-    return reading;
+    return measurement->session ? raw_counter(measurement->session, measurement->outputs[output].event)
+                                : (struct raw_counter){.mask = UINT64_MAX};
 }
 
-static bool run_once(struct bench *bench, const struct probe *probe, struct run *run)
+static struct readout readout_of(const struct measurement *measurement)
 {
-    const struct event_count *counts = probe->session ? probe->session->counters.counts : NULL;
-    bool switched = counts && probe->session->counters.global_control;
+    if (!measurement->session)
+        return (struct readout){.sources = {measurement->source}, .source_count = 1};
+    struct raw_switch control = raw_switch(measurement->session);
+    struct readout readout = {.switch_msr = control.msr, .on = control.on, .off = control.off};
+    for (; !readout.switch_msr && readout.source_count < measurement->count; readout.source_count++)
+        readout.sources[readout.source_count] =
+            (struct source){SOURCE_PMC, counter_of(measurement, readout.source_count).pmc};
+    return readout;
+}
+
+static bool run_once(struct bench *bench, const struct measurement *measurement, struct trial *run)
+{
+    bool switched = measurement->session && raw_switch(measurement->session).msr;
     struct slots *slots = bench->code.slots;
     uint64_t smis = 0, smis_after = 0, nmis = *bench->nmis;
 
-    for (unsigned i = 0; switched && i < probe->count; i++)
-        slots->before[i] = pmc_read(counts[probe->outputs[i].event].pmc);
+    for (unsigned i = 0; switched && i < measurement->count; i++)
+        slots->before[i] = pmc_read(counter_of(measurement, i).pmc);
     if (bench->counts_smis)
         msr_smi_count(bench->pmu, &smis);
     uint64_t began = tsc_read();
@@ -45,16 +53,16 @@ static bool run_once(struct bench *bench, const struct probe *probe, struct run 
         msr_smi_count(bench->pmu, &smis_after);
     run->hit = smis != smis_after || nmis != *bench->nmis;
 
-    for (unsigned i = 0; i < probe->count; i++) {
-        const struct event_count *count = counts ? &counts[probe->outputs[i].event] : NULL;
-        uint64_t after = switched ? pmc_read(count->pmc) : slots->after[i];
-        run->values[i] = (after - slots->before[i]) & (count ? count->mask : UINT64_MAX);
+    for (unsigned i = 0; i < measurement->count; i++) {
+        struct raw_counter counter = counter_of(measurement, i);
+        uint64_t after = switched ? pmc_read(counter.pmc) : slots->after[i];
+        run->values[i] = (after - slots->before[i]) & counter.mask;
     }
     return true;
 }
 
 /* With no SMI count, an SMI shows as a run that took far longer than most. */
-static uint64_t longest_clean_run(const struct bench *bench, const struct run *runs, uint64_t *scratch)
+static uint64_t longest_clean_run(const struct bench *bench, const struct trial *runs, uint64_t *scratch)
 {
     size_t count = bench->settings->measurements;
     if (bench->counts_smis)
@@ -67,14 +75,14 @@ static uint64_t longest_clean_run(const struct bench *bench, const struct run *r
            max_u64(bench->plan.platform.tsc_hz / 1000000 * SHORTEST_SMI_US, 3 * (upper_quartile - usual));
 }
 
-static enum status redo_disturbed(struct bench *bench, const struct probe *probe, struct run *runs,
-                                  uint64_t *scratch)
+static enum status redo_disturbed(struct bench *bench, const struct measurement *measurement,
+                                  struct trial *runs, uint64_t *scratch)
 {
     uint64_t longest = longest_clean_run(bench, runs, scratch);
-    for (struct run *run = runs; run < runs + bench->settings->measurements; run++) {
+    for (struct trial *run = runs; run < runs + bench->settings->measurements; run++) {
         for (unsigned attempt = 1; (run->hit || run->ticks > longest) && attempt < MAX_ATTEMPTS; attempt++) {
             bench->redone++;
-            if (!run_once(bench, probe, run))
+            if (!run_once(bench, measurement, run))
                 return STATUS_FAILED;
         }
         if (run->hit)
@@ -86,25 +94,26 @@ static enum status redo_disturbed(struct bench *bench, const struct probe *probe
     return STATUS_OK;
 }
 
-static enum status run_series(struct bench *bench, const struct probe *probe, const struct recipe *recipe,
-                              uint64_t warm_ups, struct run *runs, uint64_t *scratch)
+static enum status run_series(struct bench *bench, const struct measurement *measurement,
+                              const struct recipe *recipe, uint64_t warm_ups, struct trial *runs,
+                              uint64_t *scratch)
 {
     const char *flaw = emit_code(&bench->code, recipe);
     if (flaw)
         return fail(STATUS_BAD_INPUT, "%s", flaw);
     for (uint64_t i = 0; i < warm_ups + bench->settings->measurements; i++)
-        if (!run_once(bench, probe, &runs[i < warm_ups ? 0 : i - warm_ups]))
+        if (!run_once(bench, measurement, &runs[i < warm_ups ? 0 : i - warm_ups]))
             return STATUS_FAILED;
     bench->runs += bench->settings->measurements;
-    return redo_disturbed(bench, probe, runs, scratch);
+    return redo_disturbed(bench, measurement, runs, scratch);
 }
 
-static void reduce(const struct bench *bench, const struct probe *probe, const struct run *runs,
+static void reduce(const struct bench *bench, const struct measurement *measurement, const struct trial *runs,
                    uint64_t *scratch, struct result *results)
 {
     size_t count = bench->settings->measurements;
-    for (unsigned output = 0; output < probe->count; output++) {
-        unsigned metric = probe->outputs[output].metric;
+    for (unsigned output = 0; output < measurement->count; output++) {
+        unsigned metric = measurement->outputs[output].metric;
         for (size_t i = 0; i < 2 * count; i++) {
             scratch[i] = runs[i].values[output];
             if (bench->settings->verbose)
@@ -116,63 +125,46 @@ static void reduce(const struct bench *bench, const struct probe *probe, const s
 }
 
 /* Two series, so that all that is not the body cancels. */
-static enum status run_probe(struct bench *bench, const struct probe *probe, const struct point *point,
-                             uint64_t first_warm_ups, struct result *results)
+static enum status run_measurement(struct bench *bench, const struct measurement *measurement,
+                                   const struct point *point, uint64_t first_warm_ups, struct result *results)
 {
     const struct bench_settings *settings = bench->settings;
-    struct reading reading = reading_of(probe);
-    if (settings->no_mem && reading.source_count > MAX_NO_MEM_SOURCES)
+    struct readout readout = readout_of(measurement);
+    if (settings->no_mem && readout.source_count > MAX_NO_MEM_SOURCES)
         return fail(STATUS_BAD_INPUT, "-no_mem has registers for only %u counters at once",
                     MAX_NO_MEM_SOURCES);
 
     uint64_t unroll = settings->unroll, loops = settings->loops;
     struct recipe shorter = {
-        settings, point, &bench->areas, &reading, settings->basic ? 0 : unroll, settings->basic ? 0 : loops};
-    struct recipe longer = {settings, point, &bench->areas, &reading, settings->basic ? unroll : 2 * unroll,
+        settings, point, &bench->areas, &readout, settings->basic ? 0 : unroll, settings->basic ? 0 : loops};
+    struct recipe longer = {settings, point, &bench->areas, &readout, settings->basic ? unroll : 2 * unroll,
                             loops};
-    struct run *runs = allocate(2 * settings->measurements, sizeof *runs);
+    struct trial *runs = allocate(2 * settings->measurements, sizeof *runs);
     uint64_t *scratch = allocate(2 * settings->measurements, sizeof *scratch);
 
     enum status status =
-        run_series(bench, probe, &shorter, first_warm_ups + settings->warm_ups, runs, scratch);
+        run_series(bench, measurement, &shorter, first_warm_ups + settings->warm_ups, runs, scratch);
     if (status == STATUS_OK)
-        status =
-            run_series(bench, probe, &longer, settings->warm_ups, runs + settings->measurements, scratch);
+        status = run_series(bench, measurement, &longer, settings->warm_ups, runs + settings->measurements,
+                            scratch);
     if (status == STATUS_OK)
-        reduce(bench, probe, runs, scratch, results);
+        reduce(bench, measurement, runs, scratch, results);
     free(runs);
     free(scratch);
     return status;
 }
 
-static enum status enter_probe(struct bench *bench, const struct probe *probe)
+static enum status begin_measurement(struct bench *bench, const struct measurement *measurement)
 {
-    const char *label = bench->plan.metrics.items[probe->outputs[0].metric].label;
-    for (const struct msr_write *write = probe->writes.items;
-         write < probe->writes.items + probe->writes.count; write++)
+    const char *label = bench->plan.metrics.items[measurement->outputs[0].metric].label;
+    for (const struct msr_write *write = measurement->writes.items;
+         write < measurement->writes.items + measurement->writes.count; write++)
         if (!msr_change(&bench->journal, write->msr, write->value))
             return fail(STATUS_FAILED, "cannot measure %s: writing 0x%lx to MSR 0x%x raises #GP", label,
                         write->value, write->msr);
-    if (!probe->session)
-        return STATUS_OK;
-
-    struct counters *counters = &probe->session->counters;
-    counters->pass = probe->pass;
-    struct text error = text_over(probe->session->error, sizeof probe->session->error);
-    if (!counters_enter(counters, &error))
-        return fail(STATUS_FAILED, "%s", error.chars);
-    if (!counters->global_control)
-        counters_start(counters);
+    if (measurement->session && raw_load(measurement->session, measurement->pass) != BP_OK)
+        return fail(STATUS_FAILED, "%s", bp_error(measurement->session));
     return STATUS_OK;
-}
-
-static void leave_probe(const struct probe *probe)
-{
-    struct counters *counters = probe->session ? &probe->session->counters : NULL;
-    if (!counters || counters->state == COUNTERS_UNLOADED)
-        return;
-    counters_enable(counters, counters->global_control, false); /* a fault leaves them on */
-    counters_leave(counters);
 }
 
 enum status bench_measure(struct bench *bench, const struct point *point, struct result *results)
@@ -184,15 +176,16 @@ enum status bench_measure(struct bench *bench, const struct point *point, struct
     enum status status = bench->call(bench->context, bench->code.entry) ? STATUS_OK : STATUS_FAILED;
 
     uint64_t first_warm_ups = bench->settings->first_warm_ups;
-    for (size_t i = 0; status == STATUS_OK && i < bench->plan.probes.count; i++) {
-        const struct probe *probe = &bench->plan.probes.items[i];
+    for (size_t i = 0; status == STATUS_OK && i < bench->plan.measurements.count; i++) {
+        const struct measurement *measurement = &bench->plan.measurements.items[i];
         size_t changes = bench->journal.count;
-        if (!probe->count)
+        if (!measurement->count)
             continue;
-        status = enter_probe(bench, probe);
+        status = begin_measurement(bench, measurement);
         if (status == STATUS_OK)
-            status = run_probe(bench, probe, point, first_warm_ups, results);
-        leave_probe(probe);
+            status = run_measurement(bench, measurement, point, first_warm_ups, results);
+        if (measurement->session)
+            raw_unload(measurement->session);
         msr_undo(&bench->journal, changes);
         first_warm_ups = 0;
     }
@@ -209,6 +202,6 @@ double bench_frequency(struct bench *bench, bool *modelled)
         ;
     bp_destroy(session);
     bp_read(session, 0, &cycles);
-    *modelled = fidelity_of(&session->counters.list.events[0]) == FIDELITY_MODELLED;
+    *modelled = fidelity_of(&session_events(session)->events[0]) == FIDELITY_MODELLED;
     return cycles.time_running_ns ? 1e9 * (double)cycles.value / (double)cycles.time_running_ns : 0;
 }

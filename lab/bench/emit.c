@@ -81,7 +81,7 @@ static void move_scratch(struct emitter *out, uint8_t opcode)
 
 static void read_source(struct emitter *out, unsigned index, bool starting)
 {
-    const struct source *source = &out->recipe->reading->sources[index];
+    const struct source *source = &out->recipe->readout->sources[index];
     size_t slot = (starting ? offsetof(struct slots, before) : offsetof(struct slots, after)) +
                   index * sizeof(uint64_t);
 
@@ -106,23 +106,23 @@ static void read_source(struct emitter *out, unsigned index, bool starting)
 /* Destroys RAX, RCX and RDX. */
 static void set_counting(struct emitter *out, bool on)
 {
-    const struct reading *reading = out->recipe->reading;
+    const struct readout *readout = out->recipe->readout;
     PUT(out, LFENCE);
-    if (reading->switch_msr) {
-        uint64_t value = on ? reading->on : reading->off;
-        move_immediate(out, RCX, reading->switch_msr);
+    if (readout->switch_msr) {
+        uint64_t value = on ? readout->on : readout->off;
+        move_immediate(out, RCX, readout->switch_msr);
         move_immediate(out, RAX, (uint32_t)value);
         move_immediate(out, RDX, value >> 32);
         PUT(out, "\x0F\x30");
     }
-    for (unsigned i = 0; i < reading->source_count; i++)
+    for (unsigned i = 0; i < readout->source_count; i++)
         read_source(out, i, on);
 }
 
 static void begin_window(struct emitter *out)
 {
     bool no_mem = out->recipe->settings->no_mem;
-    for (unsigned i = 0; no_mem && i < out->recipe->reading->source_count; i++)
+    for (unsigned i = 0; no_mem && i < out->recipe->readout->source_count; i++)
         move_immediate(out, R8 + i, 0);
     if (!no_mem)
         move_scratch(out, STORE);
@@ -135,7 +135,7 @@ static void begin_window(struct emitter *out)
 static void end_window(struct emitter *out)
 {
     set_counting(out, false);
-    for (unsigned i = 0; out->recipe->settings->no_mem && i < out->recipe->reading->source_count; i++)
+    for (unsigned i = 0; out->recipe->settings->no_mem && i < out->recipe->readout->source_count; i++)
         move_slot(out, STORE, R8 + i, offsetof(struct slots, after) + i * sizeof(uint64_t), true);
 }
 
@@ -215,7 +215,7 @@ static void put_all(struct emitter *out)
     move_slot(out, STORE, RSP, offsetof(struct slots, rsp), true);
     for (unsigned number = RAX; number <= R15; number++)
         move_immediate(out, number, initial[number]);
-    if (out->recipe->reading)
+    if (out->recipe->readout)
         put_measured_run(out);
     else
         put_part(out, PART_ONE_TIME_INIT, 1);

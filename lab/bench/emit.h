@@ -10,7 +10,7 @@
 
 /* How a run is measured: by switching the counters on and off around it, or by reading values before and
  * after. */
-struct reading {
+struct readout {
     uint32_t switch_msr; /* 0 to read */
     uint64_t on, off;
     struct source {
@@ -33,7 +33,7 @@ struct recipe {
     const struct bench_settings *settings;
     const struct point *point;
     const struct areas *areas;
-    const struct reading *reading; /* NULL for the one-time init code alone */
+    const struct readout *readout; /* NULL for the one-time init code alone */
     uint64_t copies, loops;
 };
 

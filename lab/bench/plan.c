@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arch/x86/core/access.h"
 #include "pmu/driver/vpmu_query.h"
 #include "pmu/events/constraints.h"
 #include "pmu/model/registers.h"
@@ -25,7 +26,7 @@ void plan_free(struct plan *plan)
         free(plan->sessions.items[i]);
     free(plan->sessions.items);
     free(plan->metrics.items);
-    free(plan->probes.items);
+    free(plan->measurements.items);
 }
 
 static unsigned add_metric(struct plan *plan, const char *label)
@@ -37,31 +38,33 @@ static unsigned add_metric(struct plan *plan, const char *label)
 static void add_source(struct plan *plan, const char *label, struct source source, struct msr_writes writes)
 {
     unsigned metric = add_metric(plan, label);
-    *vector_add(&plan->probes) =
-        (struct probe){.source = source, .writes = writes, .count = 1, .outputs = {{0, metric}}};
+    *vector_add(&plan->measurements) =
+        (struct measurement){.source = source, .writes = writes, .count = 1, .outputs = {{0, metric}}};
 }
 
 /* `entries` runs beside the session's events, if they came from a file. */
 static void add_passes(struct plan *plan, struct bp_session *session, const struct file_entry *entries)
 {
-    const struct counters *counters = &session->counters;
-    size_t first_probe = plan->probes.count;
-    for (unsigned pass = 0; pass < counters->schedule.count; pass++)
-        *vector_add(&plan->probes) = (struct probe){.session = session, .pass = pass};
+    const struct event_list *list = session_events(session);
+    const struct schedule *schedule = session_schedule(session);
+    size_t first_measurement = plan->measurements.count;
+    for (unsigned pass = 0; pass < schedule->count; pass++)
+        *vector_add(&plan->measurements) = (struct measurement){.session = session, .pass = pass};
 
-    for (unsigned i = 0; i < counters->list.count; i++) {
-        const struct event *event = &counters->list.events[i];
+    for (unsigned i = 0; i < list->count; i++) {
+        const struct event *event = &list->events[i];
         unsigned metric = add_metric(plan, event->name);
         plan->metrics.items[metric].absent =
             event->role == ROLE_CLOCK ? "RDTSC, of -fixed_counters, gives the time" : event->unsupported;
         plan->metrics.items[metric].modelled = fidelity_of(event) == FIDELITY_MODELLED;
         if (!event->counters)
             continue;
-        struct probe *probe = &plan->probes.items[first_probe + schedule_first_pass(&counters->schedule, i)];
-        probe->outputs[probe->count].event = i;
-        probe->outputs[probe->count++].metric = metric;
+        struct measurement *measurement =
+            &plan->measurements.items[first_measurement + schedule_first_pass(schedule, i)];
+        measurement->outputs[measurement->count].event = i;
+        measurement->outputs[measurement->count++].metric = metric;
         if (entries && entries[i].writes.count)
-            probe->writes = entries[i].writes;
+            measurement->writes = entries[i].writes;
     }
 }
 
@@ -75,13 +78,13 @@ enum status plan_add_events(struct plan *plan, const char *events)
     return STATUS_OK;
 }
 
-/* nanoBench has no instructions or cycles on AMD. Those come last there, so that its lines keep their places.
+/* On AMD, nanoBench prints no instructions or cycles. We add them last, so that its lines keep their places.
  */
 enum status plan_add_fixed_counters(struct plan *plan)
 {
-    const struct counters *counters = &plan_session(plan)->counters;
-    bool is_amd = cpu_is_amd_like(&counters->pmu.cpu);
-    bool has_reference = counters->claim.free.counters & BIT64(FIXED_COUNTER_BASE + 2);
+    const struct bp_session *session = plan_session(plan);
+    bool is_amd = cpu_is_amd_like(&session_pmu(session)->cpu);
+    bool has_reference = session_claim(session)->free.counters & BIT64(FIXED_COUNTER_BASE + 2);
 
     add_source(plan, "RDTSC", (struct source){SOURCE_TSC, 0}, (struct msr_writes){0});
     if (is_amd && cpuid_read(0, 0).eax >= LEAF_POWER && cpuid_read(LEAF_POWER, 0).ecx & HAS_APERF) {
@@ -102,45 +105,45 @@ enum status plan_add_fixed_counters(struct plan *plan)
 }
 
 static const char *obstacle(const struct file_entry *entry, const struct event *event,
-                            const struct counters *counters)
+                            const struct bp_session *session)
 {
+    const struct claim *claim = session_claim(session);
     struct event probed = *event;
     for (const struct msr_write *write = entry->writes.items;
          write < entry->writes.items + entry->writes.count; write++) {
         uint32_t offcore = write->msr - MSR_OFFCORE_RSP_0;
-        if (offcore < OFFCORE_REGISTERS && !(counters->claim.free.offcore & BIT64(offcore)))
+        if (offcore < OFFCORE_REGISTERS && !(claim->free.offcore & BIT64(offcore)))
             return "its offcore register is missing, or someone else's";
         probed.config1 = write->value;
     }
-    if (counters->claim.problem)
-        return counters->claim.problem;
-    if (event->config & ~counters->pmu.config_bits)
+    if (claim->problem)
+        return claim->problem;
+    if (event->config & ~session_pmu(session)->config_bits)
         return "it sets bits that are reserved in this core's select registers";
-    if (!(event->counters & counters->claim.free.counters))
+    if (!(event->counters & claim->free.counters))
         return "no free counter can count it";
-    claim_try_event(&counters->claim, &counters->pmu, &probed);
+    claim_try_event(claim, session_pmu(session), &probed);
     return probed.unsupported;
 }
 
 /* The line's MSRs are written as it says, whatever the event, so such an event has its pass to itself. */
-static void add_entry(struct counters *counters, const struct file_entry *entry)
+static void encode_entry(struct event *event, const struct file_entry *entry,
+                         const struct bp_session *session)
 {
-    struct event *event = &counters->list.events[counters->list.count];
     counter_set limit = entry->counter == ANY_COUNTER ? 0 : BIT64(entry->counter);
     struct event constrained = {.config = entry->config};
-    event_constrain(&constrained, limit, &counters->pmu);
+    event_constrain(&constrained, limit, session_pmu(session));
 
     *event = (struct event){
         .config = entry->config,
         .usr = true,
         .os = true,
-        .group = (uint8_t)counters->list.count++,
         .counters = constrained.counters & (limit ? limit : UINT64_MAX),
         .paired = constrained.paired,
         .exclusive = entry->alone || entry->writes.count,
     };
     snprintf(event->name, sizeof event->name, "%s", entry->label);
-    event->unsupported = obstacle(entry, event, counters);
+    event->unsupported = obstacle(entry, event, session);
     if (event->unsupported)
         event->counters = 0;
 }
@@ -149,9 +152,10 @@ enum status plan_add_event_file(struct plan *plan, const file_entries *entries)
 {
     for (size_t first = 0; first < entries->count; first += MAX_EVENTS) {
         struct bp_session *session = plan_session(plan);
-        for (size_t i = first; i < min_u64(first + MAX_EVENTS, entries->count); i++)
-            add_entry(&session->counters, &entries->items[i]);
-        if (session_schedule(session) != BP_OK)
+        struct event_list list = {.count = (unsigned)min_u64(entries->count - first, MAX_EVENTS)};
+        for (unsigned i = 0; i < list.count; i++)
+            encode_entry(&list.events[i], &entries->items[first + i], session);
+        if (session_add_encoded(session, list.events, list.count) != BP_OK)
             return fail(STATUS_FAILED, "%s", bp_error(session));
         add_passes(plan, session, &entries->items[first]);
     }

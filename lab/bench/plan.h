@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lab/bench/emit.h"
+#include "lib/base/bits.h"
 #include "lib/job/nanobench_files.h"
 #include "sampler/session.h"
 
@@ -13,7 +14,7 @@ struct metric {
 };
 
 /* What is measured in the same runs. */
-struct probe {
+struct measurement {
     struct bp_session *session; /* NULL for the TSC or an MSR */
     unsigned pass;
     struct source source;
@@ -27,7 +28,7 @@ struct probe {
 struct plan {
     struct bp_platform platform; /* with no APIC, so that no counter interrupts */
     VECTOR(struct metric) metrics;
-    VECTOR(struct probe) probes;
+    VECTOR(struct measurement) measurements;
     VECTOR(struct bp_session *) sessions;
 };
 

@@ -72,7 +72,7 @@ static void check_overflow(const struct rig *rig, struct verdicts *verdicts, str
 {
     const struct answer *answer = answer_for_counter(counter);
     char name[NAME_SIZE];
-    probe->pmis = 0;
+    probe->pmis.count = 0;
     struct finding wrap = measure(rig, probe, answer, name_check(name, counter, "wrap-around"),
                                   max_u64(usual_count / 2, SHORTEST_WRAP));
     /* The way into the handler and out is counted too, and inside it the counter stands while the TSC runs.
@@ -86,7 +86,7 @@ static void check_overflow(const struct rig *rig, struct verdicts *verdicts, str
     if (probe->can_interrupt)
         verdicts_judge(
             verdicts,
-            &(struct finding){name, wrap.benchmark, {PROBE_RUNS, PROBE_RUNS}, .measured = probe->pmis});
+            &(struct finding){name, wrap.benchmark, {PROBE_RUNS, PROBE_RUNS}, .measured = probe->pmis.count});
     else
         verdicts_skip(verdicts, name, NO_LVTPC);
 }

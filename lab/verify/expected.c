@@ -130,7 +130,7 @@ uint64_t answer_measure(const struct answer *answer, const struct benchmarks *be
                         uint64_t distance, struct range *expected)
 {
     const struct benchmark *benchmark = &benchmarks->all[answer->benchmark];
-    struct reading reading = probe_measure(probe, benchmark, distance);
+    struct probe_reading reading = probe_measure(probe, benchmark, distance);
     double ticks = (double)reading.ticks, additions;
 
     switch (answer->unit) {

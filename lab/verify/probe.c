@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "arch/x86/core/access.h"
 #include "lib/util/alloc.h"
 #include "pmu/driver/vpmu_query.h"
 
@@ -10,50 +11,45 @@
 #define MSR_IA32_MPERF      0xE7U
 #define MSR_IA32_APERF      0xE8U
 
-/* Context: NMI. */
-__attribute__((target("general-regs-only"))) static enum bp_nmi on_nmi(struct probe *probe, uintptr_t ip,
-                                                                       uintptr_t sp, uintptr_t fp)
+static void new_session(struct probe *probe, const struct rig *rig)
 {
-    enum bp_nmi verdict = bp_nmi(probe->session, ip, sp, fp);
-    if (verdict == BP_NMI_SERVED) {
-        probe->pmis++;
-        probe->pmi_ip = ip;
-    }
-    return verdict;
+    probe->session = bp_create(&rig->platform, probe->memory, sizeof probe->memory);
+    probe->problem = bp_error(probe->session);
 }
 
-static enum probe_state load(struct probe *probe, const char *events, unsigned index, counter_set counters)
+/* One session parses the whole list. A second one, in the same memory, gets only the event that is wanted. */
+static enum probe_state load(struct probe *probe, const struct rig *rig, const char *events, unsigned index,
+                             counter_set counters)
 {
-    struct event_list *list = &probe->session->counters.list;
-    struct event *event = &list->events[0];
-    enum bp_status status = bp_add(probe->session, events);
+    struct event *event = &probe->event;
 
-    probe->problem = bp_error(probe->session);
+    new_session(probe, rig);
+    enum bp_status status = bp_add(probe->session, events);
     if (status != BP_OK)
         return status == BP_ERR_BUSY ? PROBE_TAKEN : PROBE_ABSENT;
-    *event = list->events[index];
-    list->count = 1;
-    event->group = 0;
+    *event = session_events(probe->session)->events[index];
     event->counters &= counters;
     if (!event->counters) {
         probe->problem = event->unsupported ? event->unsupported : "no counter counts it";
         return PROBE_ABSENT;
     }
-    status = session_prepare(probe->session, NULL, NULL);
+
+    new_session(probe, rig);
+    probe->pmis = (struct pmi_log){.nmi = {pmi_log_handle}, .session = probe->session};
+    cpu_set_direct_nmi(probe->cpu, &probe->pmis.nmi);
+    status = session_add_encoded(probe->session, event, 1);
+    if (status == BP_OK)
+        status = session_prepare(probe->session, NULL, NULL);
     return status == BP_OK ? PROBE_READY : status == BP_ERR_BUSY ? PROBE_TAKEN : PROBE_REFUSED;
 }
 
 struct probe *probe_open(const struct rig *rig, const char *events, unsigned index, counter_set counters)
 {
     struct probe *probe = allocate(1, sizeof *probe);
-    probe->nmi = on_nmi;
     probe->cpu = rig->cpu;
-    probe->session = bp_create(&rig->platform, probe->memory, sizeof probe->memory);
-    probe->event = &probe->session->counters.list.events[0];
-    cpu_set_direct_nmi(probe->cpu, probe);
-    probe->state = load(probe, events, index, counters);
-    probe->modelled = fidelity_of(probe->event) == FIDELITY_MODELLED;
-    probe->can_interrupt = probe->session->counters.claim.lvtpc_free;
+    probe->state = load(probe, rig, events, index, counters);
+    probe->modelled = fidelity_of(&probe->event) == FIDELITY_MODELLED;
+    probe->can_interrupt = session_claim(probe->session)->lvtpc_free;
     return probe;
 }
 
@@ -62,18 +58,6 @@ void probe_close(struct probe *probe)
     bp_destroy(probe->session);
     cpu_set_direct_nmi(probe->cpu, NULL);
     free(probe);
-}
-
-void probe_arm(struct probe *probe, uint64_t distance)
-{
-    struct counters *counters = &probe->session->counters;
-    struct event_count *count = &counters->counts[0];
-
-    /* An overflow whose PMI never came is still flagged. */
-    if (counters->global_control)
-        counters_acknowledge(counters, count->bit);
-    count->at_overflow = distance ? distance : counters_counting_distance(counters, 0);
-    count_arm(count, count->at_overflow);
 }
 
 struct clocks {
@@ -98,12 +82,11 @@ static uint64_t ordered_tsc(void)
     return tsc;
 }
 
-static struct reading run_once(struct probe *probe, const struct benchmark *benchmark, uint64_t distance)
+static struct probe_reading run_once(struct probe *probe, const struct benchmark *benchmark,
+                                     uint64_t distance)
 {
-    const struct counters *counters = &probe->session->counters;
-
     benchmark_prepare(benchmark);
-    probe_arm(probe, distance);
+    raw_arm(probe->session, 0, distance);
     struct clocks before = read_clocks();
     bp_start(probe->session);
     uint64_t began = ordered_tsc();
@@ -112,9 +95,9 @@ static struct reading run_once(struct probe *probe, const struct benchmark *benc
     bp_stop(probe->session);
     struct clocks after = read_clocks();
 
-    uint64_t gross = counters_gross(counters, 0), nominal = after.nominal - before.nominal;
-    return (struct reading){
-        .count = gross - min_u64(counters->counts[0].leak[WINDOW_START_STOP], gross),
+    uint64_t nominal = after.nominal - before.nominal;
+    return (struct probe_reading){
+        .count = raw_read(probe->session, 0),
         .ticks = ended - began,
         .clock_ratio = nominal ? (double)(after.actual - before.actual) / (double)nominal : 0,
     };
@@ -122,13 +105,13 @@ static struct reading run_once(struct probe *probe, const struct benchmark *benc
 
 static int by_count(const void *left, const void *right)
 {
-    const struct reading *a = left, *b = right;
+    const struct probe_reading *a = left, *b = right;
     return (a->count > b->count) - (a->count < b->count);
 }
 
-struct reading probe_measure(struct probe *probe, const struct benchmark *benchmark, uint64_t distance)
+struct probe_reading probe_measure(struct probe *probe, const struct benchmark *benchmark, uint64_t distance)
 {
-    struct reading readings[PROBE_RUNS];
+    struct probe_reading readings[PROBE_RUNS];
     for (unsigned i = 0; i < PROBE_RUNS; i++)
         readings[i] = run_once(probe, benchmark, distance);
     qsort(readings, PROBE_RUNS, sizeof *readings, by_count);

@@ -1,9 +1,9 @@
-/* One event alone on the PMU, programmed by the same driver as any other, and what it counts in a benchmark.
- */
+/* One event alone on the PMU, programmed by the usual driver, and what it counts in a benchmark. */
 #pragma once
 
+#include "lab/verify/nmi/pmi_log.h"
 #include "lab/verify/verify.h"
-#include "sampler/session.h"
+#include "sampler/raw.h"
 
 #define ANY_COUNTER UINT64_MAX
 #define PROBE_RUNS  5U /* their median outvotes a cold start and an SMI */
@@ -16,21 +16,17 @@ enum probe_state {
 };
 
 struct probe {
-    /* First, as cpu_set_direct_nmi() wants it. */
-    enum bp_nmi (*nmi)(struct probe *probe, uintptr_t ip, uintptr_t sp, uintptr_t fp);
-    volatile uint64_t pmis;
-    volatile uintptr_t pmi_ip; /* where the last one landed */
-
     struct cpu *cpu;
     struct bp_session *session;
-    const struct event *event;
+    struct event event; /* the session's only one */
+    struct pmi_log pmis;
     enum probe_state state;
     const char *problem; /* unless it is ready */
     bool modelled, can_interrupt;
     _Alignas(16) char memory[BP_SESSION_BYTES];
 };
 
-struct reading {
+struct probe_reading {
     uint64_t count;
     uint64_t ticks;     /* of the TSC */
     double clock_ratio; /* core cycles to a tick, by APERF and MPERF; 0 where there are none */
@@ -40,8 +36,5 @@ struct reading {
 struct probe *probe_open(const struct rig *rig, const char *events, unsigned index, counter_set counters);
 void probe_close(struct probe *probe);
 
-/* Starts the count afresh, `distance` events short of overflow; with 0, as far from it as can be. */
-void probe_arm(struct probe *probe, uint64_t distance);
-
-/* The median of PROBE_RUNS runs, each armed with `distance`. */
-struct reading probe_measure(struct probe *probe, const struct benchmark *benchmark, uint64_t distance);
+/* The median of PROBE_RUNS runs, each starting `distance` events short of overflow, as for raw_arm(). */
+struct probe_reading probe_measure(struct probe *probe, const struct benchmark *benchmark, uint64_t distance);

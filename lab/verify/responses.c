@@ -8,7 +8,7 @@
 static void print_responses(const struct rig *rig, struct probe *probe)
 {
     const struct benchmark *all = rig->benchmarks.all;
-    show_encoding(stdout, probe->event);
+    show_encoding(stdout, &probe->event);
     printf("  %-12s %15s %14s\n", "benchmark", "count", "per operation");
     for (const struct benchmark *benchmark = all; benchmark < all + DISTINCT_BENCHMARKS; benchmark++) {
         if (!benchmark->run)
@@ -24,7 +24,7 @@ enum status verify_responses(const struct rig *rig, const char *events, unsigned
     enum status status = STATUS_OK;
     for (unsigned i = 0; i < count; i++) {
         struct probe *probe = probe_open(rig, events, i, ANY_COUNTER);
-        printf("\n%s: ", probe->event->name);
+        printf("\n%s: ", probe->event.name);
         if (probe->state == PROBE_READY)
             print_responses(rig, probe);
         else

@@ -12,8 +12,8 @@
  */
 static uint64_t skid_of(const struct probe *probe, uint64_t reading)
 {
-    uint64_t steps = (probe->pmi_ip - (uintptr_t)sled_steps) / SLED_STEP_BYTES;
-    uint64_t to_overflow = -reading & probe->session->counters.counts[0].mask;
+    uint64_t steps = (probe->pmis.last_ip - (uintptr_t)sled_steps) / SLED_STEP_BYTES;
+    uint64_t to_overflow = -reading & raw_counter(probe->session, 0).mask;
     if (steps >= SLED_LENGTH)
         return SLED_LENGTH;
     return SLED_LEAD + steps - min_u64(to_overflow, SLED_LEAD + steps);
@@ -25,12 +25,12 @@ static void run_trials(struct probe *probe, struct verdicts *verdicts)
     char note[64];
 
     for (unsigned trial = 0; trial < TRIALS; trial++) {
-        probe->pmis = 0;
-        probe_arm(probe, FIRST_DISTANCE + trial);
+        probe->pmis.count = 0;
+        raw_arm(probe->session, 0, FIRST_DISTANCE + trial);
         bp_start(probe->session);
-        uint64_t reading = sled_run(probe->session->counters.counts[0].pmc);
+        uint64_t reading = sled_run(raw_counter(probe->session, 0).pmc);
         bp_stop(probe->session);
-        if (probe->pmis != 1)
+        if (probe->pmis.count != 1)
             continue;
         uint64_t skid = skid_of(probe, reading);
         least = min_u64(least, skid);

@@ -36,7 +36,6 @@ struct event_count {
 
     unsigned event;         /* its index in the list */
     bool sampled;           /* so it is armed with its top bit set, and keeps its place in the period */
-    struct stream *stream;  /* for the sampler; NULL if the event is only counted */
     uint64_t running_ticks; /* in passes that have ended */
     uint64_t leaked;        /* likewise */
     uint64_t leak[WINDOW_KINDS];

@@ -63,6 +63,8 @@ static void a_wrap_whose_nmi_has_not_come_is_counted(void **state)
             assert_exactly(read_count(0).value, instructions);
         }
         assert_true(fake.pmi_in_flight);
+        fake_send_nmi();
+        assert_exactly(kernel.answers[BP_NMI_LATE], 1);
     }
 }
 

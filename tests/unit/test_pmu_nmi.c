@@ -143,13 +143,15 @@ static void a_stuck_status_bit_does_not_hang_the_handler(void **state)
         if (model->version < 2 || model->vendor == FAKE_ZX_C)
             continue;
         start_sampling(&setups[1]);
-        run_to_overflow();
+        uint64_t instructions = run_to_overflow();
         fake.stuck_status = fake.registers.global_status;
         fake.model.needs_late_unmask = false;
         uint64_t accesses = fake.accesses;
         fake_send_nmi();
         assert_between(fake.accesses - accesses, 1, 20000);
         assert_exactly(kernel.answers[BP_NMI_SERVED], 1);
+        assert_counts(instructions);
+        assert_exactly(read_count(0).samples, 1);
     }
 }
 

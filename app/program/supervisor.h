@@ -3,7 +3,7 @@
 
 #include "app/program/fault.h"
 #include "app/program/trampoline.h"
-#include "arch/x86/timer.h"
+#include "runtime/nmi/dispatch.h"
 
 enum stop_reason {
     STOP_NONE,
@@ -17,21 +17,23 @@ struct supervisor {
     struct cpu *cpu;
     struct trampoline trampoline;
     struct timer timer;
-    bool ticks;        /* the session gets the timer's */
+    bool ticks;        /* the session needs timer ticks */
     uint64_t deadline; /* a TSC value; 0 for none */
 
-    /* With several CPUs, the leader has the timer and the serial line, and passes their word on by NMI. */
+    /* With several CPUs, the leader has the timer and the serial line, and forwards ticks and stop requests
+     * by NMI. */
     struct supervisor *leader, *next;
-    volatile bool leads_others;
+    volatile bool leads_others; /* they are running the program too */
     volatile bool nmi_sent, tick_due;
 
     volatile bool in_program;
     volatile bool listening;
     volatile enum stop_reason stop;
     struct fault fault; /* for the other reasons to stop, only RIP */
-    bool under_xen, echo_due;
+    bool host_is_linked;
     uint64_t next_poll; /* of the UART, by the TSC */
-    uint64_t foreign_nmis;
+    struct nmi_dispatcher dispatcher;
+    struct return_frame *interrupted; /* by the NMI that is being served */
 };
 
 /* Takes the NMIs and faults of the leader's CPU and of those that follow it. */
@@ -41,11 +43,11 @@ void supervisor_end(struct supervisor *supervisor);
 /* Whether Ctrl-C on the serial line stops the program. Off while the line carries its input. */
 void supervisor_listen(struct supervisor *supervisor, bool listening);
 
-/* Makes the next supervisor_resume() a call of `function`. frame[-1] to frame[1] become the top of its stack.
- */
+/* Makes the next supervisor_resume() a call of `function`. frame[-1] to frame[1] are the top of its stack. */
 void supervisor_aim(struct supervisor *supervisor, uintptr_t function, uint64_t *frame);
 
-/* Until the program next comes out. False if the run has been stopped. */
+/* Runs the program until it returns or asks for a service. False if the run has been stopped. */
 bool supervisor_resume(struct supervisor *supervisor);
 
+/* Context: any. Stops the program on every CPU of the run. */
 void supervisor_stop_all(struct supervisor *supervisor, enum stop_reason reason);

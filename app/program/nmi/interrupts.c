@@ -1,0 +1,126 @@
+#include "app/program/nmi/interrupts.h"
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/uart.h"
+#include "lib/base/scale.h"
+#include "runtime/machine.h"
+#include "sampler/tick.h"
+
+#define RFLAGS_RESERVED 0x2U
+#define RETRY_NS        1000000U /* after a deadline that found us outside the program */
+#define XEN_POLL_US     50000U
+
+static bool is_ours(uint64_t address)
+{
+    return address - machine.firmware.image_base < machine.firmware.image_size;
+}
+
+void supervisor_leave_program(struct supervisor *supervisor, struct return_frame *frame)
+{
+    supervisor->trampoline.result = (uintptr_t)&supervisor->trampoline;
+    *frame = (struct return_frame){(uintptr_t)trampoline_return, SELECTOR_CODE, RFLAGS_RESERVED,
+                                   (uintptr_t)&supervisor->trampoline.result, SELECTOR_DATA};
+}
+
+void supervisor_arm_timer(struct supervisor *leader)
+{
+    uint64_t delay = !leader->ticks ? UINT64_MAX
+                     : leader->next ? tick_next_shared(leader->trampoline.session)
+                                    : tick_next(leader->trampoline.session);
+    if (leader->deadline) {
+        bool passed = tsc_passed(leader->deadline);
+        delay =
+            min_u64(delay, passed ? RETRY_NS : scale(leader->deadline - tsc_read(), NS_PER_SECOND, tsc_hz()));
+    }
+    timer_arm(&leader->timer, delay);
+}
+
+static void send_nmi(const struct supervisor *caller, struct supervisor *other)
+{
+    other->nmi_sent = true;
+    apic_send(&caller->cpu->apic, other->cpu->apic.id, IPI_NMI);
+}
+
+void supervisor_stop_all(struct supervisor *supervisor, enum stop_reason reason)
+{
+    for (struct supervisor *each = supervisor->leader; each; each = each->next) {
+        if (each->stop == STOP_NONE)
+            each->stop = reason;
+        if (each != supervisor && supervisor->leader->leads_others)
+            send_nmi(supervisor, each);
+    }
+}
+
+/* Inside our own code, setting `stop` is enough: supervisor_resume() checks it on each side of the
+ * trampoline. */
+static void obey_stop(struct supervisor *supervisor, struct return_frame *frame)
+{
+    if (supervisor->stop != STOP_NONE && supervisor->in_program && !is_ours(frame->rip)) {
+        supervisor->fault.frame.at.rip = frame->rip;
+        supervisor_leave_program(supervisor, frame);
+    }
+}
+
+static void on_timer(struct supervisor *leader)
+{
+    leader->tick_due = leader->ticks;
+    for (struct supervisor *other = leader->next; leader->ticks && leader->leads_others && other;
+         other = other->next) {
+        other->tick_due = true;
+        send_nmi(leader, other);
+    }
+    if (leader->deadline && tsc_passed(leader->deadline))
+        supervisor_stop_all(leader, STOP_TIMED_OUT);
+}
+
+/* Under Xen, reading the UART is a round trip to dom0, which can outlast a tick. So most ticks skip it. */
+static bool may_skip_uart(struct supervisor *supervisor)
+{
+    if (!supervisor->dispatcher.under_xen || !supervisor->ticks)
+        return false;
+    if (!tsc_passed(supervisor->next_poll))
+        return true;
+    supervisor->next_poll = tsc_after(XEN_POLL_US);
+    return false;
+}
+
+/* Returns whether any byte had come. A probe from a linked host means that the one which sent this job is
+ * gone. */
+static bool poll_uart(struct supervisor *supervisor)
+{
+    bool any = false;
+    uint8_t byte;
+    while (uart_read(&byte)) {
+        any = true;
+        if (byte == LINK_INTERRUPT || (byte == LINK_PROBE && supervisor->host_is_linked))
+            supervisor_stop_all(supervisor, STOP_INTERRUPTED);
+    }
+    return any;
+}
+
+/* Our own sources are the other CPUs and the UART. */
+unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
+{
+    struct supervisor *supervisor = context;
+    unsigned sources = __atomic_exchange_n(&supervisor->nmi_sent, false, __ATOMIC_ACQ_REL);
+
+    if (nmi->timer_expired)
+        on_timer(supervisor);
+    if (__atomic_exchange_n(&supervisor->tick_due, false, __ATOMIC_ACQ_REL) && nmi->was_counting)
+        tick_now(supervisor->trampoline.session, nmi->ip, nmi->sp, nmi->fp);
+    if (supervisor->listening && !((nmi->explained || sources) && may_skip_uart(supervisor)))
+        sources += poll_uart(supervisor);
+    /* Last, so that the program has the whole delay however slow the devices are. */
+    if (nmi->timer_expired)
+        supervisor_arm_timer(supervisor);
+    obey_stop(supervisor, supervisor->interrupted);
+    return sources;
+}
+
+void supervisor_on_nmi(void *context, struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict)
+{
+    struct supervisor *supervisor = context;
+    supervisor->interrupted = frame;
+    nmi_dispatch(&supervisor->dispatcher,
+                 &(struct nmi){.ip = frame->rip, .sp = frame->rsp, .fp = rbp, .pmu = verdict});
+}

@@ -1,0 +1,14 @@
+/* The part of the supervisor that runs in an NMI. Context: NMI. */
+#pragma once
+
+#include "app/program/supervisor.h"
+
+/* For struct cpu's on_nmi, and for the dispatcher. `context` is that CPU's supervisor. */
+void supervisor_on_nmi(void *context, struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict);
+nmi_server supervisor_serve_nmi;
+
+/* For the next tick or the deadline, whichever comes first. */
+void supervisor_arm_timer(struct supervisor *leader);
+
+/* Makes the interrupt return as if the program's function had returned, whatever became of its stack. */
+void supervisor_leave_program(struct supervisor *supervisor, struct return_frame *frame);

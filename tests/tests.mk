@@ -47,6 +47,8 @@ build/fuzz/%: build/obj/fuzz/tests/fuzz/%.c.o $(call objects,fuzz,$(FREESTANDING
 	mkdir -p $@-corpus
 	clang $(SANITIZE) -fsanitize=fuzzer $^ $(HOST_LIBS) -o $@
 
+build/fuzz/fuzz_symbols: $(addprefix build/obj/fuzz/host/,symbols/map.c.o symbols/pdb.c.o system/files.c.o)
+
 # run_fuzzer(NAME), with its dictionary if it has one
 run_fuzzer = build/fuzz/$(1) $(addprefix -dict=,$(wildcard tests/fuzz/$(1).dict)) -artifact_prefix=build/fuzz/
 

@@ -12,8 +12,8 @@ FOUR="write 0x38f 0 write 0x186 0x4200c0 write 0x187 0x4281d0 write 0x188 0x4282
 COUNT_FOUR="count 0xc1 count 0xc2 count 0xc3 count 0xc4"
 OPEN_LVTPC="set-apic 0xf0 0x1ff set-apic 0x340 0x400"
 
-# counts WORKLOAD ROUNDS RESULTS: the same with QEMU's plain blocks, and with those that trace for a fifth event.
-counts() {
+# counts_four WORKLOAD ROUNDS RESULTS: with and without -icount, and with the tracing that a fifth, modelled event needs.
+counts_four() {
     expect "$3" skylake "$FOUR run $1 $2 0x38f 0xf $COUNT_FOUR"
     ICOUNT_SHIFT=off expect "$3" skylake "$FOUR run $1 $2 0x38f 0xf $COUNT_FOUR"
     expect "$3" skylake "$FOUR write 0x18a 0x42412e run $1 $2 0x38f 0x1f $COUNT_FOUR"
@@ -32,21 +32,21 @@ between() {
 }
 
 @test "a loop is exact, and one of the two WRMSRs is in it" {
-    counts empty 1 "6 0 0 1"
-    counts mixed 1000000 "11000004 4000000 3000000 5000000"
+    counts_four empty 1 "6 0 0 1"
+    counts_four mixed 1000000 "11000004 4000000 3000000 5000000"
 }
 
 @test "a repeated string instruction retires once" {
-    counts string 100 "604 100 100 100"
+    counts_four string 100 "604 100 100 100"
 }
 
 @test "an instruction that faults does not retire" {
-    counts page_fault 1000 "9004 2000 2000 2000"
-    counts msr_fault 1000 "9004 2000 2000 2000"
+    counts_four page_fault 1000 "9004 2000 2000 2000"
+    counts_four msr_fault 1000 "9004 2000 2000 2000"
 }
 
 @test "a block that QEMU redoes for a device is counted once" {
-    counts device 1000 "7004 1000 0 1000"
+    counts_four device 1000 "7004 1000 0 1000"
 }
 
 @test "the ring filters split a count, on general and fixed counters" {

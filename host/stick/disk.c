@@ -19,7 +19,9 @@
 #define BOOT_FOLDER     "::/EFI/BOOT"
 #define STICK_LOG_PATH  ("::/" STICK_LOG)
 
-/* `words` ends with NULL, and either file may be -1. Without `output`, a failing tool's messages are shown.
+/*
+ * `words` ends with NULL, and either file may be -1. If the tool fails and there is no `output`, its messages
+ * are shown.
  */
 static bool run_tool(const char *const *words, int input, int output)
 {
@@ -87,8 +89,7 @@ enum status disk_add(int disk, const char *name, int file)
     return added ? STATUS_OK : fail(STATUS_FAILED, "cannot put %s in the image; is --size too small?", name);
 }
 
-/* The partition's first sector, or 0 if there is no GPT. A pipe is left alone, as it can be read only once.
- */
+/* The partition's first sector, or 0 if there is no GPT. A pipe is not opened: it can be read only once. */
 static uint64_t first_partition(const char *path)
 {
     struct stat status;

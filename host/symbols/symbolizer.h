@@ -25,6 +25,5 @@ enum status symbolize_inlines(struct profile *profile, const char *path, uint32_
 enum status symbolize_code_file(const struct profile *profile, const char *path, uint64_t address,
                                 char **file, uint64_t *bias);
 
-/* Demangles C++ and Rust names. Call it after the others. Names stay as they are if a demangler is missing.
- */
+/* Demangles C++ and Rust names. Call it last. Names stay as they are if a demangler is missing. */
 void symbolize_demangle(struct profile *profile);

@@ -15,8 +15,10 @@ struct discovery {
     char name[40]; /* empty for a PE image, which is named from its file or its volume */
 };
 
-/* A PE or TE image whose header is at a multiple of `alignment`, at most `max_distance` bytes below
- * `address`. */
+/*
+ * A PE or TE image whose header is at a multiple of `alignment`, at most `max_distance` bytes below
+ * `address`.
+ */
 bool discover_pe(const struct memory *memory, uint64_t address, uint64_t alignment, uint64_t max_distance,
                  struct discovery *found);
 

@@ -41,7 +41,7 @@ bool session_place_events(struct bp_session *session, struct text *error)
     for_each_stream (stream, session)
         sampled |= stream_is_clock(session, stream) ? 0 : BIT64(stream->event);
     if (sampled)
-        available.counters &= ~counters->claim.keeper;
+        available.counters &= ~counters->claim.keep_alive;
     return schedule_events(&counters->schedule, &counters->list, sampled, &counters->pmu, available, error);
 }
 

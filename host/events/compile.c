@@ -11,7 +11,7 @@
 #include "lib/base/bits.h"
 
 /* perf keeps a hybrid part's events in one folder. The most specific come first, as the first match wins. */
-static const struct unit {
+static const struct pmu_unit {
     const char *name;
     uint8_t core_type, native_model;
 } units[] = {
@@ -43,9 +43,9 @@ static bool find_mapfile(struct compiler *compiler, const char *directory)
         if (access(join(compiler->mapfile, join(compiler->root, directory, "", below[i]), "/", "mapfile.csv"),
                    F_OK) == 0)
             return true;
-    text_add(compiler->error, "%s %s; expected perf's pmu-events/arch/x86 or Intel's perfmon repository",
-             directory, access(directory, F_OK) == 0 ? "has no mapfile.csv" : "does not exist");
-    return false;
+    return text_fail(compiler->error,
+                     "%s %s; expected perf's pmu-events/arch/x86 or Intel's perfmon repository", directory,
+                     access(directory, F_OK) == 0 ? "has no mapfile.csv" : "does not exist");
 }
 
 static json_t *compile_path(struct compiler *compiler, const char *path, bool for_amd)
@@ -55,7 +55,7 @@ static json_t *compile_path(struct compiler *compiler, const char *path, bool fo
         return NULL;
     json_t *bounds = json_pack("[I]", (json_int_t)compiler->blob.header.record_count);
     bool good = true;
-    for (const struct unit *unit = units; unit < units + LENGTH(units); unit++) {
+    for (const struct pmu_unit *unit = units; unit < units + LENGTH(units); unit++) {
         for (size_t i = 0; good && i < json_array_size(events); i++)
             if (strcmp(json_event_unit(json_array_get(events, i)), unit->name) == 0)
                 good = json_event_add(&compiler->blob, json_array_get(events, i), for_amd, path,
@@ -70,7 +70,7 @@ static json_t *compile_path(struct compiler *compiler, const char *path, bool fo
 static bool compile_row(struct compiler *compiler, const struct mapfile_row *row, unsigned line)
 {
     char path[PATH_MAX];
-    /* People copy only their own processor's folder. */
+    /* A user may have copied only one processor's folder, so a missing one is no error. */
     if (access(join(path, compiler->root, "/", row->path), F_OK) != 0)
         return true;
     const json_t *bounds = json_object_get(compiler->compiled, path);
@@ -85,11 +85,9 @@ static bool compile_row(struct compiler *compiler, const struct mapfile_row *row
             .core_type = units[i].core_type ? units[i].core_type : row->core_type,
             .native_model = units[i].core_type ? units[i].native_model : row->native_model,
         };
-        if (table.record_count && !mapfile_expand(row, table, &compiler->blob)) {
-            text_add(compiler->error, "%s:%u: '%s' is not VENDOR-FAMILY- and a regular expression",
-                     compiler->mapfile, line, row->pattern);
-            return false;
-        }
+        if (table.record_count && !mapfile_expand(row, table, &compiler->blob))
+            return text_fail(compiler->error, "%s:%u: '%s' is not VENDOR-FAMILY- and a regular expression",
+                             compiler->mapfile, line, row->pattern);
     }
     return bounds;
 }
@@ -101,26 +99,21 @@ static bool compile_rows(struct compiler *compiler, char *rest)
         struct mapfile_row row;
         if (!line[0] || line[0] == '#')
             continue;
-        if (!mapfile_parse(line, &row)) {
-            text_add(compiler->error, "%s:%u: expected Family-model,Version,Filename,EventType",
-                     compiler->mapfile, number);
-            return false;
-        }
+        if (!mapfile_parse(line, &row))
+            return text_fail(compiler->error, "%s:%u: expected Family-model,Version,Filename,EventType",
+                             compiler->mapfile, number);
         if (row.has_core_events && mapfile_vendor(&row) != VENDOR_UNKNOWN &&
             !compile_row(compiler, &row, number))
             return false;
     }
-    if (!compiler->blob.header.model_count)
-        text_add(compiler->error, "no file that %s names is there and has x86 core events",
-                 compiler->mapfile);
-    return compiler->blob.header.model_count;
+    return compiler->blob.header.model_count ||
+           text_fail(compiler->error, "no file that %s names is there and has x86 core events",
+                     compiler->mapfile);
 }
 
 static bool have_memory(bool succeeded, struct text *error)
 {
-    if (!succeeded)
-        text_add(error, "out of memory");
-    return succeeded;
+    return succeeded || text_fail(error, "out of memory");
 }
 
 bool event_tables_compile(const char *directory, struct event_tables *tables, struct text *error)

@@ -25,8 +25,10 @@ static const struct json_field {
     {"Equal", PERFEVTSEL_EQ, 0},
 };
 
-/* The files give these a fixed counter's number, or nothing. As in perf, they get codes that work on any
- * counter. */
+/*
+ * For these events the files give a fixed counter's number, or no code at all. As in perf, they get codes
+ * that work on any counter.
+ */
 static const struct rewrite {
     const char *name;
     uint64_t config;
@@ -68,10 +70,8 @@ static bool load_file(json_t *events, const char *path, struct text *error)
     json_error_t fault;
     json_t *root = json_loads(text, 0, &fault);
     free(text);
-    if (!root) {
-        text_add(error, "%s:%u: not JSON: %s", path, (unsigned)fault.line, fault.text);
-        return false;
-    }
+    if (!root)
+        return text_fail(error, "%s:%u: not JSON: %s", path, (unsigned)fault.line, fault.text);
     const json_t *list = json_is_array(root) ? root : json_object_get(root, "Events");
     for (size_t i = 0; i < json_array_size(list); i++)
         if (can_be_typed(string_of(json_array_get(list, i), "EventName")))
@@ -158,35 +158,46 @@ static bool number_of(const json_t *event, const char *key, uint64_t *number)
     return !first.length || slice_number(first, number);
 }
 
-/* Returns the key whose value is bad, or NULL. */
-static const char *encode(const json_t *event, bool for_amd, struct tables_record *record)
+static bool read_field(const json_t *event, const char *key, uint64_t maximum, uint64_t *number,
+                       const char *path, struct text *error)
+{
+    return (number_of(event, key, number) && *number <= maximum) ||
+           text_fail(error, "%s: the %s of %s is not a number that fits its field", path, key,
+                     string_of(event, "EventName"));
+}
+
+static bool encode(const json_t *event, bool for_amd, struct tables_record *record, const char *path,
+                   struct text *error)
 {
     uint64_t number;
     for (const struct json_field *field = json_fields; field < json_fields + LENGTH(json_fields); field++) {
         uint64_t bits = for_amd ? field->amd_bits : field->intel_bits;
-        if (!number_of(event, field->key, &number) || number > low_bits(bit_count(bits)))
-            return field->key;
+        if (!read_field(event, field->key, low_bits(bit_count(bits)), &number, path, error))
+            return false;
         record->config |= field_deposit(number, bits);
     }
     for (size_t i = 0; i < LENGTH(rewrites); i++)
         if (strcasecmp(string_of(event, "EventName"), rewrites[i].name) == 0)
             record->config = rewrites[i].config;
 
-    if (!number_of(event, "MSRIndex", &number))
-        return "MSRIndex";
-    if (number && !number_of(event, "MSRValue", &record->config1))
-        return "MSRValue";
+    if (!read_field(event, "MSRIndex", UINT64_MAX, &number, path, error) ||
+        (number && !read_field(event, "MSRValue", UINT64_MAX, &record->config1, path, error)))
+        return false;
     record->deprecated = number_of(event, "Deprecated", &number) && number;
 
-    /* "Fixed counter N" ends this at once. The code tells which it is, and the files count from 0 or from 1.
+    /*
+     * "Fixed counter N" is not a number, so it sets no limit. N counts from 0 in some files and from 1 in
+     * others, and the event's code says which fixed counter it is anyway.
      */
     const char *counters = string_of(event, "Counter");
     while (slice_number(next_in_list(&counters), &number) && number < FIXED_COUNTER_BASE)
         record->gp_counters |= (uint32_t)BIT64(number);
-    return NULL;
+    return true;
 }
 
-/* A record does not name its register, so the value of a new one could end up in the wrong place. */
+/*
+ * A record does not name its register, so the value for an MSR that we do not know could go into another one.
+ */
 static bool needs_unknown_register(const json_t *event)
 {
     static const uint32_t known[] = {0,
@@ -209,11 +220,8 @@ bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const 
 {
     const char *given = string_of(event, "EventName");
     struct tables_record record = {0};
-    const char *bad_key = encode(event, for_amd, &record);
-    if (bad_key) {
-        text_add(error, "%s: the %s of %s is not a number that fits its field", path, bad_key, given);
+    if (!encode(event, for_amd, &record, path, error))
         return false;
-    }
     if (needs_unknown_register(event))
         return true;
     char name[EVENT_NAME_SIZE] = "";

@@ -1,4 +1,4 @@
-/* The CPUID leaves of one logical CPU that is not at hand. */
+/* The CPUID leaves of one logical CPU, as a table: from a dump, or synthetic. */
 #pragma once
 
 #include "pmu/model/pmu.h"

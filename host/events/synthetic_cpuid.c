@@ -2,19 +2,19 @@
 
 #include <string.h>
 
+#include "arch/x86/core/cpuid_bits.h"
 #include "host/events/leaves.h"
 #include "lib/base/bits.h"
-#include "pmu/model/cpuid_bits.h"
 
 #define FIRST_PERFMON_MODEL 0x0EU
 #define ARROW_LAKE_H        0xC5U
 
-/* With Hyper-Threading on, as most machines have it. */
-static const struct synthetic_core {
+/* What CPUID says on each core, with Hyper-Threading on, as on most machines. */
+static const struct core_cpuid {
     struct core_range cores;
     uint8_t version, counters, width, fixed_mask, native_model;
-    uint16_t events;
-} synthetic_cores[] = {
+    uint16_t events; /* the architectural ones that it has */
+} usual_cpuid[] = {
     {ONLY(UNKNOWN), 5, 8, 48, 0x7, 0, 0x7F},
     {ONLY(YONAH), 1, 2, 40, 0, 0, 0x7F},
     {CORES(MEROM, PENRYN), 2, 2, 40, 0x7, 0, 0x7F},
@@ -44,16 +44,16 @@ static enum core core_of(struct cpu_id cpu, enum core_type type)
     return pmu.core;
 }
 
-static struct synthetic_core synthetic_core_of(const struct cpu_id *cpu, enum core core)
+static struct core_cpuid usual_cpuid_of(const struct cpu_id *cpu, enum core core)
 {
     bool too_old = cpu->family < 6 || (cpu->family == 6 && cpu->model < FIRST_PERFMON_MODEL);
-    /* Intel's families after NetBurst's began later than the newest core that we know. */
+    /* Intel's families above 0xF are newer than every core that we know, so assume the newest. */
     enum core like = core == CORE_UNKNOWN && cpu->family > 0xF ? CORE_LAST_BIG : core;
-    for (const struct synthetic_core *row = synthetic_cores;
-         !too_old && row < synthetic_cores + LENGTH(synthetic_cores); row++)
+    for (const struct core_cpuid *row = usual_cpuid; !too_old && row < usual_cpuid + LENGTH(usual_cpuid);
+         row++)
         if (core_within(like, row->cores))
             return *row;
-    return (struct synthetic_core){0};
+    return (struct core_cpuid){0};
 }
 
 static void add_identity(struct leaves *leaves, const struct cpu_id *cpu)
@@ -79,7 +79,7 @@ static void add_amd_leaves(struct leaves *leaves, enum core core)
 
 static void add_arch_leaves(struct leaves *leaves, const struct cpu_id *cpu, enum core core)
 {
-    struct synthetic_core has = synthetic_core_of(cpu, core);
+    struct core_cpuid has = usual_cpuid_of(cpu, core);
     bool has_tsx = !cpu->hybrid && core_within(core, (struct core_range)CORES(HASWELL, LAST_BIG));
     uint32_t version = cpu->model == ARROW_LAKE_H && cpu->hybrid ? 5 : has.version;
     struct cpuid_leaf features = {
@@ -102,7 +102,7 @@ static void add_arch_leaves(struct leaves *leaves, const struct cpu_id *cpu, enu
     }
 }
 
-static void make_up(struct pmu *pmu, struct cpu_id cpu, enum core_type type, enum core core)
+static void synthesize(struct pmu *pmu, struct cpu_id cpu, enum core_type type, enum core core)
 {
     struct leaves leaves = {.count = 0};
     cpu.core_type = type;
@@ -119,10 +119,10 @@ unsigned synthetic_pmus(struct cpu_id cpu, struct pmu pmus[MAX_CORE_TYPES])
     enum core big = core_of(cpu, CORE_TYPE_CORE), small = core_of(cpu, CORE_TYPE_ATOM);
     cpu.hybrid = small != big && small != CORE_UNKNOWN;
     unsigned count = 0;
-    make_up(&pmus[count++], cpu, CORE_TYPE_CORE, big);
+    synthesize(&pmus[count++], cpu, CORE_TYPE_CORE, big);
     if (cpu.hybrid)
-        make_up(&pmus[count++], cpu, CORE_TYPE_ATOM, small);
+        synthesize(&pmus[count++], cpu, CORE_TYPE_ATOM, small);
     if (cpu.hybrid && cpu.model == ARROW_LAKE_H)
-        make_up(&pmus[count++], cpu, CORE_TYPE_ATOM, CORE_CRESTMONT);
+        synthesize(&pmus[count++], cpu, CORE_TYPE_ATOM, CORE_CRESTMONT);
     return count;
 }

@@ -3,8 +3,7 @@
 
 #include "lib/base/text.h"
 
-/* The file as UTF-8 with no byte-order mark, from malloc. NULL, with the cause in `error`, if it is not text.
- */
+/* The file as UTF-8 with no byte-order mark, from malloc. NULL on an error. */
 char *text_file_read(const char *path, struct text *error);
 
 /* Cuts the next line off `*rest`, and returns it without the white space at its ends. NULL after the last. */

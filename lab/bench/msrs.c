@@ -1,8 +1,8 @@
 #include "lab/bench/msrs.h"
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "lib/base/bits.h"
-#include "pmu/model/cpuid_bits.h"
 
 #define MSR_SMI_COUNT            0x34U
 #define MSR_IA32_MISC_ENABLE     0x1A0U

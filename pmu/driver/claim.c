@@ -30,7 +30,7 @@ static void find_full_width_writes(struct claim *claim, struct pmu *pmu)
 }
 
 /* An emulator or hypervisor may accept the write and forget it. */
-static bool keeps(uint32_t msr, uint64_t pattern, uint64_t found)
+static bool holds_value(uint32_t msr, uint64_t pattern, uint64_t found)
 {
     uint64_t seen;
     bool kept = msr_try_write(msr, pattern) && msr_try_read(msr, &seen) && seen == pattern;
@@ -41,12 +41,13 @@ static bool keeps(uint32_t msr, uint64_t pattern, uint64_t found)
 /* KVM's ignore_msrs and Xen's msr_relaxed make an absent filter read 0, and its event would count nothing. */
 static bool has_filter(const struct claim *claim, uint32_t msr, uint64_t *found)
 {
-    return msr_try_read(msr, found) && (*found || !claim->is_guest || keeps(msr, 1, 0));
+    return msr_try_read(msr, found) && (*found || !claim->is_guest || holds_value(msr, 1, 0));
 }
 
 /*
  * An event code counts as a claim even while disabled, as in IA32_PERF_GLOBAL_INUSE. But Xen's vpmu=ipc and
- * vpmu=arch refuse a select of 0, so a guest gives a counter up by leaving it a code with no ring.
+ * vpmu=arch refuse a select of 0, so a guest releases a counter by clearing its ring bits and leaving the
+ * code.
  */
 static bool has_owner(const struct claim *claim, const struct pmu *pmu, unsigned counter)
 {
@@ -71,7 +72,7 @@ static void survey_counters(struct claim *claim, const struct pmu *pmu)
         if (!msr_try_read(msr, &claim->values[counter]))
             continue;
         bool owned = has_owner(claim, pmu, counter);
-        if (!owned && !keeps(msr, ~claim->values[counter] & PROBE_BITS, claim->values[counter]))
+        if (!owned && !holds_value(msr, ~claim->values[counter] & PROBE_BITS, claim->values[counter]))
             continue;
         claim->present |= BIT64(counter);
         claim->free.counters |= owned ? 0 : BIT64(counter);
@@ -139,26 +140,33 @@ static void survey_offcore(struct claim *claim, const struct pmu *pmu)
     }
 }
 
-static const char *survey(struct claim *claim, struct pmu *pmu)
+static void survey(struct claim *claim, struct pmu *pmu)
 {
-    if (pmu->kind == PMU_NONE)
-        return "CPUID lists no performance counters that bareperf knows";
+    if (pmu->kind == PMU_NONE) {
+        claim->problem = "CPUID lists no performance counters that bareperf knows";
+        return;
+    }
     find_full_width_writes(claim, pmu);
     if (pmu->global_control && !(msr_try_read(pmu->global_control, &claim->global_control) &&
-                                 msr_try_read(pmu->global_status, &claim->global_status)))
-        return "the global control registers raise #GP";
+                                 msr_try_read(pmu->global_status, &claim->global_status))) {
+        claim->problem = "the global control registers raise #GP";
+        return;
+    }
     survey_counters(claim, pmu);
-    if (!claim->present)
-        return "no counter kept a value written to it";
+    if (!claim->present) {
+        claim->problem = "no counter kept a value written to it";
+        return;
+    }
     if (pmu->kind != PMU_ARCH && claim->free.counters)
         find_amd_width(claim, pmu);
     if (claim->is_guest && pmu->cpu.vendor != VENDOR_ZHAOXIN)
         survey_movement(claim, pmu);
     counter_set general = claim->free.counters & pmu->gp_mask;
     if (general && pmu->kind == PMU_ARCH && hypervisor_is_xen())
-        claim->keeper = BIT64(63 - __builtin_clzll(general));
+        claim->keep_alive = BIT64(63 - __builtin_clzll(general));
     survey_offcore(claim, pmu);
-    return claim->free.counters ? NULL : "firmware or a hypervisor owns every counter";
+    if (!claim->free.counters)
+        claim->problem = "firmware or a hypervisor owns every counter";
 }
 
 void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform *platform)
@@ -167,12 +175,15 @@ void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform
     *claim = (struct claim){.has_lvtpc = has_apic};
     pmu_identify(pmu, &(struct cpuid_source){.read = live_cpuid});
     claim->is_guest = pmu->cpu.under_hypervisor && !hypervisor_is_emulator();
-    /* AMD does not mask it, but some versions of KVM do. Before PerfMonV2, Linux writes it anyway. */
+    /*
+     * A PMI does not mask AMD's LVTPC, except under some versions of KVM. Before PerfMonV2 we rewrite it, as
+     * Linux does.
+     */
     claim->lvtpc_stays_open = pmu->kind == PMU_AMD_V2 && !claim->is_guest;
-    /* Xen's status hides an overflow that comes while LVTPC is masked, so the counters must wait for it. */
+    /* Xen's status hides an overflow that comes while LVTPC is masked, so unmask before restarting. */
     if (claim->is_guest && pmu->unmask == UNMASK_LATE)
         pmu->unmask = UNMASK_MID;
-    claim->problem = survey(claim, pmu);
+    survey(claim, pmu);
     if (has_apic && claim->present) {
         claim->lvtpc = platform->apic_read(platform->context, APIC_LVTPC);
         claim->lvtpc_free = claim->lvtpc & LVT_MASKED || (claim->lvtpc & LVT_DELIVERY_MODE) == LVT_NMI;
@@ -213,19 +224,21 @@ void claim_try_event(const struct claim *claim, const struct pmu *pmu, struct ev
         event->counters = 0;
 }
 
-/* Walks the registers in a fixed order, and fills in the one that was asked for. */
-struct finder {
+/*
+ * claim_describe() goes through the registers in a fixed order, skips `skip` of them, and describes the next.
+ */
+struct register_search {
     unsigned skip;
     struct bp_register *found;
 };
 
-static void offer(struct finder *finder, const char *name, int number, uint32_t address, uint64_t value,
-                  bool taken)
+static void consider_register(struct register_search *search, const char *name, int number, uint32_t address,
+                              uint64_t value, bool taken)
 {
-    if (finder->skip-- != 0)
+    if (search->skip-- != 0)
         return;
-    *finder->found = (struct bp_register){.address = address, .value = value, .taken = taken};
-    struct text text = text_over(finder->found->name, sizeof finder->found->name);
+    *search->found = (struct bp_register){.address = address, .value = value, .taken = taken};
+    struct text text = text_over(search->found->name, sizeof search->found->name);
     text_add(&text, "%s", name);
     if (number >= 0)
         text_add(&text, "%u", (unsigned)number);
@@ -234,7 +247,7 @@ static void offer(struct finder *finder, const char *name, int number, uint32_t 
 bool claim_describe(const struct claim *claim, const struct pmu *pmu, unsigned index,
                     struct bp_register *description)
 {
-    struct finder finder = {.skip = index, .found = description};
+    struct register_search search = {.skip = index, .found = description};
     bool intel = pmu->kind == PMU_ARCH;
     counter_set taken = claim->present & ~claim->free.counters;
     description->name[0] = '\0';
@@ -243,26 +256,26 @@ bool claim_describe(const struct claim *claim, const struct pmu *pmu, unsigned i
         int number = (int)(counter % FIXED_COUNTER_BASE);
         bool is_taken = taken & BIT64(counter);
         if (!is_fixed(counter))
-            offer(&finder, intel ? "PERFEVTSEL" : "PERF_CTL", number, select_msr(pmu, counter),
-                  claim->selects[counter], is_taken);
-        offer(&finder,
-              is_fixed(counter) ? "FIXED_CTR"
-              : intel           ? "PMC"
-                                : "PERF_CTR",
-              number, counter_msr(pmu, counter), claim->values[counter], is_taken);
+            consider_register(&search, intel ? "PERFEVTSEL" : "PERF_CTL", number, select_msr(pmu, counter),
+                              claim->selects[counter], is_taken);
+        consider_register(&search,
+                          is_fixed(counter) ? "FIXED_CTR"
+                          : intel           ? "PMC"
+                                            : "PERF_CTR",
+                          number, counter_msr(pmu, counter), claim->values[counter], is_taken);
     }
     /* The shared controls count as taken if any field of them is. We write only our own fields. */
     if (claim->present >> FIXED_COUNTER_BASE)
-        offer(&finder, "FIXED_CTR_CTRL", -1, MSR_IA32_FIXED_CTR_CTRL, claim->fixed_control,
-              taken >> FIXED_COUNTER_BASE);
+        consider_register(&search, "FIXED_CTR_CTRL", -1, MSR_IA32_FIXED_CTR_CTRL, claim->fixed_control,
+                          taken >> FIXED_COUNTER_BASE);
     if (claim->present && pmu->global_control) {
-        offer(&finder, "GLOBAL_STATUS", -1, pmu->global_status, claim->global_status, taken);
-        offer(&finder, "GLOBAL_CTRL", -1, pmu->global_control, claim->global_control, taken);
+        consider_register(&search, "GLOBAL_STATUS", -1, pmu->global_status, claim->global_status, taken);
+        consider_register(&search, "GLOBAL_CTRL", -1, pmu->global_control, claim->global_control, taken);
     }
     for_each_bit (i, claim->offcore_present)
-        offer(&finder, "OFFCORE_RSP_", (int)i, MSR_OFFCORE_RSP_0 + i, claim->offcore[i],
-              !(claim->free.offcore & BIT64(i)));
+        consider_register(&search, "OFFCORE_RSP_", (int)i, MSR_OFFCORE_RSP_0 + i, claim->offcore[i],
+                          !(claim->free.offcore & BIT64(i)));
     if (claim->present && claim->has_lvtpc)
-        offer(&finder, "LVTPC", -1, APIC_LVTPC, claim->lvtpc, !claim->lvtpc_free);
+        consider_register(&search, "LVTPC", -1, APIC_LVTPC, claim->lvtpc, !claim->lvtpc_free);
     return description->name[0];
 }

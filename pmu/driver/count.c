@@ -1,5 +1,5 @@
-/* From narrow, shared, leaky counters to 64-bit counts of the caller's code alone. */
-#include "pmu/driver/count.h"
+/* The arithmetic of counts: extending them to 64 bits, subtracting the leak, and scaling for rotation. */
+#include "pmu/driver/counters.h"
 
 #include "lib/base/scale.h"
 
@@ -22,7 +22,9 @@ uint64_t counters_longest_period(const struct counters *counters, unsigned event
     unsigned width = 64;
     if (possible >> FIXED_COUNTER_BASE)
         width = pmu->fixed_width;
-    /* Intel SDM vol. 3B, "Full-Width Writes to Performance Counter Registers": bit 31 is otherwise the sign.
+    /*
+     * Intel SDM vol. 3B, "Full-Width Writes to Performance Counter Registers": without them, a write takes 32
+     * bits and extends bit 31 as the sign.
      */
     if (possible & pmu->gp_mask)
         width = (unsigned)min_u64(min_u64(width, pmu->gp_width), counters->claim.full_width ? 64 : 32);
@@ -41,7 +43,7 @@ void count_load(struct counters *counters, unsigned event)
     struct event_count *count = &counters->counts[event];
     uint64_t left = count->distance;
     if (left) {
-        /* The errata bound the rest of a period as they do a whole one. */
+        /* The errata's limits on a period also apply to what is left of one. */
         struct period_rule rule = event_period_rule(&counters->list.events[event], &counters->pmu);
         count->distance = align_up(max_u64(left, rule.minimum), rule.multiple);
     } else {
@@ -52,8 +54,8 @@ void count_load(struct counters *counters, unsigned event)
 }
 
 /*
- * A counter that was armed with its top bit set has wrapped once that is clear. This is surer than the
- * status, which Xen updates only when it takes a PMI.
+ * A counter that was armed with its top bit set has wrapped once that is clear. This is more reliable than
+ * the status, which Xen updates only when it takes a PMI.
  */
 counter_set counters_wrapped(const struct counters *counters)
 {
@@ -92,7 +94,10 @@ void count_end_pass(struct counters *counters, counter_set overflowed)
         if (is_clock(counters, event))
             continue;
 
-        /* A sampled event keeps its place in the period. One that is due comes up as soon as it may. */
+        /*
+         * A sampled event keeps its place in the period. If its overflow was not served, it gets the shortest
+         * distance.
+         */
         uint64_t total = loaded_count(count, overflowed);
         bool due = overflowed & count->bit;
         count->distance = !count->sampled ? 0 : due ? 1 : count->at_overflow - total;
@@ -110,7 +115,7 @@ uint64_t counters_gross(const struct counters *counters, unsigned event)
     if (!(counters->loaded & BIT64(event)))
         return count->at_overflow - count->distance;
 
-    /* A skidding NMI can still rearm a stopped counter. */
+    /* A late NMI can rearm a stopped counter while we read it; if so, read again. */
     uint64_t before, total;
     do {
         before = *(const volatile uint64_t *)&count->at_overflow;
@@ -137,7 +142,10 @@ void counters_read(const struct counters *counters, unsigned event, struct bp_co
     result->estimate = running ? scale(result->value, counters->ticks, running) : 0;
 }
 
-/* The least of several rounds: exact for retired events, and never too much for the others. */
+/*
+ * The minimum over several rounds. It is exact for retired events, and an underestimate for cycles and
+ * misses.
+ */
 static uint64_t measure_leak(struct counters *counters, unsigned event, void (*window)(void *), void *context)
 {
     uint64_t least = UINT64_MAX;

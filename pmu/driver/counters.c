@@ -1,7 +1,6 @@
 /* Programming the registers. The arithmetic on what they count is in pmu/driver/count.c. */
 #include "pmu/driver/counters.h"
 
-#include "pmu/driver/count.h"
 #include "pmu/model/registers.h"
 
 #define DEBUGCTL_FREEZES (DEBUGCTL_FREEZE_ON_PMI | DEBUGCTL_FREEZE_IN_SMM)
@@ -35,7 +34,9 @@ void counters_stop_singly(struct counters *counters)
     counters->windows++;
 }
 
-/* The control goes back as it was found, since an NMI may come between a start's write and its bookkeeping.
+/*
+ * It reads the control instead of trusting `state`, since an NMI may come after a start has written the
+ * control and before it has updated `state`.
  */
 void counters_acknowledge_enabled(const struct counters *counters, counter_set overflowed)
 {
@@ -93,7 +94,8 @@ static void bind_count(struct counters *counters, unsigned index, const struct a
     count->select[true] = count->select[false] | PERFEVTSEL_EN;
     /*
      * Xen masks the real LVTPC when it switches away from a guest, and leaves it so if the last select that
-     * the guest wrote was disabled. So its AMD guests, which see the legacy PMU, stop by choosing no ring.
+     * the guest wrote was disabled. So its AMD guests, which see the legacy PMU, stop a counter by clearing
+     * its ring bits.
      */
     if (counters->claim.is_guest && pmu->kind == PMU_AMD_LEGACY)
         count->select[false] = count->select[true] & ~(PERFEVTSEL_OS | PERFEVTSEL_USR);
@@ -151,12 +153,13 @@ static bool load_pass(struct counters *counters, struct text *error)
     if (counters->global_control) {
         if (counters->pmu.errata & ERRATUM_NEHALEM_MAGIC)
             run_nehalem_magic(counters);
-        counter_set keeper = counters->claim.keeper & ~counters->in_use;
-        if (keeper)
-            msr_write(select_msr(&counters->pmu, (unsigned)__builtin_ctzll(keeper)),
+        counter_set keep_alive = counters->claim.keep_alive & ~counters->in_use;
+        if (keep_alive)
+            msr_write(select_msr(&counters->pmu, (unsigned)__builtin_ctzll(keep_alive)),
                       INSTRUCTIONS_EVENT | PERFEVTSEL_EN);
-        counters->touched |= keeper;
-        counters->global_off = (msr_read(counters->global_control) & ~counters->touched) | merges | keeper;
+        counters->touched |= keep_alive;
+        counters->global_off =
+            (msr_read(counters->global_control) & ~counters->touched) | merges | keep_alive;
         counters->global_on = counters->global_off | counters->in_use;
         counters_enable(counters, true, false);
         counters_acknowledge(counters, counters->in_use);
@@ -189,7 +192,10 @@ static void unload_pass(struct counters *counters)
                       count->select[false] & ~(PERFEVTSEL_INT | PERFEVTSEL_USR | PERFEVTSEL_OS));
         if (count->paired)
             msr_write(select_msr(&counters->pmu, count->counter + 1), 0);
-        /* The list runs backwards, so of events that share one, the first has the last word. */
+        /*
+         * The list runs backwards, so a register that events share ends with the value that the first one
+         * found.
+         */
         if (count->extra_msr)
             msr_write(count->extra_msr, count->extra_before);
     }
@@ -206,7 +212,9 @@ bool counters_rotate(struct counters *counters, struct text *error)
     return load_pass(counters, error);
 }
 
-/* A freeze on PMI would stop our counters for good, and leaving SMM frozen would start them behind our back.
+/*
+ * With a freeze on PMI, the first overflow would stop our counters for good. With a freeze in SMM, leaving
+ * SMM sets the global enables, and would start counters that we have stopped.
  */
 static void lift_freezes(struct counters *counters)
 {

@@ -7,8 +7,9 @@
 #include "pmu/driver/claim.h"
 
 /*
- * Every window between a start and a stop holds a little of our own code: the tail of one call and the head
- * of the next. That leak is measured for each way in and out, and subtracted.
+ * A window is the time from a start to a stop. It always counts a little of our own code: the end of the call
+ * that starts and the beginning of the call that stops. We call those events the leak, measure it for each
+ * kind of window, and subtract it.
  */
 enum window_kind {
     WINDOW_START_STOP,
@@ -17,21 +18,27 @@ enum window_kind {
 };
 
 /*
- * One event's count. A loaded counter is always some way short of overflow, and `at_overflow` is what the
- * count will be when it gets there. So arming adds the distance, and an overflow adds only the overshoot.
+ * One event's 64-bit count, kept on a narrower counter. The counter is armed with `range - distance`, so that
+ * it overflows after `distance` events, and `at_overflow` is what the count will be then:
+ *
+ *     loaded, before the overflow    count = at_overflow + counter - range
+ *     loaded, after it               count = at_overflow + counter
+ *     not loaded                     count = at_overflow - distance
+ *
+ * So an NMI handler adds the counter's value and the next distance to `at_overflow`, and rearms.
  */
 struct event_count {
     uint64_t at_overflow;
-    uint64_t distance; /* to overflow, while not loaded */
-    uint64_t mask;     /* the counter's width */
-    uint64_t range;    /* one more */
-    uint64_t top_bit;
+    uint64_t distance; /* valid while not loaded; 0 means counters_counting_distance() */
+    uint64_t mask;     /* 2^width - 1 */
+    uint64_t range;    /* 2^width */
+    uint64_t top_bit;  /* 2^(width - 1) */
     uint32_t msr, pmc, select_msr, extra_msr;
-    uint64_t extra_before;
+    uint64_t extra_before; /* the value to give `extra_msr` back */
     counter_set bit;
     unsigned counter;
     bool paired;
-    uint64_t select[2];       /* stopped, and counting */
+    uint64_t select[2];       /* the control bits for [false] stopped and [true] counting */
     struct event_count *next; /* of the loaded ones */
 
     unsigned event;         /* its index in the list */
@@ -50,11 +57,11 @@ enum counters_state {
 };
 
 struct counters {
-    enum counters_state state; /* an NMI leaves the enables alone unless this says running */
-    uint32_t global_control;
-    uint64_t global_on, global_off;
-    uint64_t ticks;           /* enabled; while running, less the TSC at the start */
-    uint64_t windows, pauses; /* since the pass was loaded */
+    enum counters_state state;      /* an NMI leaves the enables alone unless this says running */
+    uint32_t global_control;        /* its MSR; 0 if counters start and stop singly */
+    uint64_t global_on, global_off; /* values for the global control */
+    uint64_t ticks;                 /* of the TSC while started; while running, minus the TSC at the start */
+    uint64_t windows, pauses;       /* since the pass was loaded */
 
     struct bp_platform platform;
     struct pmu pmu;
@@ -65,8 +72,8 @@ struct counters {
     unsigned pass;
     event_set loaded;
     struct event_count *first_loaded;
-    counter_set in_use; /* by this pass */
-    counter_set touched;
+    counter_set in_use;  /* by this pass */
+    counter_set touched; /* by any pass, so counters_leave() restores them */
 
     struct event_count *count_on[MAX_COUNTERS];
     uint64_t pass_began_ticks;
@@ -83,11 +90,10 @@ bool counters_enter(struct counters *counters, struct text *error);
 /* Keeps the totals and restores every register. The counters are stopped. */
 void counters_leave(struct counters *counters);
 
-/* Context: NMI or not, with the counters stopped. Moves on to the next pass. Fails as counters_enter() does.
- */
+/* Context: NMI, with the counters stopped. Loads the next pass. Fails as counters_enter() does. */
 bool counters_rotate(struct counters *counters, struct text *error);
 
-/* How far from overflow this event can be armed, and how far it is when it only counts. */
+/* The longest distance that the event can be armed with for sampling, and the one used for counting. */
 uint64_t counters_longest_period(const struct counters *counters, unsigned event);
 uint64_t counters_counting_distance(const struct counters *counters, unsigned event);
 
@@ -102,6 +108,12 @@ bool counters_calibrate(struct counters *counters, enum window_kind kind, void (
 /* Forgets all counts and times. The counters are not loaded. */
 void counters_reset(struct counters *counters);
 
+/* For counters.c: arms an event's counter, at the distance from overflow that it had when it was unloaded. */
+void count_load(struct counters *counters, unsigned event);
+
+/* For counters.c: adds the loaded pass's counts, times and leaks to the totals. */
+void count_end_pass(struct counters *counters, counter_set overflowed);
+
 static inline bool counters_running(const struct counters *counters)
 {
     enum counters_state state = counters->state;
@@ -113,13 +125,16 @@ static inline uint64_t counters_enabled_ticks(const struct counters *counters, u
     return counters->ticks + (counters_running(counters) ? now : 0);
 }
 
+/* Context: NMI. */
 static inline void counters_unmask(const struct counters *counters)
 {
     counters->platform.apic_write(counters->platform.context, APIC_LVTPC, LVT_NMI);
 }
 
-/* The enables alone, with no bookkeeping. `global` is whether there is a global control, for the compiler's
- * sake. */
+/*
+ * Context: NMI. Writes the enable bits and changes no state or time. `global` says whether there is a global
+ * control; callers pass a constant, so that the test compiles away.
+ */
 static inline void counters_enable(const struct counters *counters, bool global, bool on)
 {
     if (global) {
@@ -130,18 +145,21 @@ static inline void counters_enable(const struct counters *counters, bool global,
         msr_write_from(count->select_msr, &count->select[on]);
 }
 
-/* Our counters whose status bit is set. There is a global control. */
+/* Context: NMI. Our counters whose status bit is set. Needs a global control. */
 static inline counter_set counters_flagged(const struct counters *counters)
 {
     return msr_read(counters->pmu.global_status) & counters->in_use;
 }
 
-/* Our counters that have overflowed since they were armed, whether or not the status shows it. */
+/*
+ * Context: NMI. Our counters that have overflowed since they were armed, whether or not the status shows it.
+ */
 counter_set counters_wrapped(const struct counters *counters);
 
+/* For ERRATUM_ACK_NEEDS_ENABLE. */
 void counters_acknowledge_enabled(const struct counters *counters, counter_set overflowed);
 
-/* There is a global control. */
+/* Context: NMI. Clears their status bits. Needs a global control. */
 static inline void counters_acknowledge(const struct counters *counters, counter_set overflowed)
 {
     if (__builtin_expect(counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE, 0))
@@ -156,10 +174,10 @@ static inline uint64_t count_preload(const struct event_count *count, uint64_t d
     return count->range - distance;
 }
 
+/* Context: NMI. */
 static inline void count_arm(const struct event_count *count, uint64_t distance)
 {
-    /* On AMD, the odd counter of a pair holds bits 63:48. Its register follows its select, which follows
-     * ours. */
+    /* On AMD the pair's odd counter, two MSRs further on, holds bits 63:48 of the preload. */
     if (__builtin_expect(count->paired, 0))
         msr_write(count->msr + 2, 0xFFFF);
     msr_write(count->msr, count_preload(count, distance));

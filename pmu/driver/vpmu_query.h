@@ -1,4 +1,4 @@
-/* What a count is worth on qemu-vpmu, which says so itself through a pair of MSRs (docs/virtual-pmu.md). */
+/* Asks qemu-vpmu, through a pair of MSRs, whether it counts an event exactly (docs/virtual-pmu.md). */
 #pragma once
 
 #include "pmu/events/event.h"

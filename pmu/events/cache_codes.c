@@ -1,18 +1,20 @@
-#include "pmu/events/cache_codes.h"
+/* What perf's cache events are on each core. */
+#include "pmu/events/cache.h"
 
 #include "lib/base/bits.h"
 #include "pmu/events/extra_registers.h"
 #include "pmu/model/registers.h"
 
-/* With edge detection, which the table has no room for, it counts the walks. */
-#define SILVERMONT_WALK_CYCLES 0x0205
-
-/* The columns are those of enum cache_measure; 0 means that the core cannot count it. */
-static const struct codes {
+/* One cache on some cores. A value of 0 means that they cannot count that measure. */
+struct cache_row {
     struct core_range cores;
-    uint8_t cache;
-    uint16_t config[CACHE_MEASURES];
-} codes[] = {
+    enum cache cache;
+    /* Loads, load misses, stores, store misses, prefetches, prefetch misses. */
+    uint64_t values[CACHE_MEASURES];
+};
+
+/* Event codes, written 0xUUEE: the unit mask and then the event. */
+static const struct cache_row codes[] = {
     {CORES(MEROM, PENRYN), CACHE_L1D, {0x0F40, 0x0140, 0x0F41, 0x0141, 0x104E}},
     {CORES(NEHALEM, WESTMERE), CACHE_L1D, {0x010B, 0x0151, 0x020B, 0x0251, 0x014E, 0x024E}},
     {CORES(SANDY_BRIDGE_EP, IVY_BRIDGE_EP), CACHE_L1D, {0xF1D0, 0x0151, 0xF2D0, 0x0851, 0, 0x024E}},
@@ -65,7 +67,8 @@ static const struct codes {
     {ONLY(ICE_LAKE), CACHE_ITLB, {0, 0x0E85}},
     {CORES(GOLDEN_COVE, LAST_BIG), CACHE_ITLB, {0, 0x0E11}},
     {ONLY(BONNELL), CACHE_ITLB, {0x00C0, 0x0282}},
-    {CORES(KNIGHTS_LANDING, SILVERMONT), CACHE_ITLB, {0x00C0, SILVERMONT_WALK_CYCLES}},
+    /* The event is the cycles spent in page walks, so its edges are the walks. */
+    {CORES(KNIGHTS_LANDING, SILVERMONT), CACHE_ITLB, {0x00C0, 0x0205 | PERFEVTSEL_EDGE}},
     {CORES(GOLDMONT, GOLDMONT_PLUS), CACHE_ITLB, {0x00C0, 0x0481}},
     {CORES(TREMONT, LAST_ATOM), CACHE_ITLB, {0, 0x0481}},
     {CORES(K8, BULLDOZER), CACHE_ITLB, {0x0080, 0x0385}},
@@ -82,48 +85,38 @@ static const struct codes {
     {CORES(K8, BULLDOZER), CACHE_NODE, {0xB8E9, 0x98E9}},
 };
 
-/* These are the core's offcore response event, with a filter. */
-static const struct __attribute__((packed)) filters {
-    struct core_range cores;
-    uint8_t cache;
-    struct __attribute__((packed)) {
-        uint64_t bits : 40; /* for the size of the library */
-    } filter[CACHE_MEASURES];
-} filters[] = {
-    {CORES(NEHALEM, WESTMERE), CACHE_LLC, {{0xF701}, {0xF001}, {0xF70A}, {0xF00A}, {0xF730}, {0xF030}}},
+/* Values of MSR_OFFCORE_RSP_0, for the events that are the core's offcore response event with a filter. */
+static const struct cache_row filters[] = {
+    {CORES(NEHALEM, WESTMERE), CACHE_LLC, {0xF701, 0xF001, 0xF70A, 0xF00A, 0xF730, 0xF030}},
     /* The servers' filters less the remote suppliers, which are reserved bits on a client. */
     {CORES(SANDY_BRIDGE, IVY_BRIDGE),
      CACHE_LLC,
-     {{0x10081}, {0x3F80400081}, {0x10102}, {0x3F80400102}, {0x10030}, {0x3F80400030}}},
+     {0x10081, 0x3F80400081, 0x10102, 0x3F80400102, 0x10030, 0x3F80400030}},
     {CORES(SANDY_BRIDGE_EP, IVY_BRIDGE_EP),
      CACHE_LLC,
-     {{0x10081}, {0x3FFFC00081}, {0x10102}, {0x3FFFC00102}, {0x10030}, {0x3FFFC00030}}},
-    {ONLY(HASWELL), CACHE_LLC, {{0x10001}, {0x3FB8400001}, {0x10002}, {0x3FB8400002}}},
-    {ONLY(BROADWELL), CACHE_LLC, {{0x10001}, {0x1FBC000001}, {0x10002}, {0x1FBC000002}}},
-    {CORES(SKYLAKE, ICE_LAKE), CACHE_LLC, {{0x3FC0010001}, {0x3FFC020001}, {0x3FC0010002}, {0x3FFC020002}}},
-    {CORES(GOLDEN_COVE, LAST_BIG), CACHE_LLC, {{0x10001}, {0x3FBFC00001}, {0x3F3FFC0002}, {0x3F3FC00002}}},
-    {ONLY(KNIGHTS_LANDING),
-     CACHE_LLC,
-     {{0x10001}, {0}, {0x10002}, {0x3F81F80002}, {0x10030}, {0x3F81F80030}}},
-    {ONLY(SILVERMONT), CACHE_LLC, {{0x10001}, {0}, {0x10002}, {0x3680000002}, {0x10030}, {0x3680000030}}},
-    {ONLY(GOLDMONT),
-     CACHE_LLC,
-     {{0x10001}, {0x3600000001}, {0x10002}, {0x3600000002}, {0x10030}, {0x3600000030}}},
-    {ONLY(GOLDMONT_PLUS), CACHE_LLC, {{0x10001}, {0x3600000001}, {0x10002}, {0x3600000002}}},
-    {CORES(TREMONT, LAST_ATOM), CACHE_LLC, {{0x10001}, {0x3F04000001}, {0x10002}, {0x3F04000002}}},
+     {0x10081, 0x3FFFC00081, 0x10102, 0x3FFFC00102, 0x10030, 0x3FFFC00030}},
+    {ONLY(HASWELL), CACHE_LLC, {0x10001, 0x3FB8400001, 0x10002, 0x3FB8400002}},
+    {ONLY(BROADWELL), CACHE_LLC, {0x10001, 0x1FBC000001, 0x10002, 0x1FBC000002}},
+    {CORES(SKYLAKE, ICE_LAKE), CACHE_LLC, {0x3FC0010001, 0x3FFC020001, 0x3FC0010002, 0x3FFC020002}},
+    {CORES(GOLDEN_COVE, LAST_BIG), CACHE_LLC, {0x10001, 0x3FBFC00001, 0x3F3FFC0002, 0x3F3FC00002}},
+    {ONLY(KNIGHTS_LANDING), CACHE_LLC, {0x10001, 0, 0x10002, 0x3F81F80002, 0x10030, 0x3F81F80030}},
+    {ONLY(SILVERMONT), CACHE_LLC, {0x10001, 0, 0x10002, 0x3680000002, 0x10030, 0x3680000030}},
+    {ONLY(GOLDMONT), CACHE_LLC, {0x10001, 0x3600000001, 0x10002, 0x3600000002, 0x10030, 0x3600000030}},
+    {ONLY(GOLDMONT_PLUS), CACHE_LLC, {0x10001, 0x3600000001, 0x10002, 0x3600000002}},
+    {CORES(TREMONT, LAST_ATOM), CACHE_LLC, {0x10001, 0x3F04000001, 0x10002, 0x3F04000002}},
 
-    {CORES(NEHALEM, WESTMERE), CACHE_NODE, {{0x7001}, {0x2001}, {0x700A}, {0x200A}, {0x7030}, {0x2030}}},
-    {CORES(SANDY_BRIDGE, IVY_BRIDGE), CACHE_NODE, {{0x1F80400081}, {0}, {0x1F80400102}, {0}, {0x1F80400030}}},
+    {CORES(NEHALEM, WESTMERE), CACHE_NODE, {0x7001, 0x2001, 0x700A, 0x200A, 0x7030, 0x2030}},
+    {CORES(SANDY_BRIDGE, IVY_BRIDGE), CACHE_NODE, {0x1F80400081, 0, 0x1F80400102, 0, 0x1F80400030}},
     {CORES(SANDY_BRIDGE_EP, IVY_BRIDGE_EP),
      CACHE_NODE,
-     {{0x1FFFC00081}, {0x1FFF800081}, {0x1FFFC00102}, {0x1FFF800102}, {0x1FFFC00030}, {0x1FFF800030}}},
-    {ONLY(HASWELL), CACHE_NODE, {{0x1F80400001}, {0x1FB8000001}, {0x1F80400002}, {0x1FB8000002}}},
-    {ONLY(BROADWELL), CACHE_NODE, {{0x1F84000001}, {0x1FB8000001}, {0x1F84000002}, {0x1FB8000002}}},
-    {CORES(SKYLAKE, ICE_LAKE), CACHE_NODE, {{0x1FC4000001}, {0x1FF8000001}, {0x1FC4000002}, {0x1FF8000002}}},
-    {CORES(GOLDEN_COVE, LAST_BIG), CACHE_NODE, {{0x10C000001}, {0x3FB3000001}}},
+     {0x1FFFC00081, 0x1FFF800081, 0x1FFFC00102, 0x1FFF800102, 0x1FFFC00030, 0x1FFF800030}},
+    {ONLY(HASWELL), CACHE_NODE, {0x1F80400001, 0x1FB8000001, 0x1F80400002, 0x1FB8000002}},
+    {ONLY(BROADWELL), CACHE_NODE, {0x1F84000001, 0x1FB8000001, 0x1F84000002, 0x1FB8000002}},
+    {CORES(SKYLAKE, ICE_LAKE), CACHE_NODE, {0x1FC4000001, 0x1FF8000001, 0x1FC4000002, 0x1FF8000002}},
+    {CORES(GOLDEN_COVE, LAST_BIG), CACHE_NODE, {0x10C000001, 0x3FB3000001}},
 };
 
-static const uint8_t roles[CACHE_COUNT][CACHE_MEASURES] = {
+static const enum event_role roles[CACHE_COUNT][CACHE_MEASURES] = {
     [CACHE_L1D] = {ROLE_L1D_LOADS, ROLE_L1D_LOAD_MISSES},
     [CACHE_L1I] = {ROLE_L1I_LOADS, ROLE_L1I_LOAD_MISSES},
     [CACHE_LLC] = {ROLE_LLC_LOADS, ROLE_LLC_LOAD_MISSES},
@@ -131,30 +124,22 @@ static const uint8_t roles[CACHE_COUNT][CACHE_MEASURES] = {
     [CACHE_ITLB] = {ROLE_ITLB_LOADS, ROLE_ITLB_LOAD_MISSES},
 };
 
-static uint64_t config_of(unsigned cache, unsigned measure, enum core core)
+static uint64_t look_up(const struct cache_row *rows, size_t count, unsigned number, enum core core)
 {
-    for (const struct codes *row = codes; row < codes + LENGTH(codes); row++)
-        if (row->cache == cache && core_within(core, row->cores))
-            return row->config[measure] |
-                   (row->config[measure] == SILVERMONT_WALK_CYCLES ? PERFEVTSEL_EDGE : 0);
-    return 0;
-}
-
-static uint64_t filter_of(unsigned cache, unsigned measure, enum core core)
-{
-    for (const struct filters *row = filters; row < filters + LENGTH(filters); row++)
-        if (row->cache == cache && core_within(core, row->cores))
-            return row->filter[measure].bits;
+    for (const struct cache_row *row = rows; row < rows + count; row++)
+        if (row->cache == number / CACHE_MEASURES && core_within(core, row->cores))
+            return row->values[number % CACHE_MEASURES];
     return 0;
 }
 
 struct encoding cache_event_encode(unsigned number, const struct pmu *pmu)
 {
-    unsigned cache = number / CACHE_MEASURES, measure = number % CACHE_MEASURES;
-    struct encoding encoding = {.config1 = filter_of(cache, measure, pmu->core),
-                                .role = roles[cache][measure]};
-    encoding.config = encoding.config1 ? offcore_code(pmu, 0) : config_of(cache, measure, pmu->core);
-    if (!encoding.config)
-        encoding.unsupported = NO_SUCH_EVENT;
-    return encoding;
+    uint64_t filter = look_up(filters, LENGTH(filters), number, pmu->core);
+    uint64_t config = filter ? offcore_code(pmu, 0) : look_up(codes, LENGTH(codes), number, pmu->core);
+    return (struct encoding){
+        .config = config,
+        .config1 = filter,
+        .role = roles[number / CACHE_MEASURES][number % CACHE_MEASURES],
+        .unsupported = config ? NULL : NO_SUCH_EVENT,
+    };
 }

@@ -1,4 +1,5 @@
-#include "pmu/events/cache_names.h"
+/* The spellings of perf's cache events. */
+#include "pmu/events/cache.h"
 
 #include "lib/base/bits.h"
 

@@ -16,13 +16,13 @@
 #define EVENT(event)         EVENTS(event, event)
 #define CODE(code)           (code) & 0xFF, (code)&0xFF, (code) >> 8, 0xFF
 #define WITH_BIT(event, bit) event, event, bit, bit
-#define ALL                  0xFFFF
+#define ALL                  UINT32_MAX
 
 static const struct constraint {
     struct core_range cores;
     uint16_t first, last;
     uint8_t umask, umask_bits;
-    uint16_t counters;
+    uint32_t counters; /* bit i: general counter i counts it correctly */
 } constraints[] = {
     {CORES(YONAH, PENRYN), EVENTS(0x11, 0x13), 0x2},
     {CORES(YONAH, PENRYN), EVENT(0x14), 0x1},
@@ -124,7 +124,7 @@ static const struct constraint {
 static const struct fixed_event {
     struct core_range cores;
     uint16_t config;
-    uint8_t counter;
+    unsigned counter;
 } fixed_events[] = {
     {CORES(NETBURST, LAST_ATOM), 0x00C0, 0},
     {CORES(NETBURST, LAST_ATOM), 0x003C, 1},
@@ -181,7 +181,10 @@ static void constrain_pseudo_event(struct event *event)
 static void constrain_real_event(struct event *event, counter_set limit, const struct pmu *pmu)
 {
     counter_set general = general_counters(event->config, pmu);
-    /* Where a vendor's table contradicts ours, it knows better: it speaks of this very event. */
+    /*
+     * Where a vendor's table contradicts ours, it wins: its entry is for this very event, and ours for a
+     * range.
+     */
     if (limit)
         general = (general & limit ? general : pmu->gp_mask) & limit;
     if (pmu->config_bits & event->config & PERFEVTSEL_IN_TXCP)
@@ -195,7 +198,7 @@ static void constrain_real_event(struct event *event, counter_set limit, const s
 
 void event_constrain(struct event *event, counter_set limit, const struct pmu *pmu)
 {
-    event->refusal = extra_register_choose(event, pmu);
+    extra_register_choose(event, pmu);
     if (event->config & ~pmu->config_bits)
         event->refusal = "it sets bits that are reserved in this core's select registers";
 

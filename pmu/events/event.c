@@ -5,8 +5,7 @@
  */
 #include "pmu/events/event.h"
 
-#include "pmu/events/modifiers.h"
-#include "pmu/events/terms.h"
+#include "pmu/events/parser.h"
 
 /* New events are built past the list's end, and become part of it only once the whole text is good. */
 struct parser {

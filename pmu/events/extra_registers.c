@@ -4,10 +4,11 @@
 
 #define ANY_VALUE UINT64_MAX
 
-static const struct __attribute__((packed)) extra_register {
+/* The events that need a value in a second MSR, which is perf's config1. */
+static const struct extra_register {
     struct core_range cores;
-    uint16_t code;
-    uint16_t msr;
+    uint16_t code; /* 0xUUEE: the unit mask and the event */
+    uint32_t msr;
     uint64_t valid; /* any other bit raises #GP */
 } registers[] = {
     {CORES(NEHALEM, WESTMERE), 0x01B7, MSR_OFFCORE_RSP_0, 0xFFFF},
@@ -56,7 +57,7 @@ static const struct __attribute__((packed)) extra_register {
     {ONLY(UNKNOWN), 0x03C6, MSR_PEBS_FRONTEND, ANY_VALUE},
 };
 
-/* The first row with this code or this MSR. Neither is ever 0, so 0 leaves one out of the search. */
+/* The first row with this code or this MSR. Pass 0 for the one that you are not looking for. */
 static const struct extra_register *find(const struct pmu *pmu, uint16_t code, uint32_t msr)
 {
     for (const struct extra_register *row = registers; row < registers + LENGTH(registers); row++)
@@ -77,30 +78,34 @@ uint16_t offcore_code(const struct pmu *pmu, unsigned index)
 }
 
 /* The two registers are interchangeable, but for a few bits that only one of them has. */
-static const char *choose_offcore(struct event *event, const struct pmu *pmu)
+static void choose_offcore(struct event *event, const struct pmu *pmu)
 {
-    if (!event->config1)
-        return "an offcore response event counts nothing without a filter: add offcore_rsp=";
+    if (!event->config1) {
+        event->refusal = "an offcore response event counts nothing without a filter: add offcore_rsp=";
+        return;
+    }
     for (unsigned i = 0; i < OFFCORE_REGISTERS; i++) {
         const struct extra_register *row = find(pmu, 0, MSR_OFFCORE_RSP_0 + i);
         if (row && !(event->config1 & ~row->valid))
             event->offcore |= (uint8_t)BIT64(i);
     }
-    return event->offcore ? NULL : "its offcore filter has bits that are reserved on this core";
+    if (!event->offcore)
+        event->refusal = "its offcore filter has bits that are reserved on this core";
 }
 
-const char *extra_register_choose(struct event *event, const struct pmu *pmu)
+void extra_register_choose(struct event *event, const struct pmu *pmu)
 {
     const struct extra_register *row = find(pmu, (uint16_t)event->config, 0);
-    if (!row)
-        return event->config1 ? "this core has no register for that event's config1" : NULL;
-    if (pmu->core == CORE_UNKNOWN && !event->config1)
-        return NULL;
+    if (!row && event->config1)
+        event->refusal = "this core has no register for that event's config1";
+    if (!row || (pmu->core == CORE_UNKNOWN && !event->config1))
+        return;
 
     event->extra_msr = row->msr;
     if (row->msr == MSR_OFFCORE_RSP_0 || row->msr == MSR_OFFCORE_RSP_1)
-        return choose_offcore(event, pmu);
-    if (row->msr == MSR_PEBS_LD_LAT)
-        return "load latency (ldlat) needs PEBS, which bareperf does not use yet";
-    return event->config1 & ~row->valid ? "its config1 has bits that are reserved on this core" : NULL;
+        choose_offcore(event, pmu);
+    else if (row->msr == MSR_PEBS_LD_LAT)
+        event->refusal = "load latency (ldlat) needs PEBS, which bareperf does not use yet";
+    else if (event->config1 & ~row->valid)
+        event->refusal = "its config1 has bits that are reserved on this core";
 }

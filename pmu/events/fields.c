@@ -2,10 +2,10 @@
 
 #include "pmu/model/registers.h"
 
-/* Only Intel has those that follow these. */
+/* Every vendor has the first five rows, and only Intel the rest. */
 #define COMMON_FIELDS 5U
 
-static const struct row {
+static const struct field_row {
     uint64_t bits;
     uint64_t extension; /* more bits, where the core has them */
     char name[12];
@@ -31,7 +31,7 @@ bool field_at(unsigned index, const struct pmu *pmu, struct field *field)
 {
     if (index >= (pmu->cpu.vendor == VENDOR_INTEL ? LENGTH(rows) : COMMON_FIELDS))
         return false;
-    const struct row *row = &rows[index];
+    const struct field_row *row = &rows[index];
     bool extended = (pmu->config_bits & row->extension) == row->extension;
     *field = (struct field){row->name, row->bits | (extended ? row->extension : 0), row->extra_msr};
     return true;

@@ -1,11 +1,12 @@
-#include "pmu/events/generic.h"
+/* perf's generic event names, and their codes on each core. */
+#include "pmu/events/names.h"
 
 #include "lib/base/bits.h"
-#include "pmu/model/cpuid_bits.h"
 #include "pmu/model/registers.h"
 
+/* What a name counts. Synonyms share one. */
 enum meaning {
-    /* These come first and in this order, so that CPUID can vouch for them. */
+    /* These come first and in this order, to match the bits of CPUID leaf 0xA's EBX. */
     CYCLES = ARCH_CYCLES,
     INSTRUCTIONS,
     BUS_CYCLES,
@@ -24,7 +25,7 @@ enum meaning {
     BACKEND_BOUND,
     MEM_LOADS,
     MEM_STORES,
-    TX_START,
+    TX_START, /* from here to TX_COMMITTED_CYCLES, only with TSX */
     TX_COMMIT,
     TX_ABORT,
     TX_CONFLICT,
@@ -35,10 +36,10 @@ enum meaning {
     SOFTWARE,
 };
 
-static const struct name {
+static const struct generic_name {
     char name[24];
-    uint8_t meaning;
-    uint8_t role;
+    enum meaning meaning;
+    enum event_role role;
 } names[] = {
     {"cycles", CYCLES, ROLE_CYCLES},
     {"cpu-cycles", CYCLES, ROLE_CYCLES},
@@ -95,9 +96,10 @@ static const struct name {
 #define NEHALEM_MISPREDICT_SUBSTITUTE 0x7F89U
 #define DEFAULT_LOAD_LATENCY          3U
 
-static const struct __attribute__((packed)) code {
+/* Codes are written 0xUUEE: the unit mask and then the event. */
+static const struct generic_code {
     struct core_range cores;
-    uint8_t meaning;
+    enum meaning meaning;
     uint64_t config;
 } codes[] = {
     {INTEL, CYCLES, 0x003C},
@@ -182,9 +184,9 @@ bool generic_is_synonym(unsigned index)
 
 static uint64_t config_of(enum meaning meaning, const struct pmu *pmu)
 {
-    if (meaning >= TX_START && !(pmu->config_bits & PERFEVTSEL_IN_TX))
+    if (meaning >= TX_START && meaning <= TX_COMMITTED_CYCLES && !(pmu->config_bits & PERFEVTSEL_IN_TX))
         return 0;
-    for (const struct code *code = codes; code < codes + LENGTH(codes); code++)
+    for (const struct generic_code *code = codes; code < codes + LENGTH(codes); code++)
         if (code->meaning == meaning && core_within(pmu->core, code->cores))
             return code->config;
     return 0;
@@ -194,7 +196,8 @@ struct encoding generic_encode(unsigned index, const struct pmu *pmu)
 {
     enum meaning meaning = names[index].meaning;
     struct encoding encoding = {.config = config_of(meaning, pmu), .role = names[index].role};
-    bool denied = pmu->kind == PMU_ARCH && meaning <= BRANCH_MISSES && !(pmu->arch_events & BIT64(meaning));
+    bool cpuid_denies =
+        pmu->kind == PMU_ARCH && meaning <= BRANCH_MISSES && !(pmu->arch_events & BIT64(meaning));
 
     if (meaning == SOFTWARE)
         encoding.unsupported = "only an operating system has it";
@@ -204,9 +207,9 @@ struct encoding generic_encode(unsigned index, const struct pmu *pmu)
         encoding.config1 = DEFAULT_LOAD_LATENCY;
     else if (meaning == BRANCH_MISSES && pmu->errata & ERRATUM_MISPREDICT_EVENT)
         encoding.config = NEHALEM_MISPREDICT_SUBSTITUTE;
-    else if (denied && meaning <= INSTRUCTIONS)
+    else if (cpuid_denies && meaning <= INSTRUCTIONS)
         encoding.counters = ~low_bits(FIXED_COUNTER_BASE); /* CPUID speaks only of the general counters */
-    else if (denied)
+    else if (cpuid_denies)
         encoding.unsupported = "CPUID says that this core lacks it";
     return encoding;
 }

@@ -1,10 +1,11 @@
-#include "pmu/events/modifiers.h"
+/* The letters after an event or a group. */
+#include "pmu/events/parser.h"
 
 #include "lib/base/bits.h"
 
 #define MAX_PRECISION 3U
 
-/* The last four ask for nothing that a machine with no operating system could deny. */
+/* Letter i is bit i of a modifier_set. H alone, I, P and b change nothing without an operating system. */
 static const char letters[] = "ukhGpSRDWeHIPb";
 
 enum modifier {
@@ -48,17 +49,17 @@ bool modifiers_scan(struct scanner *scanner, bool of_group, modifier_set *modifi
     return true;
 }
 
-static const char *refusal_of(modifier_set modifiers)
+static void refuse_if_unavailable(modifier_set modifiers, struct event *event)
 {
     if (modifiers & PRECISE)
-        return "precise sampling (:p) needs PEBS or IBS, which bareperf does not use yet";
-    if (modifiers & RETIRE_LATENCY)
-        return "retire latency (:R) needs PEBS, which bareperf does not use yet";
-    if (modifiers & SAMPLE_READ)
-        return "a sample does not carry its group's counts (:S)";
-    if ((modifiers & (GUEST | HOST)) == GUEST || (modifiers & (USER | KERNEL | HYPERVISOR)) == HYPERVISOR)
-        return "there is no guest (:G) or hypervisor (:h) to count apart from the program";
-    return NULL;
+        event->refusal = "precise sampling (:p) needs PEBS or IBS, which bareperf does not use yet";
+    else if (modifiers & RETIRE_LATENCY)
+        event->refusal = "retire latency (:R) needs PEBS, which bareperf does not use yet";
+    else if (modifiers & SAMPLE_READ)
+        event->refusal = "a sample does not carry its group's counts (:S)";
+    else if ((modifiers & (GUEST | HOST)) == GUEST ||
+             (modifiers & (USER | KERNEL | HYPERVISOR)) == HYPERVISOR)
+        event->refusal = "there is no guest (:G) or hypervisor (:h) to count apart from the program";
 }
 
 void modifiers_apply(modifier_set modifiers, struct event *event)
@@ -70,7 +71,7 @@ void modifiers_apply(modifier_set modifiers, struct event *event)
     event->weak = modifiers & WEAK;
     event->exclusive = modifiers & EXCLUSIVE;
     if (!event->unsupported && !event->refusal)
-        event->refusal = refusal_of(modifiers);
+        refuse_if_unavailable(modifiers, event);
 }
 
 void modifiers_rename(modifier_set own, modifier_set of_group, struct event *event)

@@ -1,7 +1,6 @@
 #include "pmu/events/names.h"
 
-#include "pmu/events/cache_codes.h"
-#include "pmu/events/generic.h"
+#include "pmu/events/cache.h"
 #include "pmu/events/tables.h"
 
 bool name_find(struct slice name, const struct pmu *pmu, struct event_tables tables,

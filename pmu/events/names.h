@@ -12,3 +12,11 @@ void names_suggest(struct suggestion *suggestion, const struct pmu *pmu, struct 
 
 /* The role of the generic or cache event that has this encoding. */
 enum event_role role_of_encoding(uint64_t config, uint64_t config1, const struct pmu *pmu);
+
+/* ---- generic.c: the names that perf has on every processor, other than those of caches ---- */
+
+/* NULL past the last one. Synonyms follow the usual name. */
+const char *generic_name(unsigned index);
+bool generic_is_synonym(unsigned index);
+
+struct encoding generic_encode(unsigned index, const struct pmu *pmu);

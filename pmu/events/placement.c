@@ -1,4 +1,5 @@
-#include "pmu/events/placement.h"
+/* Puts a set of events on counters and filter registers, if they can all count at once. */
+#include "pmu/events/schedule.h"
 
 #include "lib/base/bits.h"
 #include "pmu/events/extra_registers.h"
@@ -59,7 +60,9 @@ static bool match_all(struct matching *matching, event_set events)
     return true;
 }
 
-/* A paired event takes two counters, which no matching expresses. So try each choice of pairs to set aside.
+/*
+ * A paired event takes two neighbouring counters, which a matching cannot express. So this tries each way to
+ * reserve pairs for such events, and matches the rest to what remains.
  */
 static bool place_on_counters(struct pass *pass, const struct event_list *list, counter_set available)
 {

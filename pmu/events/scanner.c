@@ -1,4 +1,5 @@
-#include "pmu/events/scanner.h"
+/* A cursor in the text of an event list, and errors that point into it. */
+#include "pmu/events/parser.h"
 
 #include "lib/base/bits.h"
 
@@ -44,7 +45,9 @@ struct slice scan_word(struct scanner *scanner, const char *also)
     return word;
 }
 
-/* One column a byte, whatever the byte is, so that the carets line up and no terminal is upset. */
+/*
+ * One column a byte, whatever the byte is, so that the carets line up and no control code reaches a terminal.
+ */
 static void point_at(const struct scanner *scanner, struct slice fault)
 {
     size_t length = text_length(scanner->text), at = (size_t)(fault.chars - scanner->text);

@@ -1,10 +1,11 @@
 #include "pmu/events/schedule.h"
 
 #include "pmu/events/extra_registers.h"
-#include "pmu/events/placement.h"
 #include "pmu/model/registers.h"
 
-/* A unit is what is scheduled whole: a group, or one event of a broken weak group. Its first event leads it.
+/*
+ * A unit is what is scheduled whole: a group, or one event of a weak group that had to be split. Its leader
+ * is its first event.
  */
 struct planner {
     struct schedule *schedule;
@@ -38,7 +39,8 @@ static enum placement add_unit(const struct planner *planner, struct pass *pass,
     return place_events(pass, pass->events | unit, planner->list, planner->available);
 }
 
-static bool fail(const struct planner *planner, event_set unit, enum placement cause, struct text *error)
+static bool explain_misfit(const struct planner *planner, event_set unit, enum placement cause,
+                           struct text *error)
 {
     struct pass alone = {0};
     bool is_group = bit_count(unit) > 1, fits_alone = add_unit(planner, &alone, unit) == PLACED;
@@ -60,7 +62,7 @@ static bool fail(const struct planner *planner, event_set unit, enum placement c
 }
 
 /* Checks that each unit of `events` fits beside the pinned ones, and pins it or notes that it rotates. */
-static bool admit(struct planner *planner, event_set events, bool pin, struct text *error)
+static bool add_units(struct planner *planner, event_set events, bool pin, struct text *error)
 {
     while (events) {
         unsigned member = first_of(events);
@@ -69,7 +71,7 @@ static bool admit(struct planner *planner, event_set events, bool pin, struct te
         enum placement placement = add_unit(planner, &pass, unit);
         if (placement != PLACED) {
             if (!planner->list->events[member].weak || bit_count(unit) == 1)
-                return fail(planner, unit, placement, error);
+                return explain_misfit(planner, unit, placement, error);
             planner->broken |= unit;
             continue;
         }
@@ -82,7 +84,10 @@ static bool admit(struct planner *planner, event_set events, bool pin, struct te
     return true;
 }
 
-/* Adds a unit to the first pass that takes it. Passes only fill up, so none needs asking twice. */
+/*
+ * Adds a unit to the first pass that takes it. Passes only fill up, so one that refused it is not tried
+ * again.
+ */
 static bool join_a_pass(struct planner *planner, unsigned leader)
 {
     event_set unit = unit_of(planner, leader);
@@ -112,7 +117,7 @@ static unsigned hardest(const struct planner *planner, event_set leaders)
     return best;
 }
 
-static unsigned least_served(const struct planner *planner, event_set leaders)
+static unsigned least_scheduled(const struct planner *planner, event_set leaders)
 {
     unsigned best = first_of(leaders);
     for_each_bit (i, leaders)
@@ -132,10 +137,11 @@ static void spread_units(struct planner *planner)
             schedule->passes[schedule->count++] = planner->pinned;
         waiting &= ~BIT64(leader);
     }
-    for (event_set hopeful = planner->leaders; hopeful;) {
-        unsigned leader = least_served(planner, hopeful);
+    /* Fill the spare counters, evening out how many passes each unit is in. */
+    for (event_set may_fit_again = planner->leaders; may_fit_again;) {
+        unsigned leader = least_scheduled(planner, may_fit_again);
         if (!join_a_pass(planner, leader))
-            hopeful &= ~BIT64(leader);
+            may_fit_again &= ~BIT64(leader);
     }
 }
 
@@ -149,8 +155,8 @@ bool schedule_events(struct schedule *schedule, const struct event_list *list, e
         planner.exclusive |= (event_set)list->events[i].exclusive << i;
         always |= (event_set)list->events[i].pinned << i;
     }
-    if (!admit(&planner, planner.countable & always, true, error) ||
-        !admit(&planner, planner.countable & ~planner.pinned.events, false, error))
+    if (!add_units(&planner, planner.countable & always, true, error) ||
+        !add_units(&planner, planner.countable & ~planner.pinned.events, false, error))
         return false;
     spread_units(&planner);
     return true;

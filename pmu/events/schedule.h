@@ -6,7 +6,7 @@
 /* Bit i stands for event i of a list. */
 typedef uint64_t event_set;
 
-/* What nobody else is using. */
+/* The counters and filter registers that no other owner is using. */
 struct resources {
     counter_set counters;
     uint8_t offcore; /* bit i: MSR_OFFCORE_RSP_i */
@@ -51,3 +51,15 @@ struct assignment {
 
 struct assignment pass_assignment(const struct pass *pass, const struct event_list *list, unsigned index,
                                   const struct pmu *pmu);
+
+/* ---- placement.c: whether a set of events can count at the same time, and where ---- */
+
+enum placement {
+    PLACED,
+    SHORT_OF_COUNTERS,
+    SHORT_OF_REGISTERS, /* those that hold `config1` */
+};
+
+/* Finds a placement whenever there is one, and fills in `pass`. Leaves it alone otherwise. */
+enum placement place_events(struct pass *pass, event_set events, const struct event_list *list,
+                            struct resources available);

@@ -31,7 +31,9 @@ static bool is_core(const struct tables_model *model, const struct cpu_id *cpu)
            (!model->native_model || model->native_model == cpu->native_model);
 }
 
-/* The next table, from model `*index` on, of this core or else of the processor's other kinds of core. */
+/*
+ * The next table from model `*index` on: with `own` for this kind of core, else for the processor's others.
+ */
 static bool next_table(struct event_tables tables, const struct cpu_id *cpu, bool own, uint32_t *index,
                        struct vendor_table *table)
 {

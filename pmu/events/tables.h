@@ -1,4 +1,4 @@
-/* The vendors' event tables: the layout of the blob, and a reader that trusts none of it. */
+/* The vendors' event tables: the layout of the blob, and a reader that checks every size and offset. */
 #pragma once
 
 #include "lib/base/slice.h"

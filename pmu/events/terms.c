@@ -1,4 +1,5 @@
-#include "pmu/events/terms.h"
+/* One event up to its modifiers. */
+#include "pmu/events/parser.h"
 
 #include "pmu/events/constraints.h"
 #include "pmu/events/fields.h"
@@ -8,31 +9,30 @@
 /* Raw codes copied from other tools carry these, which are ours to set. */
 #define CONTROL_BITS (PERFEVTSEL_USR | PERFEVTSEL_OS | PERFEVTSEL_INT | PERFEVTSEL_EN)
 
-/* The terms that are not bit fields. */
-static const struct setting {
-    char name[13];
-    enum __attribute__((packed)) {
-        CONFIG,
-        CONFIG1,
-        PERIOD,
-        NAME,
-        MEANINGLESS,
-        UNAVAILABLE
-    } kind;
-} settings[] = {
-    {"config", CONFIG},           {"config1", CONFIG1},
-    {"period", PERIOD},           {"name", NAME},
-    {"inherit", MEANINGLESS},     {"no-inherit", MEANINGLESS},
-    {"overwrite", MEANINGLESS},   {"no-overwrite", MEANINGLESS},
-    {"metric-id", MEANINGLESS},   {"time", MEANINGLESS},
-    {"config2", MEANINGLESS},     {"config3", MEANINGLESS},
-    {"freq", UNAVAILABLE},        {"call-graph", UNAVAILABLE},
-    {"stack-size", UNAVAILABLE},  {"max-stack", UNAVAILABLE},
-    {"branch_type", UNAVAILABLE}, {"nr", UNAVAILABLE},
-    {"percore", UNAVAILABLE},
+enum term_kind {
+    CONFIG,
+    CONFIG1,
+    PERIOD,
+    NAME,
+    IGNORED, /* it means nothing without an operating system */
+    REFUSED, /* we have it for a whole session, or not at all */
 };
 
-/* An event as its terms arrive. As in perf, their bits are ORed with the name's and with each other. */
+/* The terms that are not bit fields. */
+static const struct plain_term {
+    char name[16];
+    enum term_kind kind;
+} plain_terms[] = {
+    {"config", CONFIG},       {"config1", CONFIG1},    {"period", PERIOD},      {"name", NAME},
+    {"inherit", IGNORED},     {"no-inherit", IGNORED}, {"overwrite", IGNORED},  {"no-overwrite", IGNORED},
+    {"metric-id", IGNORED},   {"time", IGNORED},       {"config2", IGNORED},    {"config3", IGNORED},
+    {"freq", REFUSED},        {"call-graph", REFUSED}, {"stack-size", REFUSED}, {"max-stack", REFUSED},
+    {"branch_type", REFUSED}, {"nr", REFUSED},         {"percore", REFUSED},
+};
+
+/*
+ * An event whose terms are being read. As in perf, their bits are ORed with the name's and with each other.
+ */
 struct draft {
     struct scanner *scanner;
     const struct pmu *pmu;
@@ -51,8 +51,8 @@ static bool fail_unknown(struct draft *draft, struct slice word, bool among_term
     struct field field;
     for (unsigned i = 0; among_terms && field_at(i, draft->pmu, &field); i++)
         suggestion_consider(&suggestion, field.name);
-    for (unsigned i = 0; among_terms && i < LENGTH(settings); i++)
-        suggestion_consider(&suggestion, settings[i].name);
+    for (unsigned i = 0; among_terms && i < LENGTH(plain_terms); i++)
+        suggestion_consider(&suggestion, plain_terms[i].name);
     if (among_names)
         names_suggest(&suggestion, draft->pmu, draft->tables);
     const char *kind = !among_names ? "term" : among_terms ? "event or term" : "event";
@@ -106,10 +106,10 @@ static bool add_bits(struct draft *draft, struct slice key, struct slice value, 
     return true;
 }
 
-static bool add_setting(struct draft *draft, struct slice key, struct slice value,
-                        const struct setting *setting)
+static bool add_plain_term(struct draft *draft, struct slice key, struct slice value,
+                           const struct plain_term *term)
 {
-    switch (setting->kind) {
+    switch (term->kind) {
     case CONFIG:
         return add_bits(draft, key, value, UINT64_MAX, &draft->event->config);
     case CONFIG1:
@@ -123,7 +123,7 @@ static bool add_setting(struct draft *draft, struct slice key, struct slice valu
         struct text name = text_over(draft->event->name, EVENT_NAME_SIZE);
         text_add(&name, "%.*s", (int)value.length, value.chars);
         return true;
-    case UNAVAILABLE:
+    case REFUSED:
         draft->refusal =
             "of the terms that steer sampling, only period= works for a single event; see -F and -g";
         return true;
@@ -157,9 +157,9 @@ static bool scan_term(struct draft *draft)
         if (slice_is(key, field.name))
             return add_bits(draft, key, value, field.bits,
                             field.extra_msr ? &draft->event->config1 : &draft->event->config);
-    for (unsigned i = 0; i < LENGTH(settings); i++)
-        if (slice_is(key, settings[i].name))
-            return add_setting(draft, key, value, &settings[i]);
+    for (unsigned i = 0; i < LENGTH(plain_terms); i++)
+        if (slice_is(key, plain_terms[i].name))
+            return add_plain_term(draft, key, value, &plain_terms[i]);
     bool is_flag =
         !value.length || (slice_is(value, "1") && name_find(key, draft->pmu, draft->tables, &encoding));
     return is_flag ? add_name(draft, key, true) : fail_unknown(draft, key, true, false);

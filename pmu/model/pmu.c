@@ -1,8 +1,8 @@
 #include "pmu/model/pmu.h"
 
+#include "arch/x86/core/cpuid_bits.h"
 #include "lib/base/bits.h"
 #include "lib/base/slice.h"
-#include "pmu/model/cpuid_bits.h"
 #include "pmu/model/registers.h"
 
 #define COMMON_CONFIG_BITS                                                                                   \
@@ -27,7 +27,7 @@ enum cpu_vendor cpu_vendor_named(const char *vendor_name)
 {
     static const struct {
         char name[13];
-        uint8_t vendor;
+        enum cpu_vendor vendor;
     } vendors[] = {
         {"GenuineIntel", VENDOR_INTEL},   {"AuthenticAMD", VENDOR_AMD},     {"HygonGenuine", VENDOR_HYGON},
         {"CentaurHauls", VENDOR_ZHAOXIN}, {"  Shanghai  ", VENDOR_ZHAOXIN},

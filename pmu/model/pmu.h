@@ -70,6 +70,17 @@ enum pmu_erratum {
     ERRATUM_LATE_NMI = 1 << 10,          /* AMD: an NMI may arrive after its counter was served or stopped */
 };
 
+/* Bit numbers in `arch_events`. */
+enum arch_event {
+    ARCH_CYCLES,
+    ARCH_INSTRUCTIONS,
+    ARCH_REFERENCE_CYCLES,
+    ARCH_LLC_REFERENCES,
+    ARCH_LLC_MISSES,
+    ARCH_BRANCHES,
+    ARCH_MISPREDICTS,
+};
+
 /* Counter i is at `first + i * stride`. */
 struct msr_bank {
     uint32_t first;
@@ -98,7 +109,7 @@ struct pmu {
 /* Fills in `pmu`. With PMU_NONE, only `cpu` and `core` mean anything. */
 void pmu_identify(struct pmu *pmu, const struct cpuid_source *cpuid);
 
-/* VENDOR_UNKNOWN for a name that CPUID never gave us. */
+/* VENDOR_UNKNOWN for any vendor string but those of the four above. */
 enum cpu_vendor cpu_vendor_named(const char *vendor_name);
 
 /* "arch", "amd-core" and so on. */

@@ -1,5 +1,7 @@
-/* Intel SDM vol. 3B, "Architectural Performance Monitoring"; AMD APM vol. 2, "Performance Monitoring
- * Counters". */
+/*
+ * The PMU's MSRs. Intel SDM vol. 3B, "Architectural Performance Monitoring"; AMD APM vol. 2, "Performance
+ * Monitoring Counters".
+ */
 #pragma once
 
 #include "lib/base/bits.h"

@@ -15,7 +15,7 @@ static bool has_every_event(const struct event_list *list)
     return true;
 }
 
-/* On a hybrid processor, by the first kind of core that has the events, so that cpu_atom/ needs no option. */
+/* On a hybrid processor it uses the first kind of core that has the events, so cpu_atom/ needs no option. */
 static enum status encode(const char *text, const struct pmu *pmus, unsigned count,
                           struct event_tables tables)
 {

@@ -1,4 +1,4 @@
-/* What `list`, `encode` and `info` can answer from no more than a description of the PMU. */
+/* What `list`, `encode` and `info` print from a description of the PMU alone, with no hardware. */
 #pragma once
 
 #include "lib/job/settings.h"
@@ -9,8 +9,9 @@ enum status describe_events(const struct settings *settings, const struct pmu *p
                             struct event_tables tables);
 
 /*
- * Around what `info` has to add on kind of core number `index`. In JSON the first kind is the object itself,
- * which the caller closes, so that most readers need not know of hybrids.
+ * Print the PMU of kind of core number `index`; `info` adds its own lines between the two calls. In JSON the
+ * first kind is the top-level object, which the caller closes, and the others go into its "other_cores". So
+ * most readers need not know of hybrids.
  */
 void describe_core_begin(const struct pmu *pmu, unsigned index, bool json);
 void describe_core_end(unsigned index, unsigned count, bool json);

@@ -91,7 +91,7 @@ void show_pmu(FILE *out, const struct pmu *pmu)
 
 void show_pmu_json_members(FILE *out, const struct pmu *pmu)
 {
-    /* A caller whose probe found no PMU behind CPUID's promise need only change the kind. */
+    /* If CPUID lists a PMU that does not work, the caller only sets the kind to PMU_NONE. */
     const struct pmu *found = pmu->kind == PMU_NONE ? &(const struct pmu){.kind = PMU_NONE} : pmu;
     fputs("\"vendor\": \"", out);
     for (const char *c = pmu->cpu.vendor_name; *c; c++)

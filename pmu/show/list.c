@@ -1,12 +1,12 @@
 #include <string.h>
 
 #include "lib/base/bits.h"
-#include "pmu/events/cache_names.h"
+#include "pmu/events/cache.h"
 #include "pmu/events/extra_registers.h"
 #include "pmu/events/fields.h"
-#include "pmu/events/generic.h"
+#include "pmu/events/names.h"
+#include "pmu/events/parser.h"
 #include "pmu/events/tables.h"
-#include "pmu/events/terms.h"
 #include "pmu/show/pattern.h"
 #include "pmu/show/print.h"
 #include "pmu/show/show.h"
@@ -41,7 +41,7 @@ static void begin_entry(struct listing *listing)
     listing->found = true;
 }
 
-/* The parser is the judge of what this core has, so that the list cannot disagree with it. */
+/* It asks the parser whether this core has the event, so that `list` and `stat` cannot disagree. */
 static void list_built_in(struct listing *listing, const char *name, const char *names)
 {
     char ignored[1];
@@ -69,7 +69,7 @@ static void list_generic(struct listing *listing)
         struct text names = text_over(chars, sizeof chars);
         do {
             text_add(&names, "%s%s", names.length ? " OR " : "", generic_name(i));
-            /* A glob must match a whole name, so hand over the synonym that it does match. */
+            /* A glob must match a whole name, so use the synonym that it does match. */
             if (pattern_matches(listing->pattern, generic_name(i)))
                 name = generic_name(i);
         } while (generic_name(++i) && generic_is_synonym(i));

@@ -30,7 +30,7 @@ static const char *accept(const char *pattern, char c)
     return *pattern == '?' || folded(*pattern) == folded(c) ? pattern + 1 : NULL;
 }
 
-/* Only the latest star ever needs to take more, so there is no recursion. */
+/* On a mismatch, only the latest star need match one more character, so there is no recursion. */
 bool pattern_matches(const char *pattern, const char *text)
 {
     if (!pattern)

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
-/* A pattern with `*`, `?` or `[set]` must match the whole text, and any other a part of it. NULL matches all.
+/*
+ * A pattern with `*`, `?` or `[set]` must match the whole text, and any other pattern a part of it. NULL
+ * matches everything.
  */
 bool pattern_matches(const char *pattern, const char *text);

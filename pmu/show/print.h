@@ -5,7 +5,10 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* Text that is not ours. Whatever is not printable ASCII becomes '?', so that it cannot steer a terminal. */
+/*
+ * For text from a file or a user. Whatever is not printable ASCII becomes '?', so that it cannot steer a
+ * terminal.
+ */
 void print_plain(FILE *out, const char *text, size_t length);
 
 /* "0-2,4-6" */

@@ -1,5 +1,4 @@
-/* The instructions that the driver needs, inlined for the NMI path.
- */
+/* The instructions that the driver needs, inlined for the NMI path. The unit tests replace this file. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,7 +18,9 @@ static inline void msr_write(uint32_t msr, uint64_t value)
     __asm__ volatile("wrmsr" : : "c"(msr), "a"(value), "d"(value >> 32) : "memory");
 }
 
-/* This and the tsc_ functions that take a pointer work on EDX and EAX as they are, saving the shifts. */
+/*
+ * The functions that take a pointer move EAX and EDX straight to or from its halves, which saves the shifts.
+ */
 typedef uint32_t __attribute__((may_alias)) half_word;
 
 static inline void msr_write_from(uint32_t msr, const uint64_t *value)
@@ -73,6 +74,9 @@ static inline struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf)
     return answer;
 }
 
-/* False on #GP, provided that its handler calls bp_fixup(). A fault inside an NMI would unblock NMIs. */
+/*
+ * False on #GP, provided that its handler calls bp_fixup(). Avoid a fault inside an NMI: the #GP handler's
+ * IRET unblocks NMIs.
+ */
 bool msr_try_read(uint32_t msr, uint64_t *value);
 bool msr_try_write(uint32_t msr, uint64_t value);

@@ -3,17 +3,18 @@
 #include <stddef.h>
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "lib/base/bits.h"
 
-#define FEATURE_HYPERVISOR BIT64(31)
 #define LEAF_HYPERVISOR    0x40000000U
 #define LEAF_BEHIND_HYPERV 0x40000100U /* where KVM and Xen move to when they imitate Hyper-V */
 #define LEAF_TIMING        0x40000010U
 
+/* Arrays, as pointers would need relocating, and the library has no writable data. */
 struct hypervisor {
     char signature[13];
-    const char *name;
-    const char *remedy;
+    char name[16];
+    char remedy[160];
 };
 
 enum {
@@ -52,7 +53,7 @@ static const struct hypervisor *at_leaf(uint32_t number)
 
 static const struct hypervisor *identify(void)
 {
-    if (!(cpuid_read(1, 0).ecx & FEATURE_HYPERVISOR))
+    if (!(cpuid_read(LEAF_SIGNATURE, 0).ecx & SIGNATURE_ECX_HYPERVISOR))
         return NULL;
     const struct hypervisor *found = at_leaf(LEAF_BEHIND_HYPERV);
     found = found ? found : at_leaf(LEAF_HYPERVISOR);

@@ -1,4 +1,4 @@
-/* Who runs this machine, and what its administrator can do about a missing PMU. */
+/* Which hypervisor this is, if any, and what its administrator can do about a missing PMU. */
 #pragma once
 
 #include <stdbool.h>

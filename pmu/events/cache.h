@@ -1,8 +1,11 @@
-/* perf's names for cache events, such as LLC-load-misses, in all their spellings. */
+/*
+ * perf's names for cache events, such as LLC-load-misses, in all their spellings, and their codes on each
+ * core.
+ */
 #pragma once
 
 #include "lib/base/slice.h"
-#include "lib/base/text.h"
+#include "pmu/events/encoding.h"
 
 enum cache {
     CACHE_L1D,
@@ -34,3 +37,5 @@ enum cache_measure {
 bool cache_event_name(unsigned number, char name[CACHE_NAME_SIZE]);
 
 bool cache_event_find(struct slice name, unsigned *number);
+
+struct encoding cache_event_encode(unsigned number, const struct pmu *pmu);

@@ -1,4 +1,7 @@
-/* The CPUID leaves and flags that describe a PMU. */
+/*
+ * The CPUID leaves that describe a PMU, and any other that two files read. Constants only, so the host may
+ * use it.
+ */
 #pragma once
 
 #define LEAF_VENDOR 0U
@@ -6,6 +9,9 @@
 #define LEAF_SIGNATURE           1U
 #define SIGNATURE_ECX_PDCM       (1U << 15)
 #define SIGNATURE_ECX_HYPERVISOR (1U << 31)
+
+#define LEAF_POWER            6U
+#define POWER_ECX_APERF_MPERF (1U << 0)
 
 #define LEAF_FEATURES                 7U
 #define FEATURES_EBX_HLE              (1U << 4)
@@ -34,14 +40,3 @@
 
 #define LEAF_AMD_PERFMON   0x80000022U
 #define AMD_PERFMON_EAX_V2 (1U << 0)
-
-/* Bit numbers in `arch_events`. */
-enum arch_event {
-    ARCH_CYCLES,
-    ARCH_INSTRUCTIONS,
-    ARCH_REFERENCE_CYCLES,
-    ARCH_LLC_REFERENCES,
-    ARCH_LLC_MISSES,
-    ARCH_BRANCHES,
-    ARCH_MISPREDICTS,
-};

@@ -69,6 +69,62 @@ static void junk_is_explained(void **state)
     assert_rejected(scratch_path(""), "Is a directory");
 }
 
+#define LEAF(leaf, subleaf, eax, ebx, ecx, edx)                                                              \
+#leaf " " #subleaf ": eax=" #eax " ebx=" #ebx " ecx=" #ecx " edx=" #edx "\n"
+#define SIGNATURE(eax)         LEAF(0x1, 0x0, eax, 0x0, 0x0, 0x0)
+#define INTEL(last, signature) LEAF(0x0, 0x0, last, 0x756e6547, 0x6c65746e, 0x49656e69) SIGNATURE(signature)
+#define VIA(signature)         LEAF(0x0, 0x0, 0xa, 0x746e6543, 0x736c7561, 0x48727561) SIGNATURE(signature)
+#define AMD(last, signature, features)                                                                       \
+    LEAF(0x0, 0x0, 0x1, 0x68747541, 0x444d4163, 0x69746e65)                                                  \
+    SIGNATURE(signature)                                                                                     \
+    LEAF(0x80000000, 0x0, last, 0x0, 0x0, 0x0) LEAF(0x80000001, 0x0, 0x0, 0x0, features, 0x0)
+#define PERFMON(eax, ebx, ecx, edx) LEAF(0xa, 0x0, eax, ebx, ecx, edx)
+#define HYBRID(core, general, fixed)                                                                         \
+    LEAF(0x7, 0x0, 0x1, 0x0, 0x0, 0x8000)                                                                    \
+    LEAF(0x7, 0x1, 0x100, 0x0, 0x0, 0x0)                                                                     \
+    LEAF(0x1a, 0x0, core, 0x0, 0x0, 0x0)                                                                     \
+    LEAF(0x23, 0x0, 0x3, 0x0, 0x0, 0x0) LEAF(0x23, 0x1, general, fixed, 0x0, 0x0)
+
+/* One for each way in which CPUID describes a PMU, for a clone that lacks the real dumps below. */
+static void each_kind_of_processor_is_as_expected(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *dump;
+        const char *expected; /* core, kind, version, counters, their two widths, architectural events */
+    } cases[] = {
+        {INTEL(0x5, 0xf34), "NetBurst none 0 0x0 0 0 0x0"},
+        {INTEL(0xa, 0x6f2) PERFMON(0x7280202, 0x0, 0x0, 0x0), "Core 2 (Merom) arch 2 0x700000003 40 40 0x7f"},
+        {INTEL(0xb, 0x106a4) PERFMON(0x7300403, 0x44, 0x0, 0x603), "Nehalem arch 3 0x70000000f 48 48 0x3b"},
+        {INTEL(0xb, 0x30673) PERFMON(0x7280203, 0x0, 0x0, 0x4503),
+         "Silvermont arch 3 0x700000003 40 40 0x7f"},
+        {INTEL(0x16, 0x906e9) PERFMON(0x7300804, 0x0, 0x0, 0x603), "Skylake arch 4 0x7000000ff 48 48 0x7f"},
+        {INTEL(0x1b, 0x706e5) PERFMON(0x8300805, 0x0, 0xf, 0x8604), "Ice Lake arch 5 0xf000000ff 48 48 0xff"},
+        {INTEL(0x23, 0xb06d1) PERFMON(0x7300806, 0x0, 0x7, 0x8603) HYBRID(0x40000003, 0x3ff, 0xf),
+         "Lion Cove arch 6 0xf000003ff 48 48 0x7f"},
+        {INTEL(0x23, 0xb06d1) PERFMON(0x7300806, 0x0, 0x7, 0x8603) HYBRID(0x20000003, 0xff, 0x77),
+         "Skymont arch 6 0x77000000ff 48 48 0x7f"},
+        {INTEL(0x23, 0xc0652) PERFMON(0x7300805, 0x0, 0x7, 0x8603) HYBRID(0x20000002, 0xff, 0x7),
+         "Crestmont arch 5 0x7000000ff 48 48 0x7f"},
+        {VIA(0x6fe) PERFMON(0x6280202, 0x0, 0x0, 0x503), "ZX-C arch 2 0x700000003 40 40 0x3f"},
+        {AMD(0x8000001b, 0x100f42, 0x0), "K10 amd-legacy 0 0xf 48 0 0x0"},
+        {AMD(0x80000020, 0x830f10, 0x800000), "Zen 2 amd-core 0 0x3f 48 0 0x0"},
+        {AMD(0x80000022, 0xa10f11, 0x800000) LEAF(0x80000022, 0x0, 0x7, 0x4106, 0x0, 0x0),
+         "Zen 4 amd-v2 2 0x3f 48 0 0x0"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct pmu pmus[MAX_CORE_TYPES];
+        struct text *error = fresh_error();
+        if (cpuid_dump_pmus(write_scratch_file("dump", cases[i].dump, strlen(cases[i].dump)), pmus, error) !=
+            1)
+            fail_msg("%s: %s", cases[i].expected, error->chars);
+        char got[128];
+        snprintf(got, sizeof got, "%s %s %u 0x%lx %u %u 0x%x", pmu_core_name(pmus), pmu_kind_name(pmus->kind),
+                 pmus->version, pmu_counters(pmus), pmus->gp_width, pmus->fixed_width, pmus->arch_events);
+        assert_string_equal(got, cases[i].expected);
+    }
+}
+
 static struct pmu identify_shared(FILE *leaves, const char *name)
 {
     char dump[4096];
@@ -116,6 +172,7 @@ int main(void)
         cmocka_unit_test(there_is_one_pmu_for_each_kind_of_core),
         cmocka_unit_test(it_may_come_from_windows),
         cmocka_unit_test(junk_is_explained),
+        cmocka_unit_test(each_kind_of_processor_is_as_expected),
         cmocka_unit_test(every_real_processor_is_as_expected),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

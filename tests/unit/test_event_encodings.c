@@ -3,10 +3,10 @@
 #include "pmu/events/tables.h"
 #include "tests/unit/support/event_helpers.h"
 
-static void check_shared_table(const char *name)
+/* Columns: model, text, config or "error", config1, usr, os. Closes the table. */
+static void check_table(FILE *table)
 {
     static struct event_list list;
-    FILE *table = open_shared_table(name);
     struct event_tables tables = perf_tables();
     unsigned rows = 0;
     for (struct table_row row; read_table_row(table, &row); rows++) {
@@ -25,16 +25,23 @@ static void check_shared_table(const char *name)
     fclose(table);
 }
 
+/* A little of each kind that the two large tables below have, for a clone that lacks them. */
+static void we_agree_with_our_own_table(void **state)
+{
+    (void)state;
+    check_table(open_table("tests/unit/data/encodings.tsv"));
+}
+
 static void we_agree_with_perf(void **state)
 {
     (void)state;
-    check_shared_table("events/perf-encodings.tsv");
+    check_table(open_shared_table("events/perf-encodings.tsv"));
 }
 
 static void we_agree_with_the_kernel(void **state)
 {
     (void)state;
-    check_shared_table("events/linux-generic.tsv");
+    check_table(open_shared_table("events/linux-generic.tsv"));
 }
 
 static void events_have_their_codes_and_counters(void **state)
@@ -181,6 +188,7 @@ static void every_vendor_name_has_a_counter(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(we_agree_with_our_own_table),
         cmocka_unit_test(we_agree_with_perf),
         cmocka_unit_test(we_agree_with_the_kernel),
         cmocka_unit_test(events_have_their_codes_and_counters),

@@ -1,7 +1,7 @@
 #include <string.h>
 
+#include "arch/x86/core/cpuid_bits.h"
 #include "host/events/models.h"
-#include "pmu/model/cpuid_bits.h"
 #include "tests/unit/support/event_helpers.h"
 
 /* An Intel processor that, as real ones do, answers a leaf above its maximum with other data than zeros. */

@@ -299,7 +299,8 @@ static uint64_t instructions_to_overflow(void)
     return BIT64(fake.model.width) - highest;
 }
 
-/* Here the call's own instructions cause the overflow, while some counters may have stopped and others not.
+/*
+ * Here the call's own instructions cause the overflow, while some counters may have stopped and others not.
  */
 static void an_overflow_may_happen_anywhere_in_a_call(void **state)
 {

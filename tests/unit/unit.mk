@@ -16,9 +16,9 @@ $(ON_FAKE_PMU): EXTRA := -iquote tests/unit/fake -fsanitize-coverage=trace-pc
 build/obj/unit.a: $(UNDER_TEST)
 	rm -f $@ && $(AR) qcs $@ $^
 
-build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a
+build/tests/%: build/obj/unit/tests/unit/%.c.o build/obj/unit.a | build/events.bin build/demo.elf
 	mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ -lcmocka $(HOST_LIBS) -o $@
 
-unit: $(UNITS) build/events.bin build/demo.elf
+unit: $(UNITS)
 	failed=0; for unit in $(UNITS); do $$unit || failed=1; done; exit $$failed

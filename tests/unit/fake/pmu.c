@@ -1,5 +1,7 @@
-/* Intel SDM vol. 3B, "Architectural Performance Monitoring"; AMD APM vol. 2, "Performance Monitoring
- * Counters". */
+/*
+ * Intel SDM vol. 3B, "Architectural Performance Monitoring"; AMD APM vol. 2, "Performance Monitoring
+ * Counters".
+ */
 #include "tests/unit/fake/pmu.h"
 
 #include <string.h>

@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
 #include "tests/unit/support/event_helpers.h"
 
 #include <ftw.h>
@@ -8,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/events/compile.h"
 #include "host/events/models.h"
+
+#define SHARED_DATA "../shared/data"
 
 static char scratch[] = "/tmp/bareperf-test-XXXXXX";
 
@@ -81,19 +81,23 @@ struct event_list *events_on(const char *model, const char *text)
     return &list;
 }
 
+FILE *open_table(const char *path)
+{
+    FILE *table = fopen(path, "r");
+    struct table_row header;
+    assert_true(table && read_table_row(table, &header));
+    return table;
+}
+
 FILE *open_shared_table(const char *name)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "../shared/data/%s", name);
-    FILE *table = fopen(path, "r");
-    struct table_row header;
-    if (!table) {
-        print_message("needs %s, which is not part of the repository\n", path);
+    if (access(SHARED_DATA, F_OK) != 0) {
+        print_message("needs " SHARED_DATA ", which is not part of the repository\n");
         skip();
-    } else {
-        assert_true(read_table_row(table, &header));
     }
-    return table;
+    snprintf(path, sizeof path, SHARED_DATA "/%s", name);
+    return open_table(path);
 }
 
 bool read_table_row(FILE *table, struct table_row *row)

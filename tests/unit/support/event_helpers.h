@@ -1,16 +1,11 @@
 /* What the tests of processors and events share. Each function fails the test rather than return an error. */
 #pragma once
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
-
-#include <cmocka.h>
 
 #include "lib/base/bits.h"
 #include "pmu/events/event.h"
+#include "tests/unit/support/unit.h"
 
 #define FIXED(n) BIT64(FIXED_COUNTER_BASE + (n))
 
@@ -25,14 +20,18 @@ struct pmu pmu_of_model(const char *model);
 /* perf's tables, from scripts/events.sh. The bytes come from malloc. */
 struct event_tables compile_perf_tables(void);
 
-/* The same, and not to be freed. The build's copy if there is one, as compiling is slow under the sanitizers.
+/*
+ * The same, and not to be freed. The build's copy if there is one, as compiling is slow under the sanitizers.
  */
 struct event_tables perf_tables(void);
 
 /* Valid until the next call. */
 struct event_list *events_on(const char *model, const char *text);
 
-/* A table of ../shared/data, past its header. Skips the test if it is not there. */
+/* A file of tab-separated values, past its header. */
+FILE *open_table(const char *path);
+
+/* One in ../shared/data. Skips the test if there is no such folder. */
 FILE *open_shared_table(const char *name);
 
 #define MAX_CELLS 16U
@@ -45,7 +44,8 @@ struct table_row {
 bool read_table_row(FILE *table, struct table_row *row);
 uint64_t cell_number(const struct table_row *row, unsigned column);
 
-/* Creates a file under a folder that goes when the test program ends. The path is valid until the next call.
+/*
+ * Creates a file under a folder that goes when the test program ends. The path is valid until the next call.
  */
 const char *write_scratch_file(const char *name, const void *bytes, size_t size);
 const char *scratch_path(const char *name);

@@ -6,34 +6,14 @@
 #include "arch/x86/core/hypervisor.h"
 #include "boot/hooks/resident.h"
 #include "dxe/nmi/sampling.h"
+#include "lib/object/fpdt.h"
 #include "lib/report/report.h"
-#include "lib/unwind/fpdt.h"
 #include "runtime/console.h"
 #include "runtime/machine.h"
 #include "runtime/measure.h"
 #include "runtime/serial_port.h"
 
-#define MAX_FRAMES 100000U /* bounds the heap and the dump; later samples go without their callers */
-
-/* Images come first, as an early sample may have a caller in one that only a later sample reveals. */
-static void replay(struct recording *recording)
-{
-    struct snapshot snapshot;
-    const struct journal_entry *entry = NULL;
-    while ((entry = journal_replay(&sampling.journal, entry, &snapshot.stack)))
-        images_discover(entry->at.ip, nanoseconds_of(entry->tsc));
-    timeline_add_frames(recording);
-
-    while ((entry = journal_replay(&sampling.journal, entry, &snapshot.stack))) {
-        snapshot.time_ns = nanoseconds_of(entry->tsc);
-        snapshot.at = entry->at;
-        if (recording->frames.count >= MAX_FRAMES)
-            snapshot.stack = (struct bytes){0};
-        uint32_t frame = unwind(recording, &snapshot);
-        *vector_add(&recording->samples) =
-            (struct boot_sample){snapshot.time_ns, entry->weight, frame, entry->event};
-    }
-}
+#define MAX_FRAMES 100000U /* bounds the dump; later samples go without their callers */
 
 void dump_clock(void)
 {
@@ -50,10 +30,6 @@ static void send_facts(const struct settings *settings)
         measure_fact(FACT_EMULATOR, "QEMU, so times are not a real machine's");
     else if (hypervisor_name())
         measure_fact("hypervisor", "%s", hypervisor_name());
-    if (sampling.clock_name && sampling.journal.count)
-        measure_fact("driver", "a sample took %lu ns, and %lu to unwind afterwards",
-                     nanoseconds_of(sampling.dispatcher.cost_ticks) / sampling.journal.count,
-                     nanoseconds_of(tsc_read() - sampling.ended) / sampling.journal.count);
     if (sampling.event_count && settings->command == COMMAND_BOOT)
         measure_fact("events", "counted and sampled from the driver's start on");
     if (sampling.journal.halvings)
@@ -65,18 +41,18 @@ static void send_facts(const struct settings *settings)
         measure_fact("other NMIs", "%lu passed on to the firmware", sampling.dispatcher.foreign);
 }
 
-static void send_events(const struct recording *recording)
+static void send_events(void)
 {
-    const unsigned first = sampling.clock_name != NULL;
-    uint64_t kept[CAPTURE_MAX_EVENTS + 1] = {0}, last_ns = recording->began_ns;
-    for (size_t i = 0; i < recording->samples.count; i++) {
-        kept[recording->samples.items[i].event]++;
-        if (recording->samples.items[i].event == WALL_TIME_EVENT)
-            last_ns = recording->samples.items[i].time_ns;
+    const unsigned first = sampling.clock_name ? 1 : 0; /* wall time comes before the PMU's events */
+    uint64_t kept[CAPTURE_MAX_EVENTS + 1] = {0}, last_tsc = sampling.began;
+    for (const struct journal_entry *entry = NULL; (entry = journal_next(&sampling.journal, entry));) {
+        kept[entry->event]++;
+        if (entry->event == WALL_TIME_EVENT)
+            last_tsc = entry->tsc;
     }
     if (sampling.clock_name)
-        send_wall_time(console_capture(), last_ns - recording->began_ns, kept[WALL_TIME_EVENT],
-                       sampling.period_ns);
+        send_wall_time_event(console_capture(), nanoseconds_of(last_tsc) - nanoseconds_of(sampling.began),
+                             kept[WALL_TIME_EVENT], sampling.period_ns);
     for (unsigned i = 0; i < sampling.event_count; i++) {
         struct event_record record;
         session_describe_event(sampling.session, i, &record);
@@ -87,31 +63,89 @@ static void send_events(const struct recording *recording)
     }
 }
 
-/* The table's own lengths are all that bounds it. */
+/* All of them come first, as an early sample may have a caller in one that only a later sample reveals. */
+static void discover_images(void)
+{
+    for (const struct journal_entry *entry = NULL; (entry = journal_next(&sampling.journal, entry));)
+        images_discover(entry->at.ip, nanoseconds_of(entry->tsc));
+    timeline_discover_images();
+}
+
+/* Returns the TSC ticks that went on unwinding. */
+static uint64_t send_samples(struct boot_sender *sender)
+{
+    struct unwinder *unwinder = allocate(1, sizeof *unwinder);
+    uint64_t unwinding_ticks = 0, wall_ns = nanoseconds_of(sampling.began);
+    struct snapshot snapshot;
+    for (const struct journal_entry *entry = NULL;
+         (entry = journal_replay(&sampling.journal, entry, &snapshot.stack));) {
+        const uint64_t began = tsc_read();
+        snapshot.time_ns = nanoseconds_of(entry->tsc);
+        snapshot.at = entry->at;
+        if (sender->encoder.last_frame >= MAX_FRAMES)
+            snapshot.stack = (struct bytes){0};
+        unwind(unwinder, sender->map, &snapshot);
+        unwinding_ticks += tsc_read() - began;
+
+        const uint32_t frame = send_stack(sender, unwinder->frames, unwinder->depth);
+        if (entry->event == WALL_TIME_EVENT) {
+            encode_wall_time(&sender->encoder, wall_ns, snapshot.time_ns, frame);
+            wall_ns = snapshot.time_ns;
+        } else {
+            const struct sample_record sample = {snapshot.time_ns, entry->weight, frame, (uint16_t)entry->event, 0};
+            encode_sample(&sender->encoder, &sample, NULL);
+        }
+    }
+    free(unwinder);
+    return unwinding_ticks;
+}
+
+/* Only the FPDT's own lengths bound what is read of it. */
 static struct bytes trusted_memory(const void *context, uint64_t address)
 {
     (void)context;
     return bytes_over((const void *)address, BIT64(24));
 }
 
-static void send_profile(struct recording *recording)
+static void on_fpdt_mark(void *encoder, const char *name, uint64_t time_ns)
 {
-    static const struct profile nothing_earlier;
-    static struct acpi acpi;
-    recording_send(recording, console_capture(), &nothing_earlier);
-    timeline_send(console_capture());
-    acpi_read(&acpi, firmware_acpi_rsdp());
-    if (acpi.fpdt)
-        fpdt_send(&(struct memory){trusted_memory, NULL}, (uintptr_t)acpi.fpdt, console_capture());
+    encode_mark(encoder, name, time_ns);
 }
 
-void dump_boot(struct recording *recording, const struct settings *settings)
+static void on_fpdt_span(void *encoder, const char *name, uint64_t began_ns, uint64_t duration_ns)
 {
-    recording->began_ns = nanoseconds_of(sampling.began);
-    recording->period_ns = sampling.period_ns;
-    if (sampling.clock_name)
-        replay(recording);
+    if (duration_ns >= SHORTEST_SPAN_NS)
+        encode_span(encoder, &(struct span){SPAN_FPDT, .began_ns = began_ns, .duration_ns = duration_ns,
+                                            .label = (char *)name});
+}
 
+static void send_fpdt(struct encoder *encoder)
+{
+    static struct acpi acpi;
+    acpi_read(&acpi, firmware_acpi_rsdp());
+    if (acpi.fpdt)
+        fpdt_read(&(struct memory){trusted_memory, NULL}, (uintptr_t)acpi.fpdt,
+                  &(struct fpdt_listener){on_fpdt_mark, on_fpdt_span, encoder});
+}
+
+static void send_profile(struct image_map *images)
+{
+    static struct boot_sender sender;
+    discover_images();
+    send_begin(&sender, console_capture(), images, NULL, sampling.period_ns);
+    timeline_send_marks(&sender.encoder);
+    const uint64_t unwinding_ticks = send_samples(&sender);
+    timeline_send_spans(&sender);
+    send_fpdt(&sender.encoder);
+    send_end(&sender);
+    if (sampling.journal.count)
+        measure_fact("driver", "a sample took %lu ns, and %lu to unwind afterwards",
+                     nanoseconds_of(sampling.dispatcher.cost_ticks) / sampling.journal.count,
+                     nanoseconds_of(unwinding_ticks) / sampling.journal.count);
+}
+
+void dump_boot(struct image_map *images, const struct settings *settings)
+{
     /* Only now, as ACPI's tables come late in a boot. */
     if (machine.uart.bus == UART_NONE)
         serial_port_choose(&machine.uart, NULL);
@@ -119,11 +153,11 @@ void dump_boot(struct recording *recording, const struct settings *settings)
     if (!settings->link)
         dump_clock();
     send_facts(settings);
-    send_events(recording);
+    send_events();
     if (!settings->link)
         console_hold();
     if (sampling.clock_name)
-        send_profile(recording);
+        send_profile(images);
     if (!settings->link)
         report_profile(stdout, console_profile(),
                        &(struct report_options){.rows = settings->rows, .before_end = true});

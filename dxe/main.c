@@ -18,7 +18,7 @@
 #define MEMORY_BYTES  BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
 
 static struct settings settings;
-static struct recording recording;
+static struct image_map images;
 static struct timeline_owner owner;
 
 static void start(void)
@@ -35,7 +35,7 @@ static void finish(void)
 {
     timeline_close();
     sampling_close();
-    dump_boot(&recording, &settings);
+    dump_boot(&images, &settings);
 }
 
 /* From the host, or a Driver#### entry. Loaded in any other way, it has no options. */
@@ -52,7 +52,7 @@ static enum status read_job(void)
     } else if (!firmware_command_line(line, MAX_COMMAND_LINE) || strncmp(line, "boot ", 5) != 0) {
         memcpy(line, "boot", sizeof "boot");
     }
-    return words_split(line, words) < 0 ? STATUS_BAD_INPUT : settings_parse(&settings, words, SIDE_TARGET);
+    return words_parse(line, words) != STATUS_OK ? STATUS_BAD_INPUT : settings_parse(&settings, words, SIDE_TARGET);
 }
 
 static enum status begin(void)
@@ -83,7 +83,7 @@ static enum status begin(void)
         .pause = sampling_pause,
         .finish = finish,
     };
-    images_watch(&recording, owner.loader_name);
+    images_watch(&images, owner.loader_name);
     timeline_begin(&owner);
     if (settings.command == COMMAND_BOOT)
         start();

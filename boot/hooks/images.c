@@ -29,7 +29,7 @@ struct kept_file {
     struct pe pe;
 };
 
-static struct recording *recording;
+static struct image_map *map;
 static const char *loader_name;
 static struct kept_file *files;
 static struct arena copies;
@@ -85,7 +85,7 @@ static void name_from_path(const EFI_LOADED_IMAGE *loaded, char name[NAME_BYTES]
 /* `name` is the one that its origin gives it, or empty. */
 static struct boot_image *add(const void *bytes, size_t size, const char *name, uint64_t time_ns)
 {
-    struct boot_image *image = recording_add_image(recording, (uintptr_t)bytes, size, NULL, time_ns);
+    struct boot_image *image = image_map_add(map, (uintptr_t)bytes, size, NULL, time_ns);
     bool is_pe = image_set_pe(image, bytes, size);
     struct pe_identity identity = pe_identify(&image->pe);
     for (const struct kept_file *file = files; is_pe && file && !image->file; file = file->next) {
@@ -107,7 +107,7 @@ static struct boot_image *add(const void *bytes, size_t size, const char *name, 
 
 static struct boot_image *find(const EFI_LOADED_IMAGE *loaded)
 {
-    struct boot_image *image = recording_image(recording, (uintptr_t)loaded->ImageBase, STILL_LOADED - 1);
+    struct boot_image *image = image_map_find(map, (uintptr_t)loaded->ImageBase, STILL_LOADED - 1);
     return image && image->address == (uintptr_t)loaded->ImageBase && image->size == loaded->ImageSize ? image
                                                                                                        : NULL;
 }
@@ -138,11 +138,11 @@ static void on_image(EFI_HANDLE handle, void *interface)
     uefi_system->BootServices->RestoreTPL(before);
 }
 
-void images_watch(struct recording *into, const char *name_of_loader)
+void images_watch(struct image_map *into, const char *name_of_loader)
 {
     uintptr_t room = (uintptr_t)malloc(COPY_BUDGET);
     copies = (struct arena){room, room ? room + COPY_BUDGET : 0};
-    recording = into;
+    map = into;
     loader_name = name_of_loader;
     notify_of_protocol((EFI_GUID)LOADED_IMAGE_PROTOCOL, on_image);
     watching = true;
@@ -175,13 +175,13 @@ void images_check_all(void)
 void images_see_file(const char *name, const void *bytes, size_t size)
 {
     struct pe pe;
-    if (size < HEADER_BYTES || !pe_has_magic(bytes) || pe_open(&pe, bytes, size, PE_FILE))
+    if (size < HEADER_BYTES || !pe_has_magic(bytes) || !pe_parse(&pe, bytes, size, PE_FILE, NULL))
         return;
     EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
     /* Of a file with no symbols the headers will do. */
     const void *whole = pe.symbol_count ? copy_of(bytes, size) : NULL;
     const void *copy = whole ? whole : copy_of(bytes, HEADER_BYTES);
-    if (copy && !pe_open(&pe, copy, whole ? size : HEADER_BYTES, whole ? PE_FILE : PE_LOADED)) {
+    if (copy && pe_parse(&pe, copy, whole ? size : HEADER_BYTES, whole ? PE_FILE : PE_LOADED, NULL)) {
         struct kept_file *file = allocate(1, sizeof *file);
         *file = (struct kept_file){.next = files, .pe = pe};
         strlcpy(file->name, last_part(name), sizeof file->name);
@@ -195,7 +195,7 @@ void images_discover(uint64_t address, uint64_t time_ns)
     static unsigned failures;
     static uint64_t failed_page;
     struct discovery found;
-    if (recording_image(recording, address, time_ns) || !resident_memory.at(NULL, address).next ||
+    if (image_map_find(map, address, time_ns) || !resident_memory.at(NULL, address).next ||
         address / PAGE_BYTES == failed_page || failures == MAX_FAILURES)
         return;
     if (discover_grub_module(&resident_memory, address, &found) ||
@@ -203,8 +203,8 @@ void images_discover(uint64_t address, uint64_t time_ns)
         discover_linux(&resident_memory, address, &found)) {
         /* It is not known when it came, only that what was there before had gone. */
         uint64_t since_ns = 0;
-        for (size_t i = 0; i < recording->images.count; i++) {
-            const struct boot_image *old = recording->images.items[i];
+        for (size_t i = 0; i < map->images.count; i++) {
+            const struct boot_image *old = map->images.items[i];
             if (image_overlaps(old, found.address, bytes_left(&found.bytes)))
                 since_ns = max_u64(since_ns, min_u64(old->unloaded_ns, time_ns));
         }

@@ -3,7 +3,9 @@
 
 #include "arch/x86/paging.h"
 #include "lib/object/discover.h"
-#include "lib/unwind/recording.h"
+#include "lib/unwind/send.h"
+
+#define SHORTEST_SPAN_NS 100000U /* shorter calls are only summed */
 
 /* ---- Memory, in memory.c ---- */
 
@@ -24,7 +26,7 @@ extern const struct memory resident_memory;
 /* ---- Images, in images.c ---- */
 
 /* From now on `into` learns of every image. */
-void images_watch(struct recording *into, const char *name_of_loader);
+void images_watch(struct image_map *into, const char *name_of_loader);
 
 /* The image that a handle stands for; NULL if it is none. */
 struct boot_image *images_of_handle(void *handle);
@@ -66,9 +68,13 @@ bool timeline_is_free(void);
 void timeline_begin(const struct timeline_owner *owner);
 void timeline_mark(const char *name);
 
-/* Ends the spans that are still open. Their frames are sent with the recording, and then they can be. */
+/* Ends the spans that are still open. */
 void timeline_close(void);
-void timeline_add_frames(struct recording *recording);
-void timeline_send(struct capture_writer *writer);
+
+/* Calls images_discover() for the caller of each span. */
+void timeline_discover_images(void);
+
+void timeline_send_marks(struct encoder *encoder);
+void timeline_send_spans(struct boot_sender *sender);
 
 uint64_t nanoseconds_of(uint64_t ticks);

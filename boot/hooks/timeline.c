@@ -108,12 +108,6 @@ void timeline_mark(const char *name)
     }
 }
 
-static uint32_t frame_at(struct recording *recording, uint64_t address, uint64_t time_ns)
-{
-    struct boot_frame frame = {recording_image(recording, address, time_ns), address, 0, false};
-    return address ? recording_frame(recording, frame) : 0;
-}
-
 void timeline_close(void)
 {
     for (struct open_span *entry = entries; entry < entries + entry_count; entry++)
@@ -122,32 +116,39 @@ void timeline_close(void)
     timeline_running = false;
 }
 
-void timeline_add_frames(struct recording *recording)
+void timeline_discover_images(void)
 {
-    for (struct open_span *entry = entries; entry < entries + entry_count; entry++) {
-        struct span *span = &entry->span;
-        span->began_ns = nanoseconds_of(entry->began);
-        span->duration_ns = nanoseconds_of(entry->ticks);
-        if (entry->is_total && !span->calls)
-            continue;
+    for (const struct open_span *entry = entries; entry < entries + entry_count; entry++)
         if (entry->caller)
-            images_discover(entry->caller, span->began_ns);
-        span->caller = frame_at(recording, entry->caller ? entry->caller - 1 : 0, span->began_ns);
-        span->subject = frame_at(recording, entry->subject, span->began_ns);
-    }
+            images_discover(entry->caller, nanoseconds_of(entry->began));
 }
 
-void timeline_send(struct capture_writer *writer)
+void timeline_send_marks(struct encoder *encoder)
 {
-    struct span_sender sender = {.writer = writer};
     for (size_t i = 0; i < min_u64(mark_count, MAX_MARKS); i++)
-        send_mark(writer, marks[i].name, nanoseconds_of(marks[i].tsc));
-    for (const struct open_span *entry = entries; entry < entries + entry_count; entry++)
-        if (!entry->is_total || entry->span.calls)
-            send_span(&sender, &entry->span);
-    send_spans_end(&sender);
+        encode_mark(encoder, marks[i].name, nanoseconds_of(marks[i].tsc));
     if (dropped || mark_count > MAX_MARKS)
-        capture_fact(writer, "timeline", "it filled up, and lacks the latest spans or marks");
+        capture_fact(encoder->writer, "timeline", "it filled up, and lacks the latest spans or marks");
+}
+
+static uint32_t frame_at(struct boot_sender *sender, uint64_t address, uint64_t time_ns)
+{
+    const struct stack_frame frame = {.image = image_map_find(sender->map, address, time_ns), .address = address};
+    return send_stack(sender, &frame, 1);
+}
+
+void timeline_send_spans(struct boot_sender *sender)
+{
+    for (const struct open_span *entry = entries; entry < entries + entry_count; entry++) {
+        struct span span = entry->span;
+        if (entry->is_total && !span.calls)
+            continue;
+        span.began_ns = nanoseconds_of(entry->began);
+        span.duration_ns = nanoseconds_of(entry->ticks);
+        span.caller = entry->caller ? frame_at(sender, entry->caller - 1, span.began_ns) : 0;
+        span.subject = entry->subject ? frame_at(sender, entry->subject, span.began_ns) : 0;
+        encode_span(&sender->encoder, &span);
+    }
 }
 
 static void end(const char *why)

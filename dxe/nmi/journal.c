@@ -60,14 +60,20 @@ bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t
     return true;
 }
 
-const struct journal_entry *journal_replay(struct journal *journal, const struct journal_entry *previous,
-                                           struct bytes *stack)
+const struct journal_entry *journal_next(const struct journal *journal, const struct journal_entry *previous)
 {
     const struct journal_entry *entry =
         previous ? (const void *)&previous->changes[previous->change_count] : journal->first;
+    return entry == journal->head ? NULL : entry;
+}
+
+const struct journal_entry *journal_replay(struct journal *journal, const struct journal_entry *previous,
+                                           struct bytes *stack)
+{
+    const struct journal_entry *entry = journal_next(journal, previous);
     if (!previous)
         clear_shadow(journal);
-    if (entry == journal->head)
+    if (!entry)
         return NULL;
     for (uint32_t i = 0; i < entry->change_count; i++)
         journal->shadow[entry->changes[i] & low_bits(INDEX_BITS)] = entry->changes[i] >> INDEX_BITS;

@@ -32,6 +32,9 @@ void journal_open(struct journal *journal, void *memory, size_t size, uintptr_t 
 /* Context: NMI. False if it is full. */
 bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at);
 
-/* Steps through the entries, from NULL to NULL. `stack` is valid until the next call. */
+/* Steps through the entries, from NULL to NULL. */
+const struct journal_entry *journal_next(const struct journal *journal, const struct journal_entry *previous);
+
+/* The same, with the stack as it was at each entry. That is valid until the next call. */
 const struct journal_entry *journal_replay(struct journal *journal, const struct journal_entry *previous,
                                            struct bytes *stack);

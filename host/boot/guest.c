@@ -25,14 +25,14 @@ struct bytes guest_memory(const void *context, uint64_t address)
 }
 
 /* The firmware has unpacked its volumes into RAM by the time that their modules run. */
-static bool find_module(const struct guest *guest, const struct pe *image, struct module *module)
+static bool find_module(const struct guest *guest, const struct pe *image, struct ffs_file *module)
 {
-    if (volume_find_module(bytes_over(guest->flash.bytes, guest->flash.size), image, module))
+    if (volume_find_file(bytes_over(guest->flash.bytes, guest->flash.size), image, module))
         return true;
     for (off_t start, end = 0; (start = lseek(guest->ram_file, end, SEEK_DATA)) >= 0;) {
         end = lseek(guest->ram_file, start, SEEK_HOLE);
         struct bytes written = bytes_part(guest_memory(guest, 0), (uint64_t)start, (uint64_t)(end - start));
-        if (volume_find_module(written, image, module))
+        if (volume_find_file(written, image, module))
             return true;
     }
     return false;
@@ -47,8 +47,8 @@ static bool is_still_there(const struct guest *guest, const struct boot_image *i
 
 static void note_phase(struct guest *guest, unsigned type, uint64_t time_ns)
 {
-    enum phase phase = type == MODULE_SEC_CORE                          ? PHASE_SEC
-                       : type == MODULE_PEI_CORE || type == MODULE_PEIM ? PHASE_PEI
+    enum phase phase = type == FFS_SEC_CORE                          ? PHASE_SEC
+                       : type == FFS_PEI_CORE || type == FFS_PEIM ? PHASE_PEI
                                                                         : PHASE_DXE;
     if (phase != PHASE_SEC && !guest->phase_began_ns[phase])
         guest->phase_began_ns[phase] = time_ns;
@@ -56,7 +56,7 @@ static void note_phase(struct guest *guest, unsigned type, uint64_t time_ns)
 
 void guest_find_image(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns)
 {
-    struct boot_image *image = recording_image(recording, address, time_ns);
+    struct boot_image *image = image_map_find(&recording->map, address, time_ns);
     struct discovery found;
     if (image && is_still_there(guest, image, address))
         return;
@@ -68,15 +68,15 @@ void guest_find_image(struct guest *guest, struct recording *recording, uint64_t
     const size_t size = bytes_left(&found.bytes);
     void *copy = *vector_add(&guest->copies) = memcpy(allocate(size, 1), found.bytes.next, size);
     struct pe pe;
-    struct module module;
-    pe_open(&pe, copy, size, PE_LOADED);
+    struct ffs_file module;
+    pe_parse(&pe, copy, size, PE_LOADED, NULL);
     struct pe_identity identity = pe_identify(&pe);
     bool in_volume = find_module(guest, &pe, &module);
     if (in_volume)
         note_phase(guest, module.type, time_ns);
     char *name = in_volume || *identity.name ? format_string("%s", in_volume ? module.name : identity.name)
                                              : format_string("image@%lx", found.address);
-    image = recording_add_image(recording, found.address - pe.stripped, size + pe.stripped, name, time_ns);
+    image = image_map_add(&recording->map, found.address - pe.stripped, size + pe.stripped, name, time_ns);
     image_set_pe(image, copy, size);
 }
 
@@ -88,17 +88,17 @@ enum status guest_add_kernel(struct recording *recording, const char *elf_path)
         return fail(STATUS_BAD_INPUT, "%s is not a whole 64-bit ELF file", elf_path);
 
     struct symbols symbols = symbols_from_elf(&elf, 0);
-    for (const struct elf_section *section = elf.sections; section < elf.sections + elf.header->section_count;
+    for (const Elf64_Shdr *section = elf.shdrs; section < elf.shdrs + elf.ehdr->e_shnum;
          section++) {
-        const void *code = elf_range(&elf, section->offset, section->size, 1);
-        if (!(section->flags & SECTION_EXECUTABLE) || !section->size || !code)
+        const void *code = elf_range(&elf, section->sh_offset, section->sh_size, 1);
+        if (!(section->sh_flags & SHF_EXECINSTR) || !section->sh_size || !code)
             continue;
-        struct boot_image *image = recording_add_image(recording, section->address, section->size,
+        struct boot_image *image = image_map_add(&recording->map, section->sh_addr, section->sh_size,
                                                        format_string("%s", basename(elf_path)), 0);
-        image->code = bytes_over(code, section->size);
+        image->code = bytes_over(code, section->sh_size);
         for (const struct symbol *symbol = symbols.items; symbol < symbols.items + symbols.count; symbol++) {
-            uint64_t start = symbol->address - section->address;
-            if (start >= section->size)
+            uint64_t start = symbol->address - section->sh_addr;
+            if (start >= section->sh_size)
                 continue;
             if (start && !image->functions.count)
                 *vector_add(&image->functions) = (struct function){0};

@@ -1,8 +1,8 @@
 /* The guest's code as the host sees it: firmware in its RAM and flash, or a kernel's ELF file. */
 #pragma once
 
+#include "host/boot/recording.h"
 #include "host/system/files.h"
-#include "lib/unwind/recording.h"
 
 enum phase {
     PHASE_SEC,

@@ -6,6 +6,7 @@
 #include "host/targets/link.h"
 #include "lib/base/bits.h"
 #include "lib/base/scale.h"
+#include "lib/unwind/send.h"
 
 /*
  * The gdb stub cannot tell the guest's time, which under -icount is nothing like ours. So the HPET's counter
@@ -68,11 +69,8 @@ bool outside_sample(struct outside *outside)
         struct bytes rest = guest_memory(&outside->guest, snapshot.at.sp);
         snapshot.stack = bytes_over(rest.next, min_u64(bytes_left(&rest), SNAPSHOT_BYTES));
     }
-    if (outside->now_ns > snapshot.time_ns) {
-        uint32_t frame = unwind(&outside->recording, &snapshot);
-        *vector_add(&outside->recording.samples) =
-            (struct boot_sample){outside->now_ns, 0, frame, WALL_TIME_EVENT};
-    }
+    if (outside->now_ns > snapshot.time_ns)
+        recording_add(&outside->recording, &snapshot, outside->now_ns);
     return gdb_resume(&outside->gdb);
 }
 
@@ -86,25 +84,38 @@ void outside_end(struct outside *outside)
     gdb_resume(&outside->gdb);
 }
 
-/* We hear late of the driver's start, so the two parts overlap. */
-static void cut_at(struct recording *recording, uint64_t end_ns)
+static void send_timeline(struct outside *outside, const struct profile *driver, struct capture_writer *writer)
 {
-    while (recording->samples.count > 1 &&
-           recording->samples.items[recording->samples.count - 2].time_ns >= end_ns)
-        recording->samples.count--;
-    struct boot_sample *last = &recording->samples.items[recording->samples.count - 1];
-    last->time_ns = min_u64(last->time_ns, end_ns);
+    static const char *const phases[PHASE_COUNT] = {"SEC", "PEI", "DXE"};
+    struct recording *recording = &outside->recording;
+    struct boot_sender sender;
+    send_begin(&sender, writer, &recording->map, driver, recording->period_ns);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        if (phase == PHASE_SEC || outside->guest.phase_began_ns[phase])
+            encode_mark(&sender.encoder, outside->is_kernel ? "reset" : phases[phase],
+                        outside->guest.phase_began_ns[phase]);
+
+    uint64_t time_ns = 0;
+    for (size_t i = 0; i < recording->samples.count; i++) {
+        const struct recorded_stack *sample = &recording->samples.items[i];
+        const uint32_t frame = send_stack(&sender, &recording->frames.items[sample->first], sample->depth);
+        encode_wall_time(&sender.encoder, time_ns, sample->time_ns, frame);
+        time_ns = sample->time_ns;
+    }
+    if (!driver->wall_samples.count)
+        encode_mark(&sender.encoder, "end of sampling", time_ns);
+    send_end(&sender);
 }
 
 void outside_send(struct outside *outside, const struct capture_reader *reader, int log, bool emulated)
 {
-    static const char *const phases[PHASE_COUNT] = {"SEC", "PEI", "DXE"};
     const struct profile *driver = &reader->profile;
     const struct event_record *inside = &driver->events[WALL_TIME_EVENT].record;
     struct recording *recording = &outside->recording;
     struct capture_writer *writer = allocate(1, sizeof *writer);
-    if (driver->moments.count)
-        cut_at(recording, driver->moments.items[0].time_ns - driver->moments.items[0].weight);
+    /* We hear late of the driver's start, so the two parts overlap. */
+    if (driver->wall_samples.count)
+        recording_cut(recording, driver->wall_samples.items[0].time_ns - driver->wall_samples.items[0].weight);
     const uint64_t covered_ns = recording->samples.items[recording->samples.count - 1].time_ns;
 
     link_write(&log, "\r\n", 2);
@@ -116,15 +127,9 @@ void outside_send(struct outside *outside, const struct capture_reader *reader, 
     char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub",
                                recording->samples.count, (double)covered_ns / NS_PER_SECOND);
     capture_fact(writer, "outside", note);
-    send_wall_time(writer, inside->value + covered_ns, inside->kept + recording->samples.count,
+    send_wall_time_event(writer, inside->value + covered_ns, inside->kept + recording->samples.count,
                    recording->period_ns);
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        if (phase == PHASE_SEC || outside->guest.phase_began_ns[phase])
-            send_mark(writer, outside->is_kernel ? "reset" : phases[phase],
-                      outside->guest.phase_began_ns[phase]);
-    if (!driver->moments.count)
-        send_mark(writer, "end of sampling", covered_ns);
-    recording_send(recording, writer, driver);
+    send_timeline(outside, driver, writer);
     capture_end(writer, driver->status);
     free(note);
     free(writer);

@@ -15,7 +15,7 @@ struct index {
 
 static struct slot *probe(const struct index *index, uint64_t address, uint32_t caller)
 {
-    size_t at = (address * 31 + caller) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+    size_t at = frame_hash(address, caller);
     for (;; at++) {
         struct slot *slot = &index->slots[at & (index->size - 1)];
         if (!slot->chain || (slot->address == address && slot->caller == caller))

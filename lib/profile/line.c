@@ -43,7 +43,7 @@ static bool unpack(const char *text, struct capture_line *line)
     size_t digits = strspn(text, "0123456789");
     line->size = digits && digits <= 4 && text[digits] == ':' ? decode(text + digits + 1, line->bytes) : 0;
     line->version = (unsigned)strtoul(text, NULL, 10);
-    line->sound = line->version == CAPTURE_VERSION && capture_check_line(line);
+    line->sound = capture_version_is_known(line->version) && capture_check_line(line);
     return line->size > CRC_BYTES;
 }
 

@@ -6,13 +6,18 @@
 
 struct capture_line {
     unsigned version;
-    bool sound; /* it is of our version and its CRC is right. Only then is the rest filled in */
+    bool sound; /* we know its version, and its CRC is right. Only then is the rest filled in */
     uint16_t run;
     uint64_t number;
     struct bytes records;
     size_t size; /* with the CRC */
     uint8_t bytes[CAPTURE_MAX_LINE];
 };
+
+static inline bool capture_version_is_known(unsigned version)
+{
+    return version >= 1 && version <= CAPTURE_VERSION;
+}
 
 /* From `bytes` and `size`: checks the CRC, and fills in the rest. */
 bool capture_check_line(struct capture_line *line);
@@ -22,6 +27,5 @@ static inline bool capture_line_is_parity(const struct capture_line *line)
     return bytes_left(&line->records) && *line->records.next == RECORD_PARITY;
 }
 
-/* Finds the next thing in `text` that has the shape of a line. Returns where to search on, or NULL if none.
- */
+/* Finds the next capture line in `text`, sound or not. Returns where to search on, or NULL if none. */
 const char *capture_find_line(const char *text, const char *marker, struct capture_line *line);

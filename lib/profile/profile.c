@@ -28,7 +28,7 @@ void profile_clear(struct profile *profile)
         free(profile->marks.items[i].name);
     for (size_t i = 0; i < profile->spans.count; i++)
         free(profile->spans.items[i].label);
-    free(profile->moments.items);
+    free(profile->wall_samples.items);
     free(profile->marks.items);
     free(profile->spans.items);
     free(profile->facts.items);

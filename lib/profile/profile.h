@@ -1,5 +1,7 @@
-/* One run as read from a capture. Samples are summed by stack as they arrive, so memory does not grow with
- * them. */
+/*
+ * One run, as read from a capture. Samples are summed by stack as they arrive, so memory does not grow with
+ * their number. Only a boot's samples of wall time are also kept one by one.
+ */
 #pragma once
 
 #include "lib/object/symbols.h"
@@ -58,26 +60,11 @@ struct region_row {
     VECTOR(struct bucket) buckets;
 };
 
-/* A sample of a boot's wall time, which stands for the `weight` nanoseconds that led up to it. */
-struct moment {
-    uint64_t time_ns, weight;
-    uint32_t frame;
-};
+#define moment sample_record
 
 struct mark {
     uint64_t time_ns;
     char *name;
-};
-
-/* One call; or with `calls`, the sum of all that went to `subject`, the short ones included. */
-struct span {
-    enum span_kind kind;
-    uint64_t calls, began_ns, duration_ns;
-    uint32_t caller, subject; /* frames, or 0 */
-    uint64_t amount;          /* microseconds asked for, or bytes */
-    char *label;
-    uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
-    unsigned count_count;
 };
 
 struct profile {
@@ -87,7 +74,10 @@ struct profile {
     VECTOR(struct symbol) symbols;
     VECTOR(struct frame) frames;
     VECTOR(struct region_row) regions;
-    VECTOR(struct moment) moments;
+    union {
+        VECTOR(struct sample_record) wall_samples; /* of a boot; each weighs the time that led up to it */
+        VECTOR(struct sample_record) moments;
+    };
     VECTOR(struct mark) marks;
     VECTOR(struct span) spans;
     struct profile_event events[CAPTURE_MAX_EVENTS];
@@ -125,7 +115,7 @@ static inline bool profile_is_whole(const struct profile *profile)
 
 static inline bool profile_is_boot(const struct profile *profile)
 {
-    return profile->marks.count && profile->moments.count;
+    return profile->kind == PROFILE_BOOT;
 }
 
 static inline bool profile_event_is_sampled(const struct profile_event *event)

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/profile/records.h"
+
 #define ESCAPE '\033'
 
 static void apply_line(void *context, const struct capture_line *line, uint64_t lost)
@@ -11,7 +13,7 @@ static void apply_line(void *context, const struct capture_line *line, uint64_t 
     struct profile *profile = &reader->profile;
     profile->lines = reader->next_line += line ? 1 : lost;
     profile->ended = false; /* the host adds to a boot's run after the driver has ended it */
-    if (!line || !capture_apply_records(reader, line->records))
+    if (!line || !read_records(reader, line->records))
         profile->lines_lost += line ? 1 : lost;
 }
 
@@ -20,12 +22,20 @@ static bool is_past_wanted_run(const struct capture_reader *reader)
     return reader->wanted_run && reader->runs > reader->wanted_run;
 }
 
+/* Version 1 did not state it, and in a later one the fact may have been lost. */
+static void guess_kind(struct profile *profile)
+{
+    if (profile->kind == PROFILE_UNSTATED && profile->marks.count && profile->wall_samples.count)
+        profile->kind = PROFILE_BOOT;
+}
+
 static void end_run(struct capture_reader *reader, bool is_kept)
 {
     if (!reader->runs || is_past_wanted_run(reader))
         return;
     if (reader->window)
         window_flush(reader->window, apply_line, reader);
+    guess_kind(&reader->profile);
     if (reader->listener.run_ended)
         reader->listener.run_ended(reader->listener.context, reader->runs, &reader->profile, is_kept);
 }
@@ -56,7 +66,9 @@ static void add_line(struct capture_reader *reader, const struct capture_line *l
         apply_line(reader, line, 0);
 }
 
-/* An emulator's runs can be alike to the last bit, tag included. Line 0 again, and then line 1, is a new one.
+/*
+ * Two runs of an emulator can be equal to the last bit, tag included. So a line 0 that comes again starts a
+ * new run if line 1 follows it, and is only a repeat if not.
  */
 static void take_line(struct capture_reader *reader, const struct capture_line *line)
 {
@@ -86,7 +98,7 @@ static void end_line(struct capture_reader *reader)
          is_capture = true) {
         if (line.sound)
             take_line(reader, &line);
-        else if (line.version != CAPTURE_VERSION)
+        else if (!capture_version_is_known(line.version))
             reader->other_version = line.version;
     }
     if (!is_capture && listener->text && reader->runs && !reader->profile.ended)

@@ -6,17 +6,19 @@
 
 /* Any may be NULL. */
 struct capture_listener {
-    void (*text)(void *context,
-                 const char *line); /* a readable line between a run's first record and its last */
+    /* A readable line between a run's first record and its last. */
+    void (*text)(void *context, const char *line);
     void (*output)(void *context, unsigned stream, const uint8_t *bytes, size_t size);
     void (*input)(void *context, size_t size);
     void *context;
     void (*sample)(void *context, unsigned event, uint64_t cpu, uint64_t time_ns, uint32_t frame,
                    uint64_t weight);
+    /* `details` is NULL if it has none, and lasts only for the call. */
+    void (*sampled)(void *context, const struct sample_record *sample, const struct sample_details *details);
     void (*run_ended)(void *context, unsigned number, const struct profile *profile, bool is_kept);
 };
 
-/* Starts out zeroed, but for the first group. capture_read_clear() frees what it gathers. */
+/* The caller sets the first group of fields, and zeroes the rest. capture_read_clear() frees what it gathers. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by who sets what */
 struct capture_reader {
     struct capture_listener listener;
@@ -49,6 +51,3 @@ void capture_read(struct capture_reader *reader, const char *bytes, size_t size)
 void capture_read_finish(struct capture_reader *reader);
 
 void capture_read_clear(struct capture_reader *reader);
-
-/* Applies one checked line's records. False if any is malformed. In lib/profile/records.c. */
-bool capture_apply_records(struct capture_reader *reader, struct bytes records);

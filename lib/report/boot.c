@@ -30,9 +30,9 @@ static double ms(uint64_t ns)
 static uint64_t sampled_between(const struct profile *profile, uint64_t from, uint64_t to)
 {
     uint64_t sum = 0;
-    for (size_t i = 0; i < profile->moments.count; i++) {
-        const struct moment *moment = &profile->moments.items[i];
-        uint64_t first = max_u64(moment->time_ns - moment->weight, from), last = min_u64(moment->time_ns, to);
+    for (size_t i = 0; i < profile->wall_samples.count; i++) {
+        const struct sample_record *sample = &profile->wall_samples.items[i];
+        uint64_t first = max_u64(sample->time_ns - sample->weight, from), last = min_u64(sample->time_ns, to);
         sum += last > first ? last - first : 0;
     }
     return sum;
@@ -150,31 +150,33 @@ static void print_spans(FILE *out, const struct profile *profile, bool totals, s
     free(list.items);
 }
 
-/* The samples from `first` on that stay in one image, with the stack that weighs most as its `caller`.
+/*
+ * Makes a span of the samples from `first` on that stay in one image, with the heaviest stack as its `caller`.
+ * Returns the first sample after them. `by_caller` is scratch space, which is zero before and after.
  */
 static size_t take_stretch(const struct profile *profile, size_t first, struct span *stretch,
                            uint64_t *by_caller)
 {
-    const struct moment *moments = profile->moments.items;
-    const struct image *image = image_of(profile, moments[first].frame);
+    const struct sample_record *samples = profile->wall_samples.items;
+    const struct image *image = image_of(profile, samples[first].frame);
     size_t last = first;
-    for (size_t i = first + 1; i < profile->moments.count && i - last <= MAX_STRAYS + 1 &&
-                               moments[i].time_ns >= moments[last].time_ns;
+    for (size_t i = first + 1; i < profile->wall_samples.count && i - last <= MAX_STRAYS + 1 &&
+                               samples[i].time_ns >= samples[last].time_ns;
          i++)
-        if (image_of(profile, moments[i].frame) == image)
+        if (image_of(profile, samples[i].frame) == image)
             last = i;
-    stretch->began_ns = moments[first].time_ns - moments[first].weight;
-    stretch->duration_ns = moments[last].time_ns - stretch->began_ns;
+    stretch->began_ns = samples[first].time_ns - samples[first].weight;
+    stretch->duration_ns = samples[last].time_ns - stretch->began_ns;
 
     /* Summed by caller, as the address itself wanders. */
     uint64_t most = 0;
     for (size_t i = first; i <= last; i++) {
-        uint64_t sum = by_caller[profile->frames.items[moments[i].frame].caller] += moments[i].weight;
-        stretch->caller = sum >= most ? moments[i].frame : stretch->caller;
+        uint64_t sum = by_caller[profile->frames.items[samples[i].frame].caller] += samples[i].weight;
+        stretch->caller = sum >= most ? samples[i].frame : stretch->caller;
         most = max_u64(most, sum);
     }
     for (size_t i = first; i <= last; i++)
-        by_caller[profile->frames.items[moments[i].frame].caller] = 0;
+        by_caller[profile->frames.items[samples[i].frame].caller] = 0;
     return last + 1;
 }
 
@@ -183,7 +185,7 @@ static void print_stretches(FILE *out, const struct profile *profile, size_t row
 {
     spans list = {0};
     uint64_t *by_caller = allocate(profile->frames.count, sizeof *by_caller);
-    for (size_t i = 0; i < profile->moments.count;)
+    for (size_t i = 0; i < profile->wall_samples.count;)
         i = take_stretch(profile, i, vector_add(&list), by_caller);
     free(by_caller);
     keep_longest(&list, rows);
@@ -205,7 +207,8 @@ static void print_stretches(FILE *out, const struct profile *profile, size_t row
 
 void print_boot(FILE *out, const struct profile *profile, size_t rows)
 {
-    if (!profile_fact(profile, FACT_COMMAND)) /* of one program, and not of the boot around it */
+    /* With a command, the profile is of one UEFI program and not of the boot around it. */
+    if (!profile_fact(profile, FACT_COMMAND) && profile->marks.count)
         print_phases(out, profile);
     print_stretches(out, profile, rows);
     print_spans(out, profile, false, rows);

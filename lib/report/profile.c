@@ -123,7 +123,8 @@ void report_profile(FILE *out, const struct profile *profile, const struct repor
     print_damage(out, profile, options->before_end);
     if (profile_is_boot(profile) && !options->keys)
         print_boot(out, profile, options->rows ? options->rows : SUMMARY_ROWS);
-    if (profile->event_count > profile_is_boot(profile))
+    const bool only_wall_time = profile_is_boot(profile) && profile->event_count == 1;
+    if (profile->event_count && !only_wall_time)
         report_counts(out, profile);
     print_regions(out, profile);
     for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;

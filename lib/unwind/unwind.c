@@ -10,7 +10,8 @@
 #define INDIRECT        1U   /* stands for the target of a call through a register or memory */
 
 struct walk {
-    struct recording *recording;
+    struct unwinder *unwinder;
+    struct image_map *map;
     const struct snapshot *snapshot;
     unsigned word_size;
 };
@@ -31,7 +32,7 @@ static uint64_t displaced(uint64_t next_instruction, const uint8_t *operand)
 
 static struct boot_image *image_of(const struct walk *walk, uint64_t address)
 {
-    return recording_image(walk->recording, address, walk->snapshot->time_ns);
+    return image_map_find(walk->map, address, walk->snapshot->time_ns);
 }
 
 /* Where the call that returns to `address` went; 0 if no call comes before it. */
@@ -96,9 +97,9 @@ static bool search(const struct walk *walk, const struct function *function, uin
 /* The same few addresses come up in sample after sample. */
 static struct return_rule rule_for(const struct walk *walk, const struct boot_image *image, uint64_t address)
 {
-    struct known_rule *known = &walk->recording->rules[address % KNOWN_RULES];
+    struct cached_rule *known = &walk->unwinder->rules[address % UNWIND_CACHED_RULES];
     if (known->image != image || known->address != address)
-        *known = (struct known_rule){image, address, epilogue_find(image, address)};
+        *known = (struct cached_rule){image, address, epilogue_find(image, address)};
     return known->rule;
 }
 
@@ -121,7 +122,7 @@ static bool makes_frame(struct bytes code, unsigned word_size)
 }
 
 /* Turns `at` into its caller's registers. `frame` is where it is now, and learns how that was found. */
-static bool step(const struct walk *walk, struct boot_frame *frame, struct registers *at)
+static bool step(const struct walk *walk, struct stack_frame *frame, struct registers *at)
 {
     struct boot_image *image = frame->image;
     struct registers caller = *at;
@@ -145,65 +146,58 @@ static bool step(const struct walk *walk, struct boot_frame *frame, struct regis
     return found;
 }
 
-static bool is_profiler(const struct boot_frame *frame)
+static bool is_profiler(const struct stack_frame *frame)
 {
     return frame->image && frame->image->is_profiler;
 }
 
 /*
- * Most of a stack is as it was at the last sample. Returns how many of that one's callers, from the outermost
- * in, lead to `at` and are still in their places; 0 if they do not.
+ * Most of a stack is as it was at the last sample. If one of that sample's callers is at `at`, and the return
+ * addresses from there outwards are still in place, returns how many frames that makes; else 0.
  */
-static size_t still_known(const struct walk *walk, const struct registers *at, const struct boot_image *image)
+static size_t unchanged_callers(const struct walk *walk, const struct registers *at,
+                                const struct boot_image *image)
 {
-    const struct recording *recording = walk->recording;
-    size_t count = recording->caller_count;
-    while (count && recording->callers[count - 1].sp < at->sp)
+    const struct unwinder *last = walk->unwinder;
+    size_t count = last->depth ? last->depth - 1 : 0;
+    while (count && last->registers[count - 1].sp < at->sp)
         count--;
-    if (!count || recording->callers[count - 1].sp != at->sp ||
-        recording->frames.items[recording->callers[count - 1].frame - 1].image != image)
+    if (!count || last->registers[count - 1].sp != at->sp || last->frames[count - 1].image != image)
         return 0;
-    for (const struct known_caller *caller = recording->callers; caller < recording->callers + count;
-         caller++)
+    for (const struct registers *caller = last->registers; caller < last->registers + count; caller++)
         if (snapshot_word(walk->snapshot, caller->sp - walk->word_size, walk->word_size) != caller->ip)
             return 0;
     return count;
 }
 
-uint32_t unwind(struct recording *recording, const struct snapshot *snapshot)
+void unwind(struct unwinder *unwinder, struct image_map *map, const struct snapshot *snapshot)
 {
-    struct walk walk = {recording, snapshot, 8};
-    struct boot_frame frames[MAX_CALLERS + 1];
-    struct registers places[MAX_CALLERS + 1], at = snapshot->at;
-    size_t depth = 0, known = 0;
+    struct walk walk = {unwinder, map, snapshot, 8};
+    struct stack_frame frames[UNWIND_MAX_DEPTH]; /* the new ones, innermost first */
+    struct registers registers[UNWIND_MAX_DEPTH], at = snapshot->at;
+    size_t depth = 0, kept = 0;
 
-    for (bool more = true; more && depth <= MAX_CALLERS;) {
+    for (bool more = true; more && depth < UNWIND_MAX_DEPTH;) {
         /* A caller is named by the last byte of its call. */
-        struct boot_frame frame = {image_of(&walk, at.ip), at.ip - (depth > 0), 0, false};
+        struct stack_frame frame = {.image = image_of(&walk, at.ip), .address = depth ? at.ip - 1 : at.ip};
         if (frame.image)
             walk.word_size = frame.image->word_size;
-        known = depth && !is_profiler(&frame) ? still_known(&walk, &at, frame.image) : 0;
-        if (known && known + depth <= MAX_CALLERS + 1)
+        kept = depth && !is_profiler(&frame) ? unchanged_callers(&walk, &at, frame.image) : 0;
+        if (kept && kept + depth <= UNWIND_MAX_DEPTH)
             break;
-        known = 0;
-        places[depth] = at;
+        kept = 0;
+        registers[depth] = at;
         more = step(&walk, &frame, &at);
-        /* Our hooks stand between a service and its caller, who never asked for them. */
+        /* The frames of our hooks, which stand between a service and its caller, are left out. */
         if (depth && is_profiler(&frame) && !is_profiler(&frames[depth - 1]))
             frames[depth - 1].inferred |= frame.inferred;
         else
             frames[depth++] = frame;
     }
 
-    uint32_t number = known ? recording->callers[known - 1].frame : 0;
-    recording->caller_count = known;
-    while (depth--) {
-        frames[depth].caller = number;
-        frames[depth].inferred &= number != 0;
-        number = recording_frame(recording, frames[depth]);
-        if (depth)
-            recording->callers[recording->caller_count++] =
-                (struct known_caller){places[depth].ip, places[depth].sp, number};
+    for (unwinder->depth = kept; depth--; unwinder->depth++) {
+        unwinder->frames[unwinder->depth] = frames[depth];
+        unwinder->registers[unwinder->depth] = registers[depth];
     }
-    return number;
+    unwinder->frames[0].inferred = false; /* it has no caller */
 }

@@ -7,67 +7,177 @@
 void encoder_begin(struct encoder *encoder, struct capture_writer *writer, enum profile_kind kind,
                    void *cache, size_t cache_bytes)
 {
-    *encoder = (struct encoder){.writer = writer, .slots = cache, .slot_count = 1, .time_unit_ns = 1};
+    __builtin_memset(encoder, 0, sizeof *encoder);
+    encoder->writer = writer;
+    encoder->kind = kind;
+    encoder->slots = cache;
+    encoder->slot_count = 1;
+    encoder->time_unit_ns = 1;
     while (2 * encoder->slot_count * sizeof(struct frame_slot) <= cache_bytes)
         encoder->slot_count *= 2;
     __builtin_memset(cache, 0, encoder->slot_count * sizeof(struct frame_slot));
     capture_fact(writer, FACT_KIND, kind == PROFILE_BOOT ? KIND_BOOT : KIND_PROGRAM);
 }
 
-static void open_with(struct encoder *encoder, enum record_type type, const uint64_t *numbers, size_t count)
+static size_t record_size(const struct encoder *encoder)
 {
-    capture_open(encoder->writer, type);
-    for (size_t i = 0; i < count; i++)
-        capture_number(encoder->writer, numbers[i]);
+    return (encoder->packed.stream.position + 7) / 8;
+}
+
+void encoder_flush(struct encoder *encoder)
+{
+    if (!record_size(encoder))
+        return;
+    packed_type(&encoder->packed, ITEM_END);
+    capture_open(encoder->writer, RECORD_PACKED);
+    capture_raw(encoder->writer, encoder->record, record_size(encoder));
+    capture_close(encoder->writer);
+    __builtin_memset(encoder->record, 0, record_size(encoder));
+    encoder->packed.stream.position = 0;
+}
+
+/* Parity is as long as the longest line of its group, so lines should end at about the same size. */
+static void flush_if_full(struct encoder *encoder)
+{
+    if (encoder->writer->size + record_size(encoder) >= CAPTURE_FULL_LINE)
+        encoder_flush(encoder);
+}
+
+/* The record that the next items go into. Other records may have filled the line since the last one. */
+static struct packed *open_record(struct encoder *encoder)
+{
+    flush_if_full(encoder);
+    if (!record_size(encoder))
+        packed_begin(&encoder->packed, (struct bit_stream){.out = encoder->record}, encoder->last_frame);
+    return &encoder->packed;
+}
+
+static uint32_t add_frame(struct encoder *encoder, uint64_t caller, uint64_t address, bool inferred)
+{
+    struct packed *packed = open_record(encoder);
+    if (inferred != packed->inferred)
+        packed_type(packed, ITEM_INFERRED);
+    const bool follows_caller = caller == encoder->last_frame && packed_is_after_frame(packed);
+    packed_frame(packed, packed_type(packed, follows_caller ? ITEM_CALLEE : ITEM_FRAME), &caller, &address);
+    flush_if_full(encoder);
+    return ++encoder->last_frame;
 }
 
 uint32_t encode_frame(struct encoder *encoder, uint32_t caller, uint64_t address, bool inferred)
 {
     const uint32_t link = caller << 1 | inferred;
-    const uint64_t hash = (address * 31 + link) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+    const uint64_t hash = frame_hash(address, link);
     struct frame_slot *slot = NULL;
     for (unsigned probe = 0; probe < CACHE_PROBES && (!slot || slot->frame); probe++) {
         slot = &encoder->slots[(hash + probe) & (encoder->slot_count - 1)];
         if (slot->frame && slot->address == address && slot->link == link)
             return slot->frame;
     }
-    const uint32_t frame = ++encoder->last_frame;
+    const uint32_t frame = add_frame(encoder, caller, address, inferred);
     *slot = (struct frame_slot){address, link, frame};
     if (encoder->on_new_frame)
         encoder->on_new_frame(encoder->context, address);
-    open_with(encoder, RECORD_MARKED_FRAMES,
-              (uint64_t[]){frame, (caller ? frame - caller : 0) << 1 | inferred, zigzag(address)}, 3);
-    capture_close(encoder->writer);
     return frame;
+}
+
+static void set_clock(struct packed *packed, struct packed_clock clock)
+{
+    packed_type(packed, ITEM_CLOCK);
+    packed_clock(packed, clock);
+}
+
+static bool clock_differs(const struct packed *packed, struct packed_clock clock)
+{
+    return clock.cpu != packed->clock.cpu || clock.unit_ns != packed->clock.unit_ns;
+}
+
+static void set_weight(struct packed *packed, unsigned event, uint64_t weight_plus_one)
+{
+    if (event != packed->event) {
+        packed_type(packed, ITEM_EVENT);
+        packed_event(packed, event);
+    }
+    if (weight_plus_one != packed->weights[event]) {
+        packed_type(packed, ITEM_WEIGHT);
+        packed_weight(packed, weight_plus_one);
+    }
+}
+
+static void add_sample(struct encoder *encoder, uint32_t frame, uint64_t time)
+{
+    struct packed *packed = &encoder->packed;
+    const bool follows_frame = frame == encoder->last_frame && packed_is_after_frame(packed);
+    packed_sample(packed, packed_type(packed, follows_frame ? ITEM_NEWEST_SAMPLE : ITEM_SAMPLE), frame, time);
+    flush_if_full(encoder);
 }
 
 void encode_sample(struct encoder *encoder, const struct sample_record *sample,
                    const struct sample_details *details)
 {
-    (void)details;
-    open_with(encoder, RECORD_SAMPLES,
-              (uint64_t[]){sample->event, sample->cpu, sample->weight, 1000 * encoder->time_unit_ns,
-                           sample->frame, sample->time_ns / encoder->time_unit_ns},
-              6);
-    capture_close(encoder->writer);
+    struct packed *packed = open_record(encoder);
+    const struct packed_clock clock = {sample->cpu, encoder->time_unit_ns,
+                                       sample->time_ns / encoder->time_unit_ns};
+    if (clock_differs(packed, clock) || clock.time < packed->clock.time)
+        set_clock(packed, clock);
+    set_weight(packed, sample->event, sample->weight + 1);
+    if (details && details->fields) {
+        struct sample_details copy = *details;
+        packed_type(packed, ITEM_DETAILS);
+        packed_details(packed, &copy, NULL);
+    }
+    add_sample(encoder, sample->frame, clock.time);
 }
 
-void encode_image(struct encoder *encoder, const struct image_record *image)
+void encode_wall_time(struct encoder *encoder, uint64_t from_ns, uint64_t until_ns, uint32_t frame)
 {
-    open_with(encoder, RECORD_IMAGE, (uint64_t[]){image->base, image->size}, 2);
-    capture_string(encoder->writer, image->name);
-    capture_string(encoder->writer, image->build_id);
-    capture_close(encoder->writer);
+    struct packed *packed = open_record(encoder);
+    const struct packed_clock from = {0, encoder->time_unit_ns, from_ns / encoder->time_unit_ns};
+    const uint64_t until = until_ns / encoder->time_unit_ns;
+    if (clock_differs(packed, from) || from.time != packed->elapsed_from || until < packed->clock.time)
+        set_clock(packed, from);
+    set_weight(packed, WALL_TIME_EVENT, PACKED_ELAPSED);
+    add_sample(encoder, frame, until);
 }
 
 void encode_symbol(struct encoder *encoder, uint64_t address, uint64_t size, const char *name)
 {
-    open_with(encoder, RECORD_SYMBOL, (uint64_t[]){address, size}, 2);
-    capture_string(encoder->writer, name);
-    capture_close(encoder->writer);
+    struct packed *packed = open_record(encoder);
+    packed_type(packed, ITEM_SYMBOL);
+    packed_symbol(packed, &address, &size);
+    packed_string(packed, name, NULL);
+    flush_if_full(encoder);
 }
 
-void encoder_flush(struct encoder *encoder)
+void encode_span(struct encoder *encoder, const struct span *span)
 {
-    (void)encoder;
+    struct packed *packed = open_record(encoder);
+    struct span copy = *span;
+    packed_type(packed, ITEM_SPAN);
+    packed_span(packed, &copy);
+    packed_string(packed, span->label, NULL);
+    flush_if_full(encoder);
+}
+
+void encode_image(struct encoder *encoder, const struct image_record *image)
+{
+    const uint64_t of_boot[] = {image->load_address, image->loaded_ns,   image->unloaded_ns + 1,
+                                image->code_start,   image->fingerprint, image->timestamp};
+    struct capture_writer *writer = encoder->writer;
+    capture_open(writer, RECORD_IMAGE);
+    capture_number(writer, image->base);
+    capture_number(writer, image->size);
+    capture_string(writer, image->name);
+    capture_string(writer, image->build_id);
+    for (size_t i = 0; encoder->kind == PROFILE_BOOT && i < LENGTH(of_boot); i++)
+        capture_number(writer, of_boot[i]);
+    capture_close(writer);
+    flush_if_full(encoder);
+}
+
+void encode_mark(struct encoder *encoder, const char *name, uint64_t time_ns)
+{
+    capture_open(encoder->writer, RECORD_MARK);
+    capture_number(encoder->writer, time_ns);
+    capture_string(encoder->writer, name);
+    capture_close(encoder->writer);
 }

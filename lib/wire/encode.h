@@ -1,13 +1,17 @@
 /*
- * The one writer of frame, sample, image and symbol records. It needs no heap and no pass over the samples
+ * The one writer of frames, samples, images, symbols, spans and marks. It needs no heap and no pass over the samples
  * beforehand, so it can be fed in batches while a session runs. Several sessions may share one.
  *
  * It gathers about a line's worth of records before it gives them to the writer. Other records may be written
- * at any time, but call encoder_flush() before one that refers to a frame, and before the capture ends.
+ * at any time, but call encoder_flush() before the capture is read or ended.
  */
 #pragma once
 
+#include "lib/wire/packed.h"
 #include "lib/wire/write.h"
+
+/* The most that one call can add to a record is a sample with all its details, in under 900 bytes. */
+#define ENCODER_RECORD_BYTES (CAPTURE_FULL_LINE + 900U)
 
 /* An entry of the cache of frames that have been sent. */
 struct frame_slot {
@@ -17,6 +21,7 @@ struct frame_slot {
 
 struct encoder {
     struct capture_writer *writer;
+    enum profile_kind kind;
     struct frame_slot *slots;
     size_t slot_count;
 
@@ -25,6 +30,9 @@ struct encoder {
     uint64_t time_unit_ns; /* times are rounded down to this. It starts at 1, and may change between samples */
     void (*on_new_frame)(void *context, uint64_t address); /* may call encode_symbol() and encode_image() */
     void *context;
+
+    struct packed packed; /* the record that is being gathered, if its stream has a position */
+    uint8_t record[ENCODER_RECORD_BYTES];
 };
 
 /*
@@ -40,10 +48,7 @@ void encoder_begin(struct encoder *encoder, struct capture_writer *writer, enum 
  */
 uint32_t encode_frame(struct encoder *encoder, uint32_t caller, uint64_t address, bool inferred);
 
-/*
- * `details` may be NULL. Any order is right, but a change of event, CPU or time unit, or a step back in time,
- * costs about 12 bytes. So give a batch one event at a time.
- */
+/* `details` may be NULL. Any order is right, but one CPU's samples pack best in order of time. */
 void encode_sample(struct encoder *encoder, const struct sample_record *sample,
                    const struct sample_details *details);
 
@@ -54,6 +59,10 @@ void encode_image(struct encoder *encoder, const struct image_record *image);
 
 /* An empty `name` marks a guess at a function's extent. Its image must have been encoded before. */
 void encode_symbol(struct encoder *encoder, uint64_t address, uint64_t size, const char *name);
+
+/* A boot's timeline. A span's label may be NULL. */
+void encode_span(struct encoder *encoder, const struct span *span);
+void encode_mark(struct encoder *encoder, const char *name, uint64_t time_ns);
 
 /* Gives the writer all that has been gathered. Encoding can go on afterwards. */
 void encoder_flush(struct encoder *encoder);

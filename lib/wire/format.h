@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 #define CAPTURE_MARKER  "@bp"
-#define CAPTURE_VERSION 1U
+#define CAPTURE_PREFIX  CAPTURE_MARKER "2:"
+#define CAPTURE_VERSION 2U /* readers also take every earlier one */
 
 #define CAPTURE_MAX_STRING 512U
 #define CAPTURE_MAX_LINE   1536U /* bytes before base64 */
@@ -24,27 +25,28 @@ enum record_type {
     RECORD_FACT = 1,
     RECORD_EVENT = 2,
     RECORD_IMAGE = 3,
-    RECORD_SYMBOL = 4,
-    RECORD_FRAMES = 5,
-    RECORD_SAMPLES = 6,
     RECORD_REGION = 7,
     RECORD_BUCKET = 8,
     RECORD_OUTPUT = 9,
     RECORD_INPUT = 10,
     RECORD_END = 11,
+    RECORD_MARK = 18,
+    RECORD_PACKED = 20, /* frames, samples, symbols and spans */
+    RECORD_CORE_EVENT = 32,
+
+    /* Version 1 had these in place of RECORD_PACKED. They are still read. */
+    RECORD_SYMBOL = 4,
+    RECORD_FRAMES = 5,
+    RECORD_SAMPLES = 6,
     RECORD_MARKED_FRAMES = 16,
     RECORD_TIMED_SAMPLES = 17,
-    RECORD_MARK = 18,
     RECORD_SPANS = 19,
-    RECORD_CORE_EVENT = 32,
 };
 
 #define WALL_TIME_EVENT 0U /* in a boot's capture */
 #define HALTED_ADDRESS  1U /* of the frame for time that is known only to have been spent halted */
 #define SPAN_MAX_COUNTS 4U
 #define SPAN_UNIT_NS    1000U
-#define SPAN_HAS_MORE   0x20U /* beside its kind: calls, amount, label and counts follow */
-#define SHORT_GAPS      31U   /* a timed sample's gap below this shares a number with its frame */
 
 enum span_kind {
     SPAN_LOAD_IMAGE,
@@ -58,6 +60,17 @@ enum span_kind {
     SPAN_REGION,
     SPAN_FPDT,
     SPAN_KINDS,
+};
+
+/* One call of a boot service; or, if `calls` is not 0, the sum of all the calls to `subject`. */
+struct span {
+    enum span_kind kind;
+    uint64_t calls, began_ns, duration_ns;
+    uint32_t caller, subject; /* frames, or 0 */
+    uint64_t amount;          /* microseconds asked for, or bytes */
+    char *label;
+    uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
+    unsigned count_count;
 };
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */
@@ -150,6 +163,13 @@ extern const char capture_alphabet[65];
 /* The CRC-32 of zlib and Ethernet. */
 uint32_t capture_crc(const uint8_t *bytes, size_t size);
 
+/* For tables of frames. */
+static inline uint64_t frame_hash(uint64_t address, uint32_t caller)
+{
+    return (address * 31 + caller) * UINT64_C(0x9E3779B97F4A7C15) >> 32;
+}
+
+/* Maps the differences 0, -1, 1, -2 ... to 0, 1, 2, 3 ... */
 static inline uint64_t zigzag(uint64_t difference)
 {
     return difference << 1 ^ -(difference >> 63);

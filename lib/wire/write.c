@@ -36,6 +36,7 @@ void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context
 {
     writer->sink = sink;
     writer->context = context;
+    writer->prefix = CAPTURE_PREFIX;
     writer->run = run;
     capture_skip_to(writer, 0);
 }
@@ -44,9 +45,9 @@ static void send_line(struct capture_writer *writer)
 {
     put_fixed(writer, capture_crc(writer->bytes, writer->size), 4);
 
-    struct text marker = text_over(writer->text, sizeof writer->text);
-    text_add(&marker, CAPTURE_MARKER "%u:", CAPTURE_VERSION);
-    char *out = writer->text + marker.length;
+    char *out = writer->text;
+    for (const char *c = writer->prefix; *c; c++)
+        *out++ = *c;
     uint32_t pending = 0;
     unsigned bits = 0;
     for (size_t i = 0; i < writer->size; i++) {
@@ -86,8 +87,7 @@ static void send_parity(struct capture_writer *writer)
         writer->line = next - count;
         begin_line(writer);
         put_fixed(writer, RECORD_PARITY | count << 8 | row << 16 | rows << 24, 4);
-        __builtin_memcpy(writer->bytes + writer->size, writer->parity[row], writer->parity_size);
-        writer->size += writer->parity_size;
+        capture_raw(writer, writer->parity[row], writer->parity_size);
         send_line(writer);
     }
     capture_skip_to(writer, next);
@@ -111,12 +111,17 @@ void capture_open(struct capture_writer *writer, enum record_type type)
     writer->record_start = writer->size;
 }
 
+void capture_raw(struct capture_writer *writer, const void *bytes, size_t size)
+{
+    __builtin_memcpy(writer->bytes + writer->size, bytes, size);
+    writer->size += size;
+}
+
 void capture_bytes(struct capture_writer *writer, const void *bytes, size_t size)
 {
     size = min_u64(size, CAPTURE_MAX_STRING);
     capture_number(writer, size);
-    __builtin_memcpy(writer->bytes + writer->size, bytes, size);
-    writer->size += size;
+    capture_raw(writer, bytes, size);
 }
 
 void capture_string(struct capture_writer *writer, const char *string)

@@ -12,6 +12,7 @@ typedef void byte_sink(void *context, const char *bytes, size_t size);
 struct capture_writer {
     byte_sink *sink;
     void *context;
+    const char *prefix; /* of each line. Another of the same length may be set after capture_begin() */
     uint16_t run;
     uint32_t line;
     size_t size, header_size, record_start;
@@ -33,8 +34,10 @@ void capture_skip_to(struct capture_writer *writer, uint32_t line);
 /* A record holds at most two strings and EVENT_NUMBERS + 1 numbers, or grows only until the line is full. */
 void capture_open(struct capture_writer *writer, enum record_type type);
 void capture_number(struct capture_writer *writer, uint64_t value);
-void capture_bytes(struct capture_writer *writer, const void *bytes,
-                   size_t size); /* cut at CAPTURE_MAX_STRING */
+void capture_raw(struct capture_writer *writer, const void *bytes, size_t size);
+
+/* These two put the size first, and cut at CAPTURE_MAX_STRING. */
+void capture_bytes(struct capture_writer *writer, const void *bytes, size_t size);
 void capture_string(struct capture_writer *writer, const char *string);
 bool capture_line_full(const struct capture_writer *writer);
 void capture_close(struct capture_writer *writer);

@@ -1,10 +1,12 @@
-/* From the driver's journal, a recording and the firmware's FPDT to a capture, and back. */
+/* From the driver's journal, its images and the firmware's FPDT to what a capture says. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "dxe/nmi/journal.h"
+#include "lib/object/fpdt.h"
 #include "lib/profile/read.h"
-#include "lib/unwind/fpdt.h"
+#include "lib/unwind/send.h"
 #include "tests/unit/support/images.h"
 
 #define MS UINT64_C(1000000)
@@ -28,31 +30,30 @@ static void finish(void)
 static void images_at_one_address_stay_apart(void **state)
 {
     static const char *const names[] = {"first", "second", "third"};
-    static const struct profile nothing;
-    struct recording recording = {.began_ns = 100 * MS, .period_ns = MS};
+    static struct boot_sender sender;
+    struct image_map map = {0};
     (void)state;
     for (uint64_t i = 0; i < 3; i++)
-        recording_add_image(&recording, 0x10000 + 0x800 * (i % 2), 0x1000, format_string("%s", names[i]),
-                            (100 + 10 * i) * MS);
-    for (uint64_t time = 101 * MS; time < 130 * MS; time += 10 * MS) {
-        struct boot_frame frame = {recording_image(&recording, 0x10900, time), 0x10900, 0, false};
-        *vector_add(&recording.samples) =
-            (struct boot_sample){time, 0, recording_frame(&recording, frame), WALL_TIME_EVENT};
-    }
+        image_map_add(&map, 0x10000 + 0x800 * (i % 2), 0x1000, format_string("%s", names[i]), (100 + 10 * i) * MS);
     capture_begin(&writer, to_reader, &reader, 1);
-    recording_send(&recording, &writer, &nothing);
+    send_begin(&sender, &writer, &map, NULL, MS);
+    for (uint64_t from = 100 * MS, time = 101 * MS; time < 130 * MS; from = time, time += 10 * MS) {
+        const struct stack_frame frame = {.image = image_map_find(&map, 0x10900, time), .address = 0x10900};
+        encode_wall_time(&sender.encoder, from, time, send_stack(&sender, &frame, 1));
+    }
+    send_end(&sender);
     finish();
 
-    assert_int_equal(profile->moments.count, 3);
+    assert_int_equal(profile->wall_samples.count, 3);
     for (size_t i = 0; i < 3; i++) {
-        const struct moment *moment = &profile->moments.items[i];
-        const struct image *image = profile_image(profile, profile->frames.items[moment->frame].address);
+        const struct sample_record *sample = &profile->wall_samples.items[i];
+        const struct image *image = profile_image(profile, profile->frames.items[sample->frame].address);
         assert_string_equal(image->name, names[i]);
         assert_int_equal(image->unloaded_ns, i < 2 ? (110 + 10 * i) * MS : STILL_LOADED);
-        assert_int_equal(moment->time_ns, (101 + 10 * i) * MS);
-        assert_int_equal(moment->weight, i ? 10 * MS : MS);
+        assert_int_equal(sample->time_ns, (101 + 10 * i) * MS);
+        assert_int_equal(sample->weight, i ? 10 * MS : MS);
     }
-    recording_free(&recording);
+    image_map_free(&map);
 }
 
 static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(void **state)
@@ -102,6 +103,16 @@ static size_t put_event(size_t at, unsigned id, uint64_t time_ns, const char *na
     return at + 0x28;
 }
 
+static void print_mark(void *out, const char *name, uint64_t time_ns)
+{
+    fprintf(out, "%s at %lu\n", name, time_ns / MS);
+}
+
+static void print_span(void *out, const char *name, uint64_t began_ns, uint64_t duration_ns)
+{
+    fprintf(out, "%s at %lu for %lu\n", name, began_ns / MS, duration_ns / MS);
+}
+
 static void the_fpdt_gives_marks_and_nested_spans(void **state)
 {
     enum {
@@ -121,16 +132,11 @@ static void the_fpdt_gives_marks_and_nested_spans(void **state)
     end = put_event(end, 0x51, 9 * MS, "PEI");
     put(tables, FBPT + 4, end - FBPT, 4);
 
-    capture_begin(&writer, to_reader, &reader, 2);
-    fpdt_send(&(struct memory){in_tables, NULL}, 0, &writer);
-    finish();
-    assert_int_equal(profile->marks.count, 1);
-    assert_int_equal(profile->marks.items[0].time_ns, 3 * MS);
-    assert_int_equal(profile->spans.count, 2);
-    assert_string_equal(profile->spans.items[0].label, "Tpm");
-    assert_int_equal(profile->spans.items[0].duration_ns, 2 * MS);
-    assert_string_equal(profile->spans.items[1].label, "PEI");
-    assert_int_equal(profile->spans.items[1].duration_ns, 5 * MS);
+    char text[256];
+    FILE *out = fmemopen(text, sizeof text, "w");
+    fpdt_read(&(struct memory){in_tables, NULL}, 0, &(struct fpdt_listener){print_mark, print_span, out});
+    fclose(out);
+    assert_string_equal(text, "FPDT: end of reset at 3\nTpm at 5 for 2\nPEI at 4 for 5\n");
 }
 
 int main(void)

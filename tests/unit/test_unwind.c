@@ -36,20 +36,22 @@ static int set_up(void **state)
 /* `expected` has the return addresses, negated where they should be inferred, and ends with 0. */
 static void assert_callers(uint32_t ip, uint64_t fp, const int64_t *expected)
 {
-    struct recording recording = {0};
-    image_set_pe(recording_add_image(&recording, BASE, IMAGE_BYTES, format_string("image"), 0), image,
-                 IMAGE_BYTES);
-    uint32_t number =
-        unwind(&recording, &(struct snapshot){0, {BASE + ip, STACK, fp}, bytes_over(stack, sizeof stack)});
-    const struct boot_frame *frame = &recording.frames.items[number - 1];
-    for (; *expected; expected++) {
-        assert_int_not_equal(frame->caller, 0);
-        int64_t sign = frame->inferred ? -1 : 1;
-        frame = &recording.frames.items[frame->caller - 1];
-        assert_int_equal(sign * (int64_t)(frame->address + 1), *expected);
+    static struct unwinder unwinder;
+    struct image_map map = {0};
+    memset(&unwinder, 0, sizeof unwinder);
+    image_set_pe(image_map_add(&map, BASE, IMAGE_BYTES, format_string("image"), 0), image, IMAGE_BYTES);
+
+    /* The second time, the callers are those that the unwinder remembers. */
+    for (unsigned round = 0; round < 2; round++) {
+        unwind(&unwinder, &map, &(struct snapshot){0, {BASE + ip, STACK, fp}, bytes_over(stack, sizeof stack)});
+        const struct stack_frame *frame = &unwinder.frames[unwinder.depth - 1];
+        for (const int64_t *caller = expected; *caller; caller++, frame--) {
+            assert_ptr_not_equal(frame, unwinder.frames);
+            assert_int_equal((frame->inferred ? -1 : 1) * (int64_t)(frame[-1].address + 1), *caller);
+        }
+        assert_ptr_equal(frame, unwinder.frames);
     }
-    assert_int_equal(frame->caller, 0);
-    recording_free(&recording);
+    image_map_free(&map);
 }
 
 static void a_search_passes_over_calls_that_went_elsewhere(void **state)

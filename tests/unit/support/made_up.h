@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "lib/wire/write.h"
+#include "lib/wire/encode.h"
 
 struct made_up {
     uint64_t samples, seed;

@@ -1,11 +1,10 @@
 /* ACPI 6.5, "Firmware Performance Data Table"; edk2's ExtendedFirmwarePerformance.h and PerformanceLib.h. */
-#include "lib/unwind/fpdt.h"
+#include "lib/object/fpdt.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #include "lib/base/bits.h"
-#include "lib/unwind/recording.h"
 
 #define ACPI_HEADER_BYTES 36U
 #define FBPT_HEADER_BYTES 8U
@@ -16,13 +15,13 @@
 #define FIRST_NAMED_ID    0x10U /* below it, a start is odd; from it on, even. The end is the next number */
 #define MAX_OPEN          32U
 
-struct event {
+struct fpdt_event {
     uint64_t id, time_ns;
     char name[64];
 };
 
 struct open_events {
-    struct event items[MAX_OPEN];
+    struct fpdt_event items[MAX_OPEN];
     size_t count;
 };
 
@@ -39,18 +38,18 @@ static bool next_record(struct bytes *records, struct bytes *record)
     return size && bytes_take(records, size);
 }
 
-static void send_basic(struct bytes record, struct capture_writer *writer)
+static void read_basic(struct bytes record, const struct fpdt_listener *listener)
 {
     static const char *const names[] = {"FPDT: end of reset", "FPDT: loader loads", "FPDT: loader starts"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (bytes_field(record, 8 + 8 * i, 8))
-            send_mark(writer, names[i], bytes_field(record, 8 + 8 * i, 8));
+            listener->mark(listener->context, names[i], bytes_field(record, 8 + 8 * i, 8));
 }
 
 /* Named by its string, if its type has one, and else by the start of its module's GUID. */
-static struct event read_event(struct bytes record, size_t string_at)
+static struct fpdt_event read_event(struct bytes record, size_t string_at)
 {
-    struct event event = {bytes_field(record, 4, 2), bytes_field(record, 10, 8), ""};
+    struct fpdt_event event = {bytes_field(record, 4, 2), bytes_field(record, 10, 8), ""};
     if (string_at < bytes_left(&record))
         memcpy(event.name, record.next + string_at,
                min_u64(bytes_left(&record) - string_at, sizeof event.name - 1));
@@ -59,7 +58,7 @@ static struct event read_event(struct bytes record, size_t string_at)
     return event;
 }
 
-static void pair(struct open_events *open, struct event event, struct capture_writer *writer)
+static void pair(struct open_events *open, struct fpdt_event event, const struct fpdt_listener *listener)
 {
     if (event.id % 2 == (event.id < FIRST_NAMED_ID)) {
         if (open->count < MAX_OPEN)
@@ -67,21 +66,17 @@ static void pair(struct open_events *open, struct event event, struct capture_wr
         return;
     }
     for (size_t i = open->count; i--;) {
-        struct event *start = &open->items[i];
+        struct fpdt_event *start = &open->items[i];
         if (start->id + 1 != event.id || (event.id > FIRST_NAMED_ID && strcmp(start->name, event.name) != 0))
             continue;
-        struct span_sender sender = {.writer = writer};
-        if (event.time_ns >= start->time_ns + SHORTEST_SPAN_NS)
-            send_span(&sender,
-                      &(struct span){SPAN_FPDT, .began_ns = start->time_ns,
-                                     .duration_ns = event.time_ns - start->time_ns, .label = event.name});
-        send_spans_end(&sender);
+        if (event.time_ns >= start->time_ns)
+            listener->span(listener->context, event.name, start->time_ns, event.time_ns - start->time_ns);
         memmove(start, start + 1, (--open->count - i) * sizeof *start);
         return;
     }
 }
 
-void fpdt_send(const struct memory *memory, uint64_t table_address, struct capture_writer *writer)
+void fpdt_read(const struct memory *memory, uint64_t table_address, const struct fpdt_listener *listener)
 {
     static const uint8_t string_at[] = {UINT8_MAX, 34, 50, UINT8_MAX, 42}; /* by extended type */
     struct open_events open = {0};
@@ -96,8 +91,8 @@ void fpdt_send(const struct memory *memory, uint64_t table_address, struct captu
     for (records = records_of(memory, boot_table, FBPT_HEADER_BYTES); next_record(&records, &record);) {
         uint64_t type = bytes_field(record, 0, 2);
         if (type == BASIC_BOOT)
-            send_basic(record, writer);
+            read_basic(record, listener);
         else if (type - FIRST_EXTENDED < LENGTH(string_at))
-            pair(&open, read_event(record, string_at[type - FIRST_EXTENDED]), writer);
+            pair(&open, read_event(record, string_at[type - FIRST_EXTENDED]), listener);
     }
 }

@@ -1,5 +1,3 @@
-/* Stop and wait: each line is repeated until it is acknowledged, so the target's small FIFO is never outrun.
- */
 #include "host/targets/upload.h"
 
 #include <errno.h>
@@ -11,22 +9,97 @@
 
 #include "host/system/process.h"
 #include "host/targets/link.h"
+#include "host/targets/serial_bases.h"
+#include "host/targets/serial_sender.h"
 #include "lib/base/bits.h"
-#include "lib/job/link.h"
 #include "lib/profile/line.h"
 
-#define RESEND_MS   1500U /* a part takes 0.7 s at 9600 baud */
-#define MAX_RESENDS 20U
+#define WAIT_MS     50    /* for the line, between looks at the clock */
 #define PATIENCE_MS 3000U /* before the user is told what we are doing */
 
 struct upload {
     struct line line;
     struct job *job;
     bool closed;
-    bool awaiting_start; /* then a line of the capture is as good as the acknowledgement */
+    uint64_t base_ids[LINK_BASES]; /* from the target's greeting */
+
+    /* The line of text that is arriving. */
     size_t length;
     char text[4 * CAPTURE_MAX_LINE];
 };
+
+static bool goes_on(const struct upload *upload)
+{
+    return !upload->closed && !signals_caught();
+}
+
+/* False if no whole line has arrived. Reads a byte at a time, so that the job's results stay unread. */
+static bool read_line(struct upload *upload)
+{
+    char byte;
+    ssize_t got;
+    while ((got = read(upload->line.from_target, &byte, 1)) > 0) {
+        if (byte == '\n' || upload->length + 1 == sizeof upload->text) {
+            upload->text[upload->length] = '\0';
+            upload->length = 0;
+            return true;
+        }
+        if (byte && byte != '\r')
+            upload->text[upload->length++] = byte;
+    }
+    upload->closed = got == 0 || (errno != EAGAIN && errno != EINTR);
+    return false;
+}
+
+static void wait_for_line(const struct upload *upload, bool wants_to_write)
+{
+    struct pollfd ends[] = {{.fd = upload->line.from_target, .events = POLLIN},
+                            {.fd = wants_to_write ? upload->line.to_target : -1, .events = POLLOUT}};
+    poll(ends, LENGTH(ends), WAIT_MS);
+}
+
+static enum status give_up(const struct upload *upload, const char *otherwise)
+{
+    if (signals_caught())
+        return STATUS_FAILED;
+    return fail(STATUS_FAILED, "%s", upload->closed ? "the line to the target closed" : otherwise);
+}
+
+static enum status accept_greeting(struct upload *upload, const struct link_message *ready)
+{
+    if (ready->offset != LINK_VERSION)
+        return fail(
+            STATUS_FAILED,
+            "the target runs another version of bareperf.efi: its link protocol is %lu, and ours is %u\n"
+            "start it from the bareperf.efi that came with this command",
+            ready->offset, LINK_VERSION);
+    struct bytes ids = bytes_over(ready->bytes, ready->size);
+    for (unsigned base = 0; base < LINK_BASES; base++)
+        upload->base_ids[base] = bytes_fixed(&ids, sizeof(uint64_t));
+    return STATUS_OK;
+}
+
+/* The serial line may be a firmware menu's or a root shell's, so we send only the probe until bareperf
+ * answers. */
+static enum status greet(struct upload *upload)
+{
+    const uint64_t began_ms = link_now_ms(), timeout_ms = link_timeout_ms(upload->job->settings);
+    bool probed = false, told = false;
+    while (goes_on(upload) && link_now_ms() - began_ms < timeout_ms) {
+        struct link_message message;
+        probed = probed || serial_write(upload->line.to_target, (char[]){LINK_PROBE}, 1);
+        if (!read_line(upload))
+            wait_for_line(upload, !probed);
+        else if (link_parse(upload->text, &message) && message.type == LINK_READY)
+            return accept_greeting(upload, &message);
+        if (!told && link_now_ms() - began_ms >= PATIENCE_MS) {
+            remark("waiting for bareperf.efi to answer");
+            told = true;
+        }
+    }
+    return give_up(upload, "bareperf.efi did not answer: is it running with no job, and at this speed?\n"
+                           "nothing was sent but one ENQ character");
+}
 
 static bool holds_capture_line(const char *text)
 {
@@ -37,106 +110,79 @@ static bool holds_capture_line(const char *text)
     return false;
 }
 
-static bool end_line(struct upload *upload, struct link_message *message, uint64_t job)
+/* What the line of text says about the transfer. LINK_RECEIVED means that the transfer goes on. */
+static enum link_type hear(const struct upload *upload, struct transfer_sender *transfer)
 {
-    upload->text[upload->length] = '\0';
-    upload->length = 0;
-    if (link_parse(upload->text, message))
-        return message->job == job;
-    if (!upload->awaiting_start || !holds_capture_line(upload->text))
-        return false;
-    dprintf(upload->job->log, "%s\r\n", upload->text);
-    message->type = LINK_STARTED;
-    return true;
-}
-
-/* The next message about `job`. A byte at a time, so that what follows it stays unread. */
-static bool receive(struct upload *upload, struct link_message *message, uint64_t job, uint64_t until_ms)
-{
-    while (!upload->closed && !signals_caught() && link_now_ms() < until_ms) {
-        char byte;
-        ssize_t got = read(upload->line.from_target, &byte, 1);
-        if (got <= 0) {
-            upload->closed = got == 0 || (errno != EAGAIN && errno != EINTR);
-            poll(&(struct pollfd){.fd = upload->line.from_target, .events = POLLIN}, 1, 100);
-        } else if (byte == '\n' || upload->length + 1 == sizeof upload->text) {
-            if (end_line(upload, message, job))
-                return true;
-        } else if (byte && byte != '\r') {
-            upload->text[upload->length++] = byte;
-        }
+    struct link_message message;
+    if (link_parse(upload->text, &message)) {
+        transfer_hear(transfer, link_now_ms(), &message);
+        return message.id == transfer->id ? message.type : LINK_RECEIVED;
     }
-    return false;
-}
-
-static enum status give_up(const struct upload *upload, const char *otherwise)
-{
-    if (signals_caught())
-        return STATUS_FAILED;
-    return fail(STATUS_FAILED, "%s", upload->closed ? "the line to the target closed" : otherwise);
-}
-
-/* The line may be a firmware menu's or a root shell's, so until bareperf answers, the probe is all that is
- * sent. */
-static enum status greet(struct upload *upload)
-{
-    struct link_message answer = {0};
-    uint64_t began = link_now_ms(), deadline = began + link_timeout_ms(upload->job->settings);
-    link_write(&upload->line.to_target, (char[]){LINK_PROBE}, 1);
-
-    bool answered = receive(upload, &answer, 0, min_u64(began + PATIENCE_MS, deadline));
-    if (!answered && !upload->closed && !signals_caught() && link_now_ms() < deadline) {
-        remark("waiting for bareperf.efi to answer");
-        answered = receive(upload, &answer, 0, deadline);
+    /* The job's capture has begun, so LINK_STARTED was lost. */
+    if (transfer->polls && holds_capture_line(upload->text)) {
+        dprintf(upload->job->log, "%s\r\n", upload->text);
+        return LINK_STARTED;
     }
-    if (!answered)
-        return give_up(upload, "bareperf.efi did not answer: is it running with no job, and at this speed?\n"
-                               "nothing was sent but one ENQ character");
-    if (answer.type != LINK_READY || answer.offset != LINK_VERSION)
-        return fail(STATUS_FAILED, "the target runs another version of bareperf.efi");
-    return STATUS_OK;
+    return LINK_RECEIVED;
 }
 
-static enum status send_all(struct upload *upload, const uint8_t *bytes, size_t size)
+/* Random, as the target runs each ID once, and never 0, which the greeting has. */
+static uint64_t new_job_id(void)
 {
-    struct link_message out = {0}, answer;
+    uint32_t random;
+    if (getrandom(&random, sizeof random, 0) < 0)
+        exit(fail(STATUS_FAILED, "cannot draw a job number: %s", strerror(errno)));
+    return (uint64_t)random + 1;
+}
+
+/* Returns the target's last word, which is LINK_RECEIVED if the transfer did not finish. */
+static enum link_type send_job(struct upload *upload, struct mapping bundle)
+{
+    const struct mapping packed = serial_pack_job(bundle, upload->base_ids);
+    serial_keep_job(bundle);
     uint64_t told_ms = link_now_ms();
-    unsigned resends = 0;
-    while (!out.job)
-        if (getrandom(&out.job, sizeof out.job, 0) < 0)
-            return fail(STATUS_FAILED, "cannot draw a job number: %s", strerror(errno));
+    struct serial_sender sender = {
+        .transfer = transfer_begin(LINK_RUN, new_job_id(), packed.bytes, packed.size, told_ms),
+        .to_target = upload->line.to_target,
+    };
 
-    while (resends < MAX_RESENDS && !upload->closed && !signals_caught()) {
-        out.size = min_u64(size - out.offset, LINK_PART_BYTES);
-        out.type = out.size ? LINK_PART : LINK_RUN;
-        out.total = out.size ? size : capture_crc(bytes, size);
-        memcpy(out.bytes, bytes + out.offset, out.size);
-        upload->awaiting_start = out.type == LINK_RUN;
-        link_send(&out, link_write, &upload->line.to_target);
-
-        /* An answer that moves nothing on is to an earlier copy: acting on it would double all later traffic.
-         */
-        bool moved = false;
-        for (uint64_t until = link_now_ms() + RESEND_MS;
-             !moved && receive(upload, &answer, out.job, until);) {
-            if (answer.type == LINK_STARTED)
-                return STATUS_OK;
-            if (answer.type == LINK_REFUSED)
-                return fail(STATUS_FAILED, "the target has no room for a job of %zu bytes", size);
-            moved = answer.type == LINK_RECEIVED && answer.offset <= size &&
-                    (answer.offset > out.offset || !answer.offset);
-        }
-        resends = moved && answer.offset ? 0 : resends + 1;
-        out.offset = moved ? answer.offset : out.offset;
+    enum link_type answer = LINK_RECEIVED;
+    while (answer == LINK_RECEIVED && goes_on(upload) &&
+           !transfer_has_failed(&sender.transfer, link_now_ms())) {
+        if (read_line(upload))
+            answer = hear(upload, &sender.transfer);
+        else
+            wait_for_line(upload, serial_sender_write(&sender));
         if (link_now_ms() - told_ms >= PATIENCE_MS) {
-            remark("sending the job: %lu of %zu bytes", out.offset, size);
+            remark("sending the job: %lu of %zu bytes", transfer_progress(&sender.transfer), packed.size);
             told_ms = link_now_ms();
         }
     }
-    return give_up(upload, "the target stopped acknowledging the job");
+    free((void *)packed.bytes);
+    return answer;
 }
 
-/* Lines of source are the host's business, and would be most of the bytes. */
+static enum status start_job(struct upload *upload, struct mapping bundle)
+{
+    enum link_type answer = send_job(upload, bundle);
+    /* The target's bases were not what their IDs said. */
+    if (answer == LINK_CORRUPT) {
+        memset(upload->base_ids, 0, sizeof upload->base_ids);
+        answer = send_job(upload, bundle);
+    }
+    switch (answer) {
+    case LINK_STARTED:
+        return STATUS_OK;
+    case LINK_REFUSED:
+        return fail(STATUS_FAILED, "the target has no room for a job of %zu bytes", bundle.size);
+    case LINK_CORRUPT:
+        return fail(STATUS_FAILED, "the job was corrupted in the target's memory: restart the target");
+    default:
+        return give_up(upload, "the target stopped acknowledging the job");
+    }
+}
+
+/* Only the host reads debug information, and it would be most of the bytes. */
 static int without_debug_information(int program)
 {
     arguments command = {0};
@@ -155,8 +201,9 @@ enum status upload_bundle(const struct job *job, struct mapping *bundle)
     struct job_files files;
     struct settings settings = *job->settings;
     settings.link = true;
-    if (job_collect_files(&files, job, &settings) != STATUS_OK)
-        return STATUS_BAD_INPUT;
+    const enum status status = job_collect_files(&files, job, &settings);
+    if (status != STATUS_OK)
+        return status;
 
     char *bytes = NULL;
     size_t size = 0;
@@ -184,16 +231,17 @@ enum status upload_greet(struct line line, struct job *job)
 
 enum status upload_job(struct line line, struct job *job)
 {
+    struct upload upload = {.line = line, .job = job};
     struct mapping bundle;
-    if (upload_bundle(job, &bundle) != STATUS_OK)
-        return STATUS_BAD_INPUT;
+    enum status status = upload_bundle(job, &bundle);
+    if (status != STATUS_OK)
+        return status;
     job->log = memory_file(NULL, 0);
-    enum status status =
-        bundle.size <= LINK_MAX_JOB_BYTES
-            ? upload_greet(line, job)
-            : fail(STATUS_BAD_INPUT, "a job can be at most %lu MiB", LINK_MAX_JOB_BYTES >> 20);
+    status = bundle.size <= LINK_MAX_JOB_BYTES
+                 ? greet(&upload)
+                 : fail(STATUS_BAD_INPUT, "a job can be at most %lu MiB", LINK_MAX_JOB_BYTES >> 20);
     if (status == STATUS_OK)
-        status = send_all(&(struct upload){.line = line, .job = job}, bundle.bytes, bundle.size);
+        status = start_job(&upload, bundle);
     free((void *)bundle.bytes);
     return status;
 }

@@ -5,27 +5,27 @@
 
 #include "lib/profile/line.h"
 
-struct relay {
+struct output {
     byte_sink *sink;
     void *context;
 };
 
-/* The marker differs so that a terminal's log of a conversation still reads as its captures alone. */
+/* Replaces the capture's marker, so that a reader of captures skips link messages in a terminal's log. */
 static void send_marked(void *context, const char *line, size_t size)
 {
-    const struct relay *relay = context;
+    const struct output *output = context;
     char marked[CAPTURE_MAX_LINE];
     snprintf(marked, sizeof marked, LINK_MARKER "%.*s", (int)(size - strlen(CAPTURE_MARKER)),
              line + strlen(CAPTURE_MARKER));
-    relay->sink(relay->context, marked, size);
+    output->sink(output->context, marked, size);
 }
 
 void link_send(const struct link_message *message, byte_sink *sink, void *context)
 {
     struct capture_writer writer;
-    capture_begin(&writer, send_marked, &(struct relay){sink, context}, 0);
+    capture_begin(&writer, send_marked, &(struct output){sink, context}, 0);
     capture_number(&writer, message->type);
-    capture_number(&writer, message->job);
+    capture_number(&writer, message->id);
     capture_number(&writer, message->offset);
     capture_number(&writer, message->total);
     capture_bytes(&writer, message->bytes, message->size);
@@ -35,12 +35,13 @@ void link_send(const struct link_message *message, byte_sink *sink, void *contex
 bool link_parse(const char *text, struct link_message *message)
 {
     struct capture_line line;
-    while ((text = capture_find_line(text, LINK_MARKER, &line)) && !line.sound)
-        ;
+    do
+        text = capture_find_line(text, LINK_MARKER, &line);
+    while (text && !line.sound);
     if (!text)
         return false;
     message->type = (enum link_type)bytes_number(&line.records);
-    message->job = bytes_number(&line.records);
+    message->id = bytes_number(&line.records);
     message->offset = bytes_number(&line.records);
     message->total = bytes_number(&line.records);
     message->size = bytes_number(&line.records);
@@ -49,4 +50,9 @@ bool link_parse(const char *text, struct link_message *message)
         return false;
     memcpy(message->bytes, bytes, message->size);
     return true;
+}
+
+uint64_t link_base_id(const void *bytes, size_t size)
+{
+    return (uint64_t)size << 32 | capture_crc(bytes, size);
 }

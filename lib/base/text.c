@@ -69,16 +69,7 @@ void text_add(struct text *text, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    text_add_list(text, format, arguments);
+    if (text)
+        text_add_list(text, format, arguments);
     va_end(arguments);
-}
-
-bool text_fail(struct text *error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    if (error)
-        text_add_list(error, format, arguments);
-    va_end(arguments);
-    return false;
 }

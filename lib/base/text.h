@@ -14,11 +14,15 @@ struct text {
 
 struct text text_over(char *chars, size_t capacity);
 
-/* Appends. Supports %s, %.*s, %c, %u, %lu, %x, %lx and %%, with no widths or flags. */
+/* Appends, unless `text` is NULL. Supports %s, %.*s, %c, %u, %lu, %x, %lx and %%, with no widths or flags. */
 __attribute__((format(printf, 2, 3))) void text_add(struct text *text, const char *format, ...);
 void text_add_list(struct text *text, const char *format, va_list arguments);
 
-/* Adds a message to `error`, which may be NULL, and returns false: `return text_fail(error, "...");`. */
-__attribute__((format(printf, 2, 3))) bool text_fail(struct text *error, const char *format, ...);
+/* Adds a message to `error`, which may be NULL, and evaluates to false: `return text_fail(error, "...");`. */
+#define text_fail(error, ...)                                                                                \
+    ({                                                                                                       \
+        text_add(error, __VA_ARGS__);                                                                        \
+        (bool)false;                                                                                         \
+    })
 
 size_t text_length(const char *string);

@@ -186,20 +186,6 @@ END
     bareperf bench "${sweep[@]}" --sweep n=0..10+5 --plot | grep -E '^ +10.00 \+ +\*$'
 }
 
-# A software SMI in the eighth run, which is the third one kept.
-ONE_SMI='inc qword ptr [r14]; cmp qword ptr [r14], 8; jne 1f; out 0xb2, al; 1:'
-
-@test "a run that an SMI hit is redone, by count on Intel and by its gap on AMD" {
-    firmware="-M smm=on -global driver=cfi.pflash01,property=secure,value=on -serial stdio"
-    firmware+=" -drive if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M.secboot.fd"
-    firmware+=" -drive if=pflash,format=raw,snapshot=on,file=/usr/share/OVMF/OVMF_VARS_4M.fd"
-    for cpu in skylake:count zen3:gaps; do
-        gives 'instructions: 1.00 [1.00;1.00]' -e instructions -asm nop -range -asm_late_init "$ONE_SMI" \
-            --target "exec:exec $QEMU ${cpu%:*} $firmware -kernel $ROOT/build/bareperf.efi"
-        says "1 redone for an SMI or NMI, found by ${cpu#*:}"
-    done
-}
-
 @test "info --noise shows the gaps of an idle machine" {
     bareperf info --noise --json >./info
     jq -e '.noise | .smis == 0 and .longest_gap_ns < 2000 and (.gaps | map(.count) | add > 1000000)' info

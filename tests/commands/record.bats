@@ -71,15 +71,6 @@ load helpers
     done
 }
 
-@test "ten million samples' worth in a 256 MiB guest gives a fair profile of the whole run" {
-    run -0 --separate-stderr bareperf record --memory 256M -g -e instructions -c 500 "$PROGRAMS/phases.c" 833333333
-    says 'Thinned to'
-    for phase in early middle late; do
-        near "$(share $phase)" 33.33 1
-    done
-    near "$(weight)" 5000000000 50000000
-}
-
 @test "a small ring is thinned fairly too" {
     run -0 --separate-stderr bareperf record --ring 128K -g -e instructions -c 2000 "$PROGRAMS/phases.c" 20000000
     says 'Thinned to'

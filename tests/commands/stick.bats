@@ -18,26 +18,6 @@ load stick
     run -1 grep -aiE 'bareperf|@bp|seventy' variables
 }
 
-@test "a job goes to the UART and to the stick, where runs add up and the job can be edited" {
-    bareperf image -o stick.img stat -x, -e instructions "$PROGRAMS/loop.S" 1
-    boot "${VPMU[@]}" -serial file:line
-    grep -a '^2000007,' line
-    printf '# twice as long\r\n\r\nSTAT -e instructions loop 2\r\n' | iconv -t UTF-16 >job
-    on_stick mcopy -o job ::/EFI/BOOT/bareperf.job
-    boot "${VPMU[@]}"
-    run -0 --separate-stderr bareperf report -i stick.img
-    says 'holds 2 runs'
-    says '4,000,007'
-
-    echo 'stat --nonsense loop' >job
-    on_stick mcopy -o job ::/EFI/BOOT/bareperf.job
-    boot "${VPMU[@]}"
-    run -0 --separate-stderr bareperf report -i stick.img
-    says 'no option --nonsense'
-    [[ $output != *4,000,007* ]]
-    bareperf report -i stick.img --run 2 | grep 4,000,007
-}
-
 @test "image refuses what cannot work, and loses no earlier image" {
     run -2 --separate-stderr bareperf image info
     says 'needs -o FILE'

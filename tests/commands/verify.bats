@@ -1,26 +1,9 @@
 #!/usr/bin/env bats
-# `verify` passes an honest PMU, and names what a lying one gets wrong. tests/slow has every model.
+# `verify` passes an honest PMU, and names what a lying one gets wrong. tests/slow has every model and fault.
 # shellcheck disable=SC2154 # bats sets $stderr
 
 load helpers
-
-# verify STATUS OPTION...
-verify() {
-    run "-$1" --separate-stderr timeout 120 bareperf verify "${@:2}"
-}
-
-# row NAME PATTERN: the row of that check goes on like this.
-row() {
-    grep -Eq "^$1  +$2" <<<"$output" || {
-        printf 'no row: %s %s\n%s\n' "$1" "$2" "$output"
-        return 1
-    }
-}
-
-# blames NAMES: those checks failed, and no others.
-blames() {
-    [ "$stderr" = "bareperf: error: wrong answers from $1" ]
-}
+load verify
 
 @test "an honest PMU passes, around the counters that firmware owns" {
     verify 0 --model sandybridge --cpu-flags "vpmu-firmware=on,$METERED"
@@ -42,32 +25,10 @@ blames() {
     row skid '.* from 40 to 40 instructions$'
 }
 
-@test "an E-core is checked with its own counters" {
-    verify 0 --model lunarlake --cpu 1 --cpu-flags "$METERED"
-    row "fixed 6 topdown-retiring" '.* ok'
-    [[ $output != *"counter 8"* && $output != *"fixed 3"* ]]
-}
-
 @test "a miswired event is named" {
     verify 1 --model haswell --cpu-flags vpmu-miswire=0x81d0:0x82d0
     row L1-dcache-loads '.* FAILED$'
     blames L1-dcache-loads
-}
-
-@test "swapped LLC filters are named" {
-    verify 1 --model haswell --cpu-flags vpmu-swap-llc=on
-    blames "LLC-load-hits, LLC-load-misses"
-}
-
-@test "a frozen counter is named" {
-    verify 1 --model haswell --cpu-flags vpmu-freeze=2
-    blames "counter 2 instructions, counter 2 wrap-around, counter 2 PMI"
-}
-
-@test "dropped PMIs are named, and cost no count" {
-    verify 1 --model k10 --cpu-flags vpmu-drop-pmi=4
-    row "PMI delivery" 'sled +64 +48 .* FAILED$'
-    blames "counter 0 PMI, counter 1 PMI, counter 2 PMI, counter 3 PMI, PMI delivery"
 }
 
 @test "-e shows how any event responds to each benchmark" {

@@ -67,3 +67,25 @@ load ../commands/boot
     run -0 --separate-stderr bareperf report
     says "the last period was 2,000,000 ns"
 }
+
+@test "with no timer the PMU is the clock, halted time is accounted for, and the start is shown as unsampled" {
+    efi faults efi_application
+    run -0 --separate-stderr bareperf boot --machine q35,hpet=off,pit=off -e instructions faults.efi
+    says "NMIs from the PMU's reference cycles"
+    near "$(ms_in '^.halted.$')" 500 25
+    near "$(ms_in 'spins_at_high_level$' --symbols faults.pdb)" 300 15
+    # The phase's length and its unsampled part are each rounded to 0.1 ms.
+    read -r length unsampled < <(awk '$NF == "reset" { print $(NF - 2), $(NF - 1) }' <<<"$output")
+    holds "$length > 100"
+    near "$unsampled" "$length" 0.15
+    says "Profile of instructions"
+    [[ $output =~ Stall\ \(700,000\ us\).*#\ [0-9,]{10}\ instructions ]]
+}
+
+@test "foreign NMIs reach a firmware with a TSS and a read-only IDT, which gets its gate back" {
+    read -ra rom < <(driver_rom foreign_nmi 0x10)
+    efi faults efi_application
+    run -0 --separate-stderr bareperf boot "${rom[@]}" --keep-running faults.efi
+    says "3 passed on to the firmware"
+    grep -aq 'firmware saw 3 NMIs, and has its gate back' bareperf.log
+}

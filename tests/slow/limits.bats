@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# bareperf on what KVM and Xen leave of the PMU, and on other PMUs that fall short.
+# bareperf on what KVM and Xen leave of the PMU, on other PMUs that fall short, and at its own limits.
 # shellcheck disable=SC2154 # bats sets $stderr
 load ../commands/helpers
 
@@ -122,4 +122,13 @@ TAKEN='[.registers[] | select(.taken) | .name]'
     run -0 --separate-stderr bareperf stat --model haswell --cpu-flags "$METERED" -e task-clock \
         --cflags "\"-I$ROOT/include\"" "$PROGRAMS/switching.c" "$ROOT/build/libbareperf.a"
     [ "$output $(meter shortest_period)" = '100000 32' ]
+}
+
+@test "ten million samples' worth in a 256 MiB guest gives a fair profile of the whole run" {
+    run -0 --separate-stderr bareperf record --memory 256M -g -e instructions -c 500 "$PROGRAMS/phases.c" 833333333
+    says 'Thinned to'
+    for phase in early middle late; do
+        near "$(share $phase)" 33.33 1
+    done
+    near "$(weight)" 5000000000 50000000
 }

@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
-# `verify` on every model and kind of core, and against events that are wired to a close relative.
+# `verify` on every model and kind of core, and against each fault that the virtual PMU can inject.
 # shellcheck disable=SC2154 # bats sets $stderr
 
 load ../commands/helpers
+load ../commands/verify
 
 @test "verify passes on every model and kind of core" {
     local name cpus cpu
@@ -33,4 +34,26 @@ haswell 0x412e:0x4f2e cache-misses
 haswell 0x108:0x151 dTLB-load-misses
 zen4 0x964:0xff60 cache-misses
 END
+}
+
+@test "an E-core is checked with its own counters" {
+    verify 0 --model lunarlake --cpu 1 --cpu-flags "$METERED"
+    row "fixed 6 topdown-retiring" '.* ok'
+    [[ $output != *"counter 8"* && $output != *"fixed 3"* ]]
+}
+
+@test "swapped LLC filters are named" {
+    verify 1 --model haswell --cpu-flags vpmu-swap-llc=on
+    blames "LLC-load-hits, LLC-load-misses"
+}
+
+@test "a frozen counter is named" {
+    verify 1 --model haswell --cpu-flags vpmu-freeze=2
+    blames "counter 2 instructions, counter 2 wrap-around, counter 2 PMI"
+}
+
+@test "dropped PMIs are named, and cost no count" {
+    verify 1 --model k10 --cpu-flags vpmu-drop-pmi=4
+    row "PMI delivery" 'sled +64 +48 .* FAILED$'
+    blames "counter 0 PMI, counter 1 PMI, counter 2 PMI, counter 3 PMI, PMI delivery"
 }

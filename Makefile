@@ -45,7 +45,7 @@ TARGET_CC := $(if $(CLANG),$(CC) --target=x86_64-linux-gnu,$(CROSS)gcc)
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
             -Wwrite-strings -Wformat=2 -Werror
-COMMON := -std=gnu11 -D_GNU_SOURCE -DBAREPERF_VERSION='"$(VERSION)"' -I. -g
+COMMON := -std=gnu11 -D_GNU_SOURCE -DBAREPERF_VERSION='"$(VERSION)"' -I. -g $(if $(CLANG),-fdebug-compilation-dir=.)
 BARE := -fPIE -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -mno-red-zone \
         -ffunction-sections -fdata-sections
 NO_VECTORS := -mgeneral-regs-only

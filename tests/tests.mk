@@ -20,7 +20,7 @@ build/serial-line: build/obj/host/tests/serial_line.c.o
 	$(CC) $^ -o $@
 
 # What the bats tests run.
-TESTED := tools build/make-up build/kernel.elf build/qemu-vpmu build/packages-test
+TESTED := tools build/make-up build/serial-line build/kernel.elf build/qemu-vpmu build/packages-test
 ONLY := tests/commands tests/vpmu $(UNITS)
 NAME :=
 SUITES = $(ONLY:tests/unit/%.c=build/tests/%)
@@ -66,6 +66,7 @@ fuzz-brief/%: build/fuzz/% build/events.bin FORCE
 
 bench: $(TESTED)
 	tests/benchmark/table.sh
+	tests/benchmark/serial.sh
 	tests/benchmark/commands.sh
 
 # For CI: only what does not depend on the host's speed, and without the peers.

@@ -13,6 +13,8 @@ ORDER=(
 )
 # The headers that come with the compiler, and need no C library.
 FREESTANDING_HEADERS='^(float|limits|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdnoreturn)\.h$'
+# They show the inside of a session. Only sampler/'s own sources include them, and they each other.
+PRIVATE_HEADERS='^sampler/(private|buffer|overflow|pace|regions)\.h$'
 
 declare -A rank is_freestanding
 for index in "${!ORDER[@]}"; do rank[${ORDER[index]}]=$index; done
@@ -64,6 +66,8 @@ check_include() {
         complain "$place: qemu/ shares nothing with the driver that it checks, but includes $header"
     elif [[ ! $layer ]] || ((${rank[$layer]} > ${rank[$user]})); then
         complain "$place: $user/ may use only the folders before it, but includes $header"
+    elif [[ $header =~ $PRIVATE_HEADERS && $1 != sampler/*.[cS] && ! $1 =~ $PRIVATE_HEADERS ]]; then
+        complain "$place: $header is private to sampler/"
     elif [[ ${is_freestanding[$user]-} && ! ${is_freestanding[$layer]-} ]]; then
         complain "$place: $user/ is freestanding, and $header is not"
     fi
@@ -79,6 +83,19 @@ check_includes() {
     done <<<"$includes"
 }
 
+# Beside the encoder, only the format and the reader may name these records, and the reader opens none for writing.
+check_one_encoder() {
+    local uses file line name
+    uses=$(search '\<RECORD_\w*(SAMPLE|FRAME|IMAGE|SYMBOL)\w*|\<capture_open\>')
+    while IFS=: read -r file line name; do
+        case $file:$name in
+        lib/wire/encode.c:* | lib/wire/format.h:* | lib/profile/*:RECORD_*) ;;
+        *:RECORD_* | lib/profile/*) complain "$file:$line: $name: only lib/wire/encode.c writes samples, frames, images and symbols" ;;
+        esac
+    done <<<"$uses"
+}
+
 check_folders
 check_includes
+check_one_encoder
 exit $status

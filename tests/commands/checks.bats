@@ -6,12 +6,13 @@ load helpers
 # refuses FILE LINE MESSAGE: with that line added to that file, in a small tree that otherwise passes.
 refuses() {
     rm -rf tree
-    mkdir tree
-    (cd "$ROOT" && cp -R --parents include lib/{base,wire,util} pmu/model "$OLDPWD/tree")
-    mkdir -p tree/{sampler,host} "tree/$(dirname "$1")"
-    touch tree/sampler/{private,session}.h tree/host/files.h
-    local check=(env -C tree "$ROOT/scripts/check-layout.sh" include lib/base lib/wire pmu/model sampler)
-    [[ $3 == *'only the subfolders'* ]] || "${check[@]}"
+    mkdir -p tree/{lib/{base,wire,util},pmu/model,sampler,host}
+    touch tree/{lib/{wire/format,util/alloc},pmu/model/registers,sampler/{private,session},host/files}.h
+    printf '#include "sampler/private.h"\n#include <stdint.h>\n' >tree/sampler/session.c
+    echo 'capture_open(writer, RECORD_SAMPLES);' >tree/lib/wire/encode.c
+    local check=(env -C tree "$ROOT/scripts/check-layout.sh" lib/base lib/wire pmu/model sampler)
+    "${check[@]}"
+    mkdir -p "tree/${1%/*}"
     echo "$2" >>"tree/$1"
     run -1 --separate-stderr "${check[@]}"
     says "$3"

@@ -1,7 +1,8 @@
 /* The NMI handlers on the fake PMU, with the timings that an emulator seldom produces. */
 #include "tests/unit/support/session_helpers.h"
 
-#define PERIOD UINT64_C(1000000)
+#define PERIOD         UINT64_C(1000000)
+#define RETURN_ADDRESS 0x5000U /* of the innermost frame; each outer one is 1 more */
 
 /* One of each selects a different handler. Event 0 is always instructions. */
 static const struct setup {
@@ -155,6 +156,58 @@ static void a_stuck_status_bit_does_not_hang_the_handler(void **state)
     }
 }
 
+/* The callers in the one sample that an overflow at `fp` gives, each of which must be the next frame's. */
+static unsigned callers_found(const struct setup *setup, const uint64_t *stack, size_t words,
+                              const uint64_t *fp)
+{
+    fake_reset("skylake");
+    struct bp_session *session = new_sampling_session(
+        setup->sampled, (struct bp_sampling){.period = PERIOD, .stacks = true, .ring_bytes = 1 << 18});
+    if (setup->counted)
+        assert_ok(bp_add(session, setup->counted));
+    bp_set_stack(session, (uintptr_t)stack, (uintptr_t)(stack + words));
+    kernel.sp = (uintptr_t)stack;
+    kernel.fp = (uintptr_t)fp;
+    assert_ok(bp_start(session));
+    run_to_overflow();
+    fake_send_nmi();
+
+    const struct profile *profile = dump_profile();
+    const struct frame *frame = &profile->frames.items[profile->frames.count - 1];
+    assert_exactly(frame->address, kernel.ip);
+    unsigned callers = 0;
+    for (; frame->caller; callers++) {
+        frame = &profile->frames.items[frame->caller];
+        assert_exactly(frame->address, RETURN_ADDRESS + callers - 1); /* the call's last byte */
+    }
+    return callers;
+}
+
+static void a_stack_walk_ends_at_its_limit_or_at_the_first_bad_frame(void **state)
+{
+    (void)state;
+    static const unsigned depths[] = {1, 2, 3, 4, BP_MAX_DEPTH - 1, BP_MAX_DEPTH, BP_MAX_DEPTH + 1};
+    static uint64_t stack[2 * (BP_MAX_DEPTH + 8)];
+    for (const struct setup *setup = setups; setup < setups + 2; setup++) {
+        for (const unsigned *depth = depths; depth < depths + LENGTH(depths); depth++) {
+            for (size_t frame = 0; frame < LENGTH(stack) / 2; frame++) {
+                stack[2 * frame] = (uintptr_t)&stack[2 * frame + 2];
+                stack[2 * frame + 1] = RETURN_ADDRESS + frame;
+            }
+            /* Null, a loop, below the stack, and half of a frame beyond its top. */
+            uint64_t *last = &stack[2 * (size_t)*depth - 2];
+            const uintptr_t bad[] = {0, (uintptr_t)last, (uintptr_t)stack - 16,
+                                     (uintptr_t)&stack[LENGTH(stack) - 1]};
+            for (unsigned i = 0; i < LENGTH(bad); i++) {
+                *last = bad[i];
+                assert_int_equal(callers_found(setup, stack, LENGTH(stack), stack),
+                                 min_u64(*depth, BP_MAX_DEPTH));
+            }
+        }
+        assert_int_equal(callers_found(setup, stack, LENGTH(stack), NULL), 0);
+    }
+}
+
 /* ---- An NMI at every point inside a call ---- */
 
 static const char *const swept_models[] = {"yonah", "core2", "skylake", "zx-c", "zen2", "zen4"};
@@ -291,6 +344,23 @@ static void a_rotation_may_come_anywhere_in_a_call(void **state)
     }
 }
 
+/* The first sample of a frequency sets the period from the time so far, which a stop or start is updating. */
+static void a_half_updated_time_does_not_shorten_the_period(void **state)
+{
+    (void)state;
+    for (uint64_t point = 0; !point || fake.nmis; point++) {
+        fake_reset("skylake");
+        assert_ok(bp_start(new_sampling_session(INSTRUCTIONS, (struct bp_sampling){.frequency = 1000})));
+        run_to_overflow();
+        fake.skid = FAKE_NEVER;
+        fake.points = 0;
+        fake.nmi_point = point;
+        stop_and_start(kernel.session);
+        fake.nmi_point = fake.nmis ? point : FAKE_NEVER;
+        assert_between(dump_profile()->events[0].record.last_period, 1000, PERIOD);
+    }
+}
+
 static uint64_t instructions_to_overflow(void)
 {
     uint64_t highest = 0;
@@ -341,11 +411,13 @@ int main(void)
         cmocka_unit_test(an_nmi_that_comes_after_a_save_is_late_and_not_foreign),
         cmocka_unit_test(the_samples_of_an_nmi_that_never_comes_are_reported_lost),
         cmocka_unit_test(a_stuck_status_bit_does_not_hang_the_handler),
+        cmocka_unit_test(a_stack_walk_ends_at_its_limit_or_at_the_first_bad_frame),
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_stop_or_start),
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_read),
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_save_or_restore),
         cmocka_unit_test(an_nmi_may_come_anywhere_in_a_tick),
         cmocka_unit_test(a_rotation_may_come_anywhere_in_a_call),
+        cmocka_unit_test(a_half_updated_time_does_not_shorten_the_period),
         cmocka_unit_test(an_overflow_may_happen_anywhere_in_a_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,9 +25,9 @@ void assert_ok(enum bp_status status)
 
 static void handle_nmi(void)
 {
-    kernel.answers[bp_nmi(kernel.session, kernel.ip, 0, 0)]++;
+    kernel.answers[bp_nmi(kernel.session, kernel.ip, kernel.sp, kernel.fp)]++;
     if (kernel.ticks_in_nmi)
-        bp_tick(kernel.session, kernel.ip, 0, 0);
+        bp_tick(kernel.session, kernel.ip, kernel.sp, kernel.fp);
 }
 
 static void write_capture(void *context, const char *bytes, size_t size)
@@ -76,7 +76,7 @@ void run_with_ticks(uint64_t instructions, uint64_t interval)
 {
     for (; instructions >= interval; instructions -= interval) {
         fake_run(interval);
-        bp_tick(kernel.session, kernel.ip, 0, 0);
+        bp_tick(kernel.session, kernel.ip, kernel.sp, kernel.fp);
     }
     fake_run(instructions);
 }

@@ -24,7 +24,7 @@ void check_between(uint64_t value, uint64_t least, uint64_t most, const char *te
 /* The kernel around the session. */
 struct fake_kernel {
     struct bp_session *session;
-    uintptr_t ip;                      /* where NMIs and ticks interrupt it */
+    uintptr_t ip, sp, fp;              /* where NMIs and ticks interrupt it */
     bool ticks_in_nmi;                 /* its timer is an NMI, so each one calls bp_tick() too */
     uint64_t answers[BP_NMI_LATE + 1]; /* how often bp_nmi() gave each */
     struct fake_registers found;       /* before bp_create() */

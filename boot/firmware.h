@@ -78,16 +78,3 @@ void firmware_resume(void);
 
 void firmware_power_off(void);
 void firmware_restart(void);
-
-/* Deprecated. */
-#define FIRMWARE_CAUSE(call)                                                                                 \
-    ({                                                                                                       \
-        static char cause_[80];                                                                              \
-        struct text error_ = text_over(cause_, sizeof cause_);                                               \
-        (call) ? NULL : (const char *)cause_;                                                                \
-    })
-#define firmware_append_file(...)     FIRMWARE_CAUSE(firmware_append_to_file(__VA_ARGS__, &error_))
-#define firmware_find_pci_uart(setup) FIRMWARE_CAUSE(firmware_enable_pci_uart(setup, &error_))
-#define firmware_take_memory(...)     FIRMWARE_CAUSE(firmware_claim_memory(__VA_ARGS__, &error_))
-#define firmware_leave()              FIRMWARE_CAUSE(firmware_exit_boot_services(&error_))
-#define firmware_learn                firmware_get_facts

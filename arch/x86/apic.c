@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/core/lvt.h"
 #include "arch/x86/io.h"
@@ -107,7 +108,7 @@ void apic_open(struct apic *apic, bool keep_mode)
      */
     uint64_t base = msr_read(MSR_IA32_APIC_BASE) | APIC_BASE_ENABLE;
     msr_write(MSR_IA32_APIC_BASE, base);
-    if (!keep_mode && hypervisor_name() && cpuid_read(1, 0).ecx & FEATURE_X2APIC) {
+    if (!keep_mode && hypervisor_name() && cpuid_read(LEAF_SIGNATURE, 0).ecx & FEATURE_X2APIC) {
         base |= APIC_BASE_X2APIC;
         msr_write(MSR_IA32_APIC_BASE, base);
     }

@@ -1,6 +1,7 @@
 #include "arch/x86/tsc.h"
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/io.h"
 #include "lib/base/bits.h"
@@ -31,7 +32,7 @@ static uint64_t stated_hz(void)
 {
     if (hypervisor_name())
         return hypervisor_tsc_hz();
-    if (cpuid_read(0, 0).eax < LEAF_TSC_RATIO)
+    if (cpuid_read(LEAF_VENDOR, 0).eax < LEAF_TSC_RATIO)
         return 0;
     struct cpuid_leaf ratio = cpuid_read(LEAF_TSC_RATIO, 0);
     return ratio.eax ? (uint64_t)ratio.ecx * ratio.ebx / ratio.eax : 0;

@@ -19,12 +19,12 @@ struct loading {
     char *runs[MAX_LISTED_RUNS]; /* a description of each of the latest runs, indexed modulo the size */
 };
 
-static void keep_sample(void *context, unsigned event, uint64_t cpu, uint64_t time_ns, uint32_t frame,
-                        uint64_t weight)
+static void keep_sample(void *context, const struct sample_record *sample,
+                        const struct sample_details *details)
 {
     struct capture *capture = ((struct loading *)context)->capture;
-    *vector_add(&capture->samples) =
-        (struct timed_sample){time_ns, weight, frame, (uint16_t)event, (uint16_t)cpu};
+    (void)details;
+    *vector_add(&capture->samples) = *sample;
 }
 
 static void note_run(void *context, unsigned number, const struct profile *profile, bool is_kept)
@@ -106,7 +106,7 @@ static enum status check_runs(const struct loading *loading)
 
     if (reader->other_version && (!reader->runs || (!reader->wanted_run && reader->profile.ended)))
         return fail(STATUS_BAD_INPUT,
-                    "%s has a capture of format version %u, and this bareperf reads version %u", path,
+                    "%s has a capture of format version %u, and this bareperf reads versions up to %u", path,
                     reader->other_version, CAPTURE_VERSION);
     if (!reader->runs)
         return fail(STATUS_BAD_INPUT,
@@ -126,7 +126,7 @@ static enum status check_runs(const struct loading *loading)
 
 static int by_time(const void *left, const void *right)
 {
-    const struct timed_sample *a = left, *b = right;
+    const struct sample_record *a = left, *b = right;
     return a->time_ns != b->time_ns ? (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns)
                                     : (a->frame > b->frame) - (a->frame < b->frame);
 }
@@ -160,7 +160,7 @@ static enum status read_run(struct capture *capture, const struct settings *sett
     struct loading loading = {.capture = capture};
     capture->reader.wanted_run = (unsigned)settings->report.run;
     capture->reader.listener = (struct capture_listener){
-        .sample = with_samples ? keep_sample : NULL, .run_ended = note_run, .context = &loading};
+        .sampled = with_samples ? keep_sample : NULL, .run_ended = note_run, .context = &loading};
     enum status status = read_file(capture);
     if (status == STATUS_OK)
         status = check_runs(&loading);

@@ -6,17 +6,11 @@
 
 #define DEFAULT_CAPTURE "bareperf.log"
 
-struct timed_sample {
-    uint64_t time_ns, weight;
-    uint32_t frame;
-    uint16_t event, cpu;
-};
-
 struct capture {
     const char *path;
     struct capture_reader reader;
     struct profile *profile;
-    VECTOR(struct timed_sample) samples; /* in order of time, and only if they were asked for */
+    VECTOR(struct sample_record) samples; /* in order of time, and only if they were asked for */
 };
 
 /* `*loaded` is never freed. A command can load two captures at most. */

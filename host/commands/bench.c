@@ -15,7 +15,8 @@
 #include "lib/job/link.h"
 #include "lib/job/nanobench_files.h"
 
-struct buffer {
+/* What open_memstream() fills in. */
+struct memstream {
     char *bytes;
     size_t size;
 };
@@ -39,7 +40,7 @@ static enum status copy_code(FILE *out, const char *path)
     return status;
 }
 
-static enum status build_part(struct buffer *part, const char *snippet, const char *path,
+static enum status build_part(struct memstream *part, const char *snippet, const char *path,
                               const char *variable, uint64_t value)
 {
     free(part->bytes);
@@ -56,7 +57,7 @@ static enum status build_part(struct buffer *part, const char *snippet, const ch
 /* A part that does not use the sweep's variable is built only once. */
 static enum status build_points(FILE *out, const struct bench_settings *bench, const struct sweep *sweep)
 {
-    struct buffer parts[PART_COUNT] = {0};
+    struct memstream parts[PART_COUNT] = {0};
     enum status status = STATUS_OK;
     bool variable_is_unused = *sweep->variable;
 
@@ -86,7 +87,7 @@ static enum status attach_snippets(struct job *job)
 {
     const struct bench_settings *bench = &job->settings->bench;
     struct sweep sweep = {0};
-    struct buffer file = {0};
+    struct memstream file = {0};
     for (enum snippet_part part = 0; part < PART_COUNT; part++)
         if (bench->assembly[part] && bench->code[part])
             return fail(STATUS_BAD_INPUT, "the %s is given both as assembly and as a file", part_name(part));
@@ -133,7 +134,7 @@ enum status command_bench(const struct settings *settings)
     struct settings forwarded = *settings;
     const struct bench_settings *bench = &settings->bench;
     struct job job = {.settings = &forwarded, .results = stdout};
-    struct buffer svg = {0};
+    struct memstream svg = {0};
 
     signals_catch();
     const char *inputs[PART_COUNT + 3] = {0}, **input = inputs;

@@ -135,7 +135,7 @@ static void put_samples(const struct perf_writer *writer, const struct capture *
     const struct frame *frames = writer->profile->frames.items;
     uint64_t words[8 + CAPTURE_MAX_DEPTH + 1];
     for (size_t i = 0; i < capture->samples.count; i++) {
-        const struct timed_sample *sample = &capture->samples.items[i];
+        const struct sample_record *sample = &capture->samples.items[i];
         if (writer->only && writer->only != &writer->profile->events[sample->event])
             continue;
         uint64_t head[] = {sample->event + 1U,

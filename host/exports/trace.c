@@ -63,7 +63,7 @@ static void put_samples(FILE *out, const struct capture *capture, const struct p
     struct chains chains = chains_gather(profile, NULL);
     struct track *tracks = allocate(track_count, sizeof *tracks);
 
-    for (const struct timed_sample *sample = capture->samples.items;
+    for (const struct sample_record *sample = capture->samples.items;
          sample < capture->samples.items + capture->samples.count; sample++) {
         const struct profile_event *event = &profile->events[sample->event];
         unsigned number = sample->event * MAX_TRACK_CPUS + sample->cpu % MAX_TRACK_CPUS;

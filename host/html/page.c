@@ -84,7 +84,7 @@ static void put_bins(FILE *out, const struct capture *capture, const struct chai
                      uint64_t bin_ns)
 {
     const struct profile_event *summed = &capture->profile->events[event];
-    const struct timed_sample *sample = capture->samples.items, *end = sample + capture->samples.count;
+    const struct sample_record *sample = capture->samples.items, *end = sample + capture->samples.count;
     struct time_bin bin = {allocate(chains->all.count, sizeof *bin.costs),
                            allocate(chains->all.count, sizeof *bin.touched), 0};
 

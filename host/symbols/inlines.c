@@ -71,9 +71,9 @@ static void renumber(struct profile *profile, const uint32_t *renumbered)
      * A boot's timeline needs each frame's image, so it must refer to real frames and not to inlined ones.
      * The new number of real frame n is one more than that of the last frame made for n - 1.
      */
-    for (struct moment *moment = profile->moments.items;
-         moment < profile->moments.items + profile->moments.count; moment++)
-        moment->frame = renumbered[moment->frame - 1] + 1;
+    for (struct sample_record *sample = profile->wall_samples.items;
+         sample < profile->wall_samples.items + profile->wall_samples.count; sample++)
+        sample->frame = renumbered[sample->frame - 1] + 1;
     for (struct span *span = profile->spans.items; span < profile->spans.items + profile->spans.count;
          span++) {
         span->caller = span->caller ? renumbered[span->caller - 1] + 1 : 0;

@@ -17,4 +17,3 @@
 
 /* Extracts the single command of a job file, in UTF-8 or UTF-16, as a line for words_parse(). */
 enum status stick_decode_job(char *line, size_t capacity, struct bytes file);
-#define stick_job_decode(...) (stick_decode_job(__VA_ARGS__) == STATUS_OK) /* deprecated */

@@ -35,7 +35,6 @@ static inline uint32_t pci_device(uint64_t segment, uint64_t bus, uint64_t slot,
 
 /* `text` is the argument of --uart. */
 enum status uart_setup_parse_option(struct uart_setup *setup, const char *text);
-#define uart_setup_parse(...) (uart_setup_parse_option(__VA_ARGS__) == STATUS_OK) /* deprecated */
 
 /* Each takes a whole ACPI table, and returns false if that describes no 16550. */
 bool uart_setup_from_spcr(struct uart_setup *setup, struct bytes table);

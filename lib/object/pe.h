@@ -43,14 +43,6 @@ static inline bool pe_has_magic(const uint8_t *bytes)
 /* A file must be complete. For a loaded image, the headers are enough. `error` may be NULL. */
 bool pe_parse(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout, struct text *error);
 
-/* Deprecated. */
-static inline const char *pe_open(struct pe *pe, const void *bytes, size_t size, enum pe_layout layout)
-{
-    static char cause[64];
-    struct text error = text_over(cause, sizeof cause);
-    return pe_parse(pe, bytes, size, layout, &error) ? NULL : cause;
-}
-
 /* Empty, with `overrun` set, unless all of the range is there. */
 struct bytes pe_at(const struct pe *pe, struct pe_range range);
 

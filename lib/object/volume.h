@@ -18,16 +18,3 @@ struct ffs_file {
 
 /* Looks through every uncompressed volume in `region` for the file that `image` was loaded from. */
 bool volume_find_file(struct bytes region, const struct pe *image, struct ffs_file *module);
-
-/* Deprecated. */
-enum {
-    MODULE_SEC_CORE = 3,
-    MODULE_PEI_CORE,
-    MODULE_DXE_CORE,
-    MODULE_PEIM
-};
-struct module {
-    unsigned type;
-    char name[64];
-};
-#define volume_find_module(region, image, module) volume_find_file(region, image, (struct ffs_file *)(module))

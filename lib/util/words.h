@@ -15,16 +15,5 @@
 /* Splits `line` in place. `words` ends with NULL, like argv. */
 enum status words_parse(char *line, char *words[MAX_WORDS + 1]);
 
-/* Deprecated. */
-static inline int words_split(char *line, char *words[MAX_WORDS + 1])
-{
-    int count = 0;
-    if (words_parse(line, words) != STATUS_OK)
-        return -1;
-    while (words[count])
-        count++;
-    return count;
-}
-
 /* Writes `word`, quoted so that words_parse() gives it back, and then a space. */
 void words_quote(FILE *out, const char *word);

@@ -121,7 +121,7 @@ static void a_message_arrives_whole_or_not_at_all(void **state)
         link_send(&sent, keep_line, line);
         assert_null(strchr(line, '~'));
         assert_true(link_parse(line, &got));
-        assert_true(got.job == sent.job && got.offset == round && got.size == sent.size);
+        assert_true(got.id == sent.id && got.offset == round && got.size == sent.size);
         assert_int_equal(memcmp(got.bytes, sent.bytes, sent.size), 0);
 
         /* Not the last character, some of whose bits are padding. */

@@ -96,7 +96,7 @@ static void events_take_turns_and_are_scaled(void **state)
         uint64_t running = 0;
         for (unsigned event = 0; event < 10; event++) {
             struct bp_count count = read_count(event);
-            assert_exactly(count.value % ((event + 2) * 4 * MILLISECOND), 0);
+            assert_exactly(count.value % (4 * MILLISECOND * (event + 2)), 0);
             assert_estimate_is_right(event, 400 * MILLISECOND);
             running += count.time_running_ns;
         }

@@ -12,8 +12,10 @@
 #define INSTRUCTIONS "r00c0"
 
 /* Resets the fake to each model in turn. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `model` is declared here */
 #define for_each_model(model)                                                                                \
     for (const struct fake_model *model = fake_models; model->name && (fake_reset(model->name), 1); model++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* As assert_in_range(), but it names the model and the injection point, which a loop would otherwise hide. */
 #define assert_between(value, least, most) check_between(value, least, most, #value, __FILE__, __LINE__)

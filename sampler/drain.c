@@ -19,8 +19,7 @@ static uint64_t count_waiting(struct bp_session *session)
 {
     uint64_t random, samples;
     do {
-        /* Both fences pair with the NMI or tick itself, which has run to its end whenever we see any of it.
-         */
+        /* Both fences pair with the NMI or tick, which has finished whenever we see any of it. */
         random = __atomic_load_n(&session->random, __ATOMIC_RELAXED);
         __atomic_signal_fence(__ATOMIC_ACQUIRE);
         samples = 0;
@@ -63,7 +62,10 @@ void session_drain(struct bp_session *session, sample_sink *sink, void *context)
         sample.weight = max_u64(events_for(stream, sample.period), 1);
         sink(context, &sample);
     }
-    /* Not the sum of the weights, whose rounding errors would all land on the next drain. */
+    /*
+     * Not the sum of the weights, whose rounding errors would all land on the next drain. That drain does
+     * make up for the jitter of any newer samples that thinning brought into this one.
+     */
     for_each_stream (stream, session)
         stream->drained.events += events_for(stream, stream->drained.periods - stream->periods_before_drain);
 }

@@ -1,20 +1,19 @@
 #include "sampler/dump.h"
 
+#include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/hypervisor.h"
 #include "lib/base/eh_frame.h"
 #include "lib/base/scale.h"
 #include "sampler/overflow.h"
 #include "sampler/regions.h"
 
-#define TIME_PRECISION 32U /* a sample's time is kept to this fraction of the mean gap, or better */
+#define TIME_PRECISION 32U /* a sample's time is kept to about this fraction of the mean gap */
 
-/* The encoder packs a run of one event's samples best, so they gather in session->batch to be sorted by
- * event. */
 struct sample_dump {
-    struct bp_session *session;
+    const struct bp_session *session;
     struct encoder *encoder;
     uint16_t cpu;
-    size_t batched;
+    uint64_t count, first_ns;
 };
 
 struct encoder *dump_begin_encoder(struct bp_session *session, struct capture_writer *writer)
@@ -24,8 +23,7 @@ struct encoder *dump_begin_encoder(struct bp_session *session, struct capture_wr
     return &session->encoder;
 }
 
-/* A caller is named by the last byte of its call, as the return address may be in the next line or function.
- */
+/* A caller is named by its call's last byte, as the return address may be in the next function. */
 static uint32_t encode_stack(struct encoder *encoder, const struct sample *sample, const void *unwind_table)
 {
     uint32_t frame = 0;
@@ -41,36 +39,18 @@ static uint32_t encode_stack(struct encoder *encoder, const struct sample *sampl
     return encode_frame(encoder, frame, sample->ip, false);
 }
 
-/* A power of two, so that it seldom changes from one batch to the next. 0 if `event` has under two samples.
- */
-static uint64_t time_unit_ns(const struct sample_record *batch, size_t size, unsigned event)
+/* A change of unit costs a few bytes, so it is made only when the number of samples has doubled. */
+static void choose_time_unit(struct sample_dump *dump, uint64_t time_ns)
 {
-    uint64_t first = 0, last = 0, count = 0;
-    for (const struct sample_record *record = batch; record < batch + size; record++) {
-        if (record->event != event)
-            continue;
-        first = count++ ? first : record->time_ns;
-        last = record->time_ns;
-    }
-    return count < 2 ? 0 : BIT64(63 - __builtin_clzll((last - first) / (count - 1) / TIME_PRECISION | 1));
-}
-
-static void encode_batch(struct sample_dump *dump)
-{
-    const struct sample_record *batch = dump->session->batch;
-    for_each_stream (stream, dump->session) {
-        uint64_t unit = time_unit_ns(batch, dump->batched, stream->event);
-        if (unit)
-            dump->encoder->time_unit_ns = unit;
-        for (const struct sample_record *record = batch; record < batch + dump->batched; record++)
-            if (record->event == stream->event)
-                encode_sample(dump->encoder, record, NULL);
-    }
-    dump->batched = 0;
+    if (!dump->count)
+        dump->first_ns = time_ns;
+    else if (bit_count(dump->count) == 1)
+        dump->encoder->time_unit_ns = max_u64((time_ns - dump->first_ns) / dump->count / TIME_PRECISION, 1);
+    dump->count++;
 }
 
 /* Whole seconds are taken apart, as scale() is slow once its product needs more than 64 bits. */
-static uint64_t time_ns(const struct bp_session *session, uint64_t tsc)
+static uint64_t nanoseconds_at(const struct bp_session *session, uint64_t tsc)
 {
     uint64_t ticks = tsc - session->started_tsc, hz = session->counters.platform.tsc_hz;
     return ticks / hz * NS_PER_SECOND + scale(ticks % hz, NS_PER_SECOND, hz);
@@ -79,29 +59,22 @@ static uint64_t time_ns(const struct bp_session *session, uint64_t tsc)
 static void dump_sample(void *context, const struct sample *sample)
 {
     struct sample_dump *dump = context;
-    struct bp_session *session = dump->session;
+    const struct bp_session *session = dump->session;
     const struct sample_record record = {
-        .time_ns = time_ns(session, sample->tsc),
+        .time_ns = nanoseconds_at(session, sample->tsc),
         .weight = sample->weight,
         .frame = encode_stack(dump->encoder, sample, session->unwind_table),
         .event = (uint16_t)sample->event,
         .cpu = dump->cpu,
     };
-
-    /* Details last only as long as this call, so such a sample cannot wait in the batch. */
-    if (sample->details.fields || dump->batched == BATCH_SAMPLES)
-        encode_batch(dump);
-    if (sample->details.fields)
-        encode_sample(dump->encoder, &record, &sample->details);
-    else
-        session->batch[dump->batched++] = record;
+    choose_time_unit(dump, record.time_ns);
+    encode_sample(dump->encoder, &record, sample->details.fields ? &sample->details : NULL);
 }
 
 void dump_samples(struct bp_session *session, struct encoder *encoder, unsigned cpu)
 {
     struct sample_dump dump = {.session = session, .encoder = encoder, .cpu = (uint16_t)cpu};
     session_drain(session, dump_sample, &dump);
-    encode_batch(&dump);
     encoder_flush(encoder);
 }
 
@@ -170,7 +143,7 @@ void bp_dump(struct bp_session *session)
         capture_fact(writer, FACT_EMULATOR, "QEMU");
     dump_counts(session, writer);
     if (session->stream_count) {
-        unsigned initial_apic_id = bit_field(cpuid_read(1, 0).ebx, 31, 24);
+        unsigned initial_apic_id = bit_field(cpuid_read(LEAF_SIGNATURE, 0).ebx, 31, 24);
         dump_samples(session, dump_begin_encoder(session, writer), initial_apic_id);
     }
     note_dumped(session);

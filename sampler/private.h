@@ -6,9 +6,8 @@
 #include "sampler/buffer.h"
 #include "sampler/session.h"
 
-#define MAX_STREAMS   16U /* no processor has more counters for sampled events to stay on */
-#define ERROR_SIZE    640U
-#define BATCH_SAMPLES 128U
+#define MAX_STREAMS 16U /* no processor has more counters for sampled events to stay on */
+#define ERROR_SIZE  640U
 
 /* One sampled event. */
 struct stream {
@@ -81,7 +80,6 @@ struct bp_session {
 
     /* For draining and dumping. These are here because they are too large for a kernel's stack. */
     struct sample_copy copy;
-    struct sample_record batch[BATCH_SAMPLES];
     struct capture_writer writer;
     struct encoder encoder;
     void *frame_cache;

@@ -60,12 +60,10 @@ struct bp_session;
 
 /* ---- Sessions ---- */
 
-/* Lives in `memory`. NULL if that is under BP_SESSION_BYTES or tsc_hz is 0; having no PMU is no error here.
- */
+/* Lives in `memory`. NULL if that is under BP_SESSION_BYTES or tsc_hz is 0. It works without a PMU too. */
 struct bp_session *bp_create(const struct bp_platform *platform, void *memory, size_t size);
 
-/* Gives every register back as it was found. Counts can still be read and dumped, until you reuse the memory.
- */
+/* Restores every register. Counts can still be read and dumped, until you reuse the memory. */
 void bp_destroy(struct bp_session *session);
 
 /* The cause of the last failure, in words. May hold several lines. */
@@ -100,8 +98,7 @@ struct bp_sampling {
 /* As bp_add(), and the events are sampled too. Once a session. A full ring is thinned, not overwritten. */
 enum bp_status bp_sample(struct bp_session *session, const char *events, const struct bp_sampling *sampling);
 
-/* The only memory that a stack walk reads: [low, high), which must stay mapped. Set it while stopped or
- * saved. */
+/* A stack walk reads only [low, high), which must stay mapped. Set it while stopped or saved. */
 void bp_set_stack(struct bp_session *session, uintptr_t low, uintptr_t high);
 
 /*
@@ -118,7 +115,7 @@ void bp_stop(struct bp_session *session);
 
 struct bp_count {
     const char *name;
-    bool supported;           /* false if this machine has no such event */
+    bool supported;           /* false if this machine has no such event, or has refused it */
     uint64_t value;           /* as counted. Means nothing if time_running_ns is 0 */
     uint64_t estimate;        /* scaled up to time_enabled_ns */
     uint64_t time_enabled_ns; /* while the session was started */
@@ -129,7 +126,10 @@ struct bp_count {
 /* Works started or stopped. False past the last event. */
 bool bp_read(struct bp_session *session, unsigned event, struct bp_count *count);
 
-/* For a task switch: bp_save() stops and frees the PMU, and bp_restore() carries on as before it. */
+/*
+ * For a task switch: bp_save() stops and frees the PMU, and bp_restore() resumes as things were. If the
+ * hardware then refuses an event, that one reads as not supported from there on, and bp_error() says why.
+ */
 void bp_save(struct bp_session *session);
 void bp_restore(struct bp_session *session);
 
@@ -175,7 +175,7 @@ bool bp_fixup(uint64_t *ip);
 enum bp_nmi {
     BP_NMI_FOREIGN, /* not ours: pass it on */
     BP_NMI_SERVED,  /* one of our counters overflowed. NMIs merge, so another source may be waiting too */
-    BP_NMI_LATE,    /* may be the echo of an overflow that was served already: no error if nobody wants it */
+    BP_NMI_LATE,    /* may be for an overflow that was served already: no error if nobody claims it */
 };
 
 /* From the NMI. Takes no lock, allocates nothing and cannot fault. */
@@ -183,8 +183,8 @@ enum bp_nmi bp_nmi(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintp
 
 /*
  * From a timer, by NMI or not. Samples cpu-clock and rotates events. Returns the nanoseconds until it would
- * like the next call, or 0 if it needs none. A steady timer of your own will do, if it is at least as fast as
- * the period.
+ * like the next call, or 0 if it needs none. A periodic timer of your own will do, if it ticks at least once
+ * in each sampling period.
  */
 uint64_t bp_tick(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp);
 

@@ -8,7 +8,7 @@
 #include "runtime/console.h"
 #include "runtime/machine.h"
 
-/* From malloc, whose blocks are aligned enough that the session starts where its memory does. */
+/* malloc's blocks are so aligned that the session starts where its memory does, so free() can take it. */
 struct bp_session *measure_open(const struct cpu *cpu, size_t extra_bytes)
 {
     struct bp_platform platform = machine_platform(cpu);

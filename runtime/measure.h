@@ -5,8 +5,7 @@
 #include "lib/job/settings.h"
 #include "sampler/session.h"
 
-/* With `extra_bytes` beyond the least. Abandons the job if memory is short. Give it back with
- * measure_close(). */
+/* Of BP_SESSION_BYTES plus `extra_bytes`, for measure_close(). Abandons the job if memory is short. */
 struct bp_session *measure_open(const struct cpu *cpu, size_t extra_bytes);
 void measure_close(struct bp_session *session);
 
@@ -16,14 +15,13 @@ void measure_name_processor(const struct pmu *pmu, const struct cpu *cpu, char *
 /* The -e options as one list, from malloc. NULL if there are none. */
 char *measure_asked_events(const struct settings *settings);
 
-/* Refuses modelled events where the user did not ask for a model, and warns of events that will count
- * nothing. */
+/* Refuses modelled events unless the user chose the model, and warns of events that will count nothing. */
 enum status measure_check_events(const struct bp_session *session, const struct settings *settings);
 
 /* Why there is no PMU, and what to do about it. */
 void measure_explain_no_pmu(const struct bp_session *session, char *text, size_t capacity);
 
-/* Complains of a failed bp_add() or bp_sample(). */
+/* Reports a failed bp_add() or bp_sample(). */
 enum status measure_refuse(const struct bp_session *session, enum bp_status status);
 
 /* Adds a fact to the capture. */

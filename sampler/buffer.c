@@ -106,8 +106,7 @@ void buffer_compact(struct buffer *buffer)
             out = copy_words(out, sample, (size_t)((uint64_t *)next - (uint64_t *)sample));
     }
     buffer->head = (struct stored_sample *)out;
-    /* This clears TAIL_BEING_READ. Pairs with both checks of `tail` in try_take(), which then starts again.
-     */
+    /* Clears TAIL_BEING_READ. Pairs with both checks of `tail` in try_take(), which then fails. */
     __atomic_store_n(&buffer->tail, (uintptr_t)buffer->start, __ATOMIC_RELEASE);
 }
 

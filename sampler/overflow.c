@@ -1,5 +1,4 @@
-/* Context: NMI, except overflow_settle(). The handlers are counted in instructions: see docs/performance.md.
- */
+/* Context: NMI, except overflow_settle(). docs/performance.md gives each handler's cost. */
 #include "sampler/overflow.h"
 
 #include "sampler/pace.h"
@@ -84,8 +83,7 @@ static enum bp_nmi handle_idle(struct direct_nmi *self, uintptr_t ip, uintptr_t 
     return late_or_foreign(session_of(self));
 }
 
-/* Another owner's PMI masks the LVTPC that we share. Under Xen a read would not show that, so always unmask.
- */
+/* Another owner's PMI masks the LVTPC that we share. Under Xen a read would not show that. */
 static __attribute__((noinline, cold)) enum bp_nmi no_overflow(struct bp_session *session)
 {
     counters_unmask(&session->counters);

@@ -40,8 +40,7 @@ void pace_begin(struct bp_session *session, struct stream *stream)
     stream->batch = stream->countdown = stream->interval ? 1 : PACE_BATCH;
 }
 
-/* `elapsed` is how long the last batch took, and `cost` how much of that was spent in our handlers, in ticks.
- */
+/* The last batch took `elapsed` ticks, and `cost` of them were spent in our handlers. */
 static void adjust_period(struct bp_session *session, struct stream *stream, uint64_t elapsed, uint64_t cost)
 {
     uint64_t fastest = session->counters.platform.tsc_hz / PACE_MAX_HZ * stream->batch;

@@ -8,8 +8,7 @@
 #define PACE_MAX_HZ      100000U /* an event's samples a second, beyond which it is throttled */
 #define PACE_MAX_SAMPLES 131072U /* in the buffer, as all of them must cross a serial line */
 
-/* The bytes that the buffer keeps free for a batch of each stream, so that the NMI need not check for room.
- */
+/* The bytes kept free for one batch of each stream, so that the NMI need not check for room. */
 size_t pace_reserve(const struct bp_session *session);
 
 /* Gives a new stream its first period. */

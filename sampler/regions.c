@@ -1,5 +1,4 @@
-/* Named regions. All their bookkeeping runs with the counters stopped, so a call costs a known, tiny window.
- */
+/* Named regions. Their bookkeeping runs with the counters stopped, so a call adds a small, known count. */
 #include "sampler/regions.h"
 
 struct region_entry {

@@ -1,7 +1,7 @@
 /* Starting and stopping: the calls whose own instructions the counters see. */
 #include "sampler/private.h"
 
-/* NOLINTBEGIN(misc-no-recursion): once, after preparing */
+/* NOLINTBEGIN(misc-no-recursion): it recurses once, after preparing */
 static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *session)
 {
     if (session->counters.state != COUNTERS_UNLOADED) {
@@ -11,7 +11,7 @@ static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *
     if (session->prepared)
         return session_fail(session, BP_ERR_USAGE, "the session is saved or destroyed");
     enum bp_status status = session_prepare(session, NULL, NULL);
-    /* A jump, so that the first window is no longer than the others. */
+    /* A tail jump, so that the first window is no longer than the others. */
     return status == BP_OK ? bp_start(session) : status;
 }
 

@@ -5,6 +5,7 @@
 #include "app/commands/program_run.h"
 #include "app/program/supervisor.h"
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/core/microcode.h"
 #include "lab/bench/bench.h"
@@ -13,9 +14,8 @@
 #include "runtime/console.h"
 #include "runtime/machine.h"
 
-#define AREA_BYTES      BIT64(20)
-#define LEAF_EXTENDED_1 0x80000001U
-#define HAS_HUGE_PAGES  BIT64(26)
+#define AREA_BYTES     BIT64(20)
+#define HAS_HUGE_PAGES BIT64(26)
 
 static enum status check_settings(const struct settings *settings)
 {
@@ -32,7 +32,7 @@ static enum status check_settings(const struct settings *settings)
     if (bench->page_bytes != PAGE_BYTES && bench->page_bytes != LARGE_PAGE_BYTES &&
         bench->page_bytes != HUGE_PAGE_BYTES)
         return fail(STATUS_BAD_INPUT, "--page-size is 4K, 2M or 1G");
-    if (bench->page_bytes == HUGE_PAGE_BYTES && !(cpuid_read(LEAF_EXTENDED_1, 0).edx & HAS_HUGE_PAGES))
+    if (bench->page_bytes == HUGE_PAGE_BYTES && !(cpuid_read(LEAF_AMD_FEATURES, 0).edx & HAS_HUGE_PAGES))
         return fail(STATUS_FAILED, "this processor has no 1G pages");
     return STATUS_OK;
 }
@@ -93,27 +93,28 @@ static enum status make_areas(struct areas *areas, const struct bench_settings *
     return STATUS_OK;
 }
 
-/* The snippets that the host sent, or the one that a person typed. */
-static enum status read_points(const struct bench_settings *settings, uint8_t *typed, struct point **points,
-                               size_t *count)
+typedef VECTOR(struct point) point_list;
+
+/* The snippets that the host sent, or one empty point. The code of --hex becomes their body, and goes in
+ * `typed`. */
+static enum status read_points(const struct bench_settings *settings, uint8_t *typed, point_list *points)
 {
-    VECTOR(struct point) all = {0};
     size_t size = 0;
     const uint8_t *file = machine_file(FILE_SNIPPETS, &size);
+    struct bytes rest = file ? bytes_over(file, size) : (struct bytes){0};
     struct point point = {0};
-    for (struct bytes rest = {file, file + size, false};
-         file && bytes_left(&rest) && point_read(&rest, &point);)
-        *vector_add(&all) = point;
-    if (!all.count)
-        *vector_add(&all) = point;
-    *points = all.items;
-    *count = all.count;
+    while (bytes_left(&rest) && point_read(&rest, &point))
+        *vector_add(points) = point;
+    if (!points->count)
+        *vector_add(points) = point;
+    if (!settings->hex)
+        return STATUS_OK;
 
-    long length = settings->hex ? parse_hex_code(settings->hex, typed) : 0;
-    if (length < 0 || (settings->hex && bytes_left(&all.items[0].parts[PART_BODY])))
+    long length = parse_hex_code(settings->hex, typed);
+    if (length < 0 || bytes_left(&points->items[0].parts[PART_BODY]))
         return fail(STATUS_BAD_INPUT, "--hex takes the whole body, as pairs of hexadecimal digits");
-    for (size_t i = 0; settings->hex && i < all.count; i++)
-        all.items[i].parts[PART_BODY] = (struct bytes){typed, typed + length, false};
+    for (size_t i = 0; i < points->count; i++)
+        points->items[i].parts[PART_BODY] = bytes_over(typed, (size_t)length);
     return STATUS_OK;
 }
 
@@ -136,37 +137,46 @@ static void explain_stop(const struct bench *bench, const struct supervisor *sup
                  supervisor->fault.frame.at.rip ? place.text : "");
 }
 
+static enum status supervise_points(struct bench *bench, struct supervisor *supervisor,
+                                    const point_list *points, struct outcome *outcome)
+{
+    enum status status = supervisor_begin(supervisor);
+    if (status != STATUS_OK)
+        return status;
+    bench->call = call_code;
+    bench->context = supervisor;
+    for (size_t i = 0; status == STATUS_OK && i < points->count; i++) {
+        *vector_add(&outcome->points) = points->items[i].n;
+        status = bench_measure(bench, &points->items[i], &outcome->results[i * bench->plan.metrics.count]);
+    }
+    bench->context = NULL;
+    supervisor_end(supervisor);
+    cpu_reset_for_program(NULL);
+    if (status == STATUS_OK)
+        return status;
+
+    if (supervisor->stop != STOP_NONE)
+        explain_stop(bench, supervisor);
+    if (*outcome->variable)
+        remark("that was at %s = %lu", outcome->variable, outcome->points.items[outcome->points.count - 1]);
+    return status;
+}
+
 static enum status measure_points(struct bench *bench, struct cpu *cpu, const struct settings *settings,
                                   struct outcome *outcome)
 {
-    struct point *points;
-    size_t count;
-    uint8_t *typed = allocate(settings->bench.hex ? strlen(settings->bench.hex) : 0, 1);
-    enum status status = read_points(&settings->bench, typed, &points, &count);
-
     /* The trampoline starts a session, and this one has no events: the generated code does the counting. */
     struct supervisor supervisor = {
         .cpu = cpu, .trampoline.session = plan_session(&bench->plan), .deadline = measure_deadline(settings)};
     session_prepare(supervisor.trampoline.session, NULL, NULL);
-    bench->call = call_code;
-    bench->context = &supervisor;
-    outcome->results = allocate(count * bench->plan.metrics.count, sizeof *outcome->results);
 
-    if (status == STATUS_OK && (status = supervisor_begin(&supervisor)) == STATUS_OK) {
-        for (size_t i = 0; status == STATUS_OK && i < count; i++) {
-            *vector_add(&outcome->points) = points[i].n;
-            status = bench_measure(bench, &points[i], &outcome->results[i * bench->plan.metrics.count]);
-        }
-        supervisor_end(&supervisor);
-        cpu_reset_for_program(NULL);
-        if (status != STATUS_OK && supervisor.stop != STOP_NONE)
-            explain_stop(bench, &supervisor);
-        if (status != STATUS_OK && *outcome->variable)
-            remark("that was at %s = %lu", outcome->variable,
-                   outcome->points.items[outcome->points.count - 1]);
-    }
-    bench->context = NULL;
-    free(points);
+    point_list points = {0};
+    uint8_t *typed = allocate(settings->bench.hex ? strlen(settings->bench.hex) : 0, 1);
+    enum status status = read_points(&settings->bench, typed, &points);
+    outcome->results = allocate(points.count * bench->plan.metrics.count, sizeof *outcome->results);
+    if (status == STATUS_OK)
+        status = supervise_points(bench, &supervisor, &points, outcome);
+    free(points.items);
     free(typed);
     return status;
 }
@@ -229,41 +239,52 @@ static void print_outcome(const struct outcome *outcome, const struct settings *
     }
 }
 
-enum status command_bench(struct cpu *cpu, const struct settings *settings)
+/* Changes the MSRs that the settings ask for, measures every point, and puts the MSRs back. */
+static enum status measure(struct bench *bench, struct cpu *cpu, const struct settings *settings,
+                           struct outcome *outcome)
 {
-    struct bench bench = {
-        .settings = &settings->bench, .plan.platform = machine_platform(cpu), .nmis = &cpu->shared_nmis};
-    struct outcome outcome = {.settings = &settings->bench};
-    const char *sweep = settings->bench.sweep ? settings->bench.sweep : "";
-    uint64_t smis;
-
-    bench.plan.platform.apic_read = NULL;
-    bench.pmu = session_pmu(plan_session(&bench.plan));
-    bench.counts_smis = msr_smi_count(bench.pmu, &smis);
-    snprintf(outcome.variable, sizeof outcome.variable, "%.*s", (int)strcspn(sweep, "=<>&,\"'"), sweep);
-
-    enum status status = check_settings(settings);
-    if (status == STATUS_OK)
-        status = make_plan(&bench.plan, settings);
-    if (status == STATUS_OK)
-        status = make_areas(&bench.areas, &settings->bench);
-    if (status == STATUS_OK && settings->bench.no_prefetch &&
-        !msr_disable_prefetchers(&bench.journal, bench.pmu))
+    enum status status;
+    msr_make_lfence_order(&bench->msr_changes, bench->pmu);
+    if (settings->bench.no_prefetch && !msr_disable_prefetchers(&bench->msr_changes, bench->pmu))
         status = fail(STATUS_FAILED,
                       "this processor, or its hypervisor, does not let the prefetchers be turned off");
-    msr_make_lfence_order(&bench.journal, bench.pmu);
-    if (status == STATUS_OK)
-        status = measure_points(&bench, cpu, settings, &outcome);
-    msr_undo(&bench.journal, 0);
+    else
+        status = measure_points(bench, cpu, settings, outcome);
+    msr_undo(&bench->msr_changes, 0);
+    return status;
+}
+
+static enum status measure_and_print(struct bench *bench, struct cpu *cpu, const struct settings *settings)
+{
+    struct outcome outcome = {.settings = &settings->bench};
+
+    /* The sweep's variable ends at its '=', or at any character that the SVG would have to escape. */
+    const char *sweep = settings->bench.sweep ? settings->bench.sweep : "";
+    snprintf(outcome.variable, sizeof outcome.variable, "%.*s", (int)strcspn(sweep, "=<>&,\"'"), sweep);
+
+    enum status status = measure(bench, cpu, settings, &outcome);
     if (status == STATUS_OK) {
-        describe(&outcome, &bench, cpu);
+        describe(&outcome, bench, cpu);
         print_outcome(&outcome, settings);
     }
-
-    emit_free(&bench.code);
-    plan_free(&bench.plan);
-    free(bench.journal.items);
     free(outcome.points.items);
     free(outcome.results);
+    return status;
+}
+
+enum status command_bench(struct cpu *cpu, const struct settings *settings)
+{
+    enum status status = check_settings(settings);
+    if (status != STATUS_OK)
+        return status;
+
+    struct bench bench;
+    bench_open(&bench, &settings->bench, machine_platform(cpu), &cpu->shared_nmis);
+    status = make_plan(&bench.plan, settings);
+    if (status == STATUS_OK)
+        status = make_areas(&bench.areas, &settings->bench);
+    if (status == STATUS_OK)
+        status = measure_and_print(&bench, cpu, settings);
+    bench_close(&bench);
     return status;
 }

@@ -45,7 +45,8 @@ enum status command_boot(const struct settings *settings)
         return fail(STATUS_FAILED,
                     "a boot's capture needs a UART, as the firmware is gone by then; name one with --uart");
 
-    /* The machine stays the firmware's, so the heap that stdio needs is borrowed, and lost with the exit. */
+    /* The firmware keeps the machine, so we have no heap. stdio gets a small one on the stack, until we
+     * return. */
     char heap[HEAP_BYTES];
     machine.memory = (struct arena){(uintptr_t)heap, (uintptr_t)heap + sizeof heap};
     enum status status = install(settings);

@@ -25,6 +25,7 @@ struct survey {
     unsigned count;
 };
 
+/* Ends a run of consecutive CPUs in the list, as in "0-3". */
 static void end_run(struct core_kind *kind)
 {
     if (kind->run_length > 1)
@@ -95,7 +96,7 @@ static void show_kind(struct core_kind *kind, unsigned index, bool json)
 {
     struct pmu pmu = *session_pmu(kind->session);
     const char *problem = bp_pmu_problem(kind->session);
-    /* What CPUID promises and the registers do not keep is not shown as a PMU. */
+    /* If CPUID lists counters but none of them works, no PMU is shown. */
     if (!session_claim(kind->session)->present)
         pmu = (struct pmu){.cpu = pmu.cpu, .core = pmu.core};
     describe_core_begin(&pmu, index, json);
@@ -145,7 +146,7 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
     show_machine(cpu, json);
     if (settings->noise) {
         struct bp_session *session = measure_open(cpu, 0);
-        noise_watch(stdout, session_pmu(session), tsc_hz(), json);
+        noise_measure(stdout, session_pmu(session), tsc_hz(), json);
         measure_close(session);
     }
     fputs(json ? "}\n" : "", stdout);

@@ -60,7 +60,7 @@ void measure_add_event(struct event_record *total, const struct event_record *on
     }
     if (one->flags & EVENT_UNSUPPORTED)
         return;
-    /* A sum with a part missing would pass for the whole. */
+    /* If any CPU did not count the event, the sum is "not counted" too, or it would pass for the whole. */
     total->running_ns = total->running_ns && one->running_ns ? total->running_ns + one->running_ns : 0;
     total->flags |= one->flags & EVENT_MODELLED;
     total->value += one->value;

@@ -4,8 +4,7 @@
 #include "app/program/run.h"
 #include "runtime/measure.h"
 
-/* Finds the program, its function and the CPUs that the settings name. The sessions are the caller's to open.
- */
+/* Finds the program, its function and the CPUs that the settings name. The caller opens the sessions. */
 enum status measure_begin_run(struct run *run, struct cpu *cpu, const struct settings *settings);
 void measure_end_run(struct run *run);
 

@@ -69,8 +69,7 @@ static enum status send_counts(struct worker *worker, void *argument)
     return STATUS_OK;
 }
 
-/* A function's symbol goes out with the first frame that falls in it, so a cut capture still has its names.
- */
+/* A function's symbol goes out with the first frame in it, so a cut capture still has its names. */
 struct symbol_sender {
     struct encoder *encoder;
     struct symbol_table {

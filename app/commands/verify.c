@@ -34,8 +34,6 @@ static void show_brand(void)
     show("name:", "%.*s", (int)sizeof brand, (const char *)brand);
 }
 
-/* Intel SDM vol. 3A, "Determining the Signature": CPUID loads the upper half. AMD's is simply in the lower.
- */
 static void show_machine(const struct rig *rig, const struct caches *caches)
 {
     show_brand();
@@ -50,7 +48,7 @@ static void show_machine(const struct rig *rig, const struct caches *caches)
     show_pmu(stdout, &rig->pmu);
 }
 
-/* The session has never been started, and only tells of the PMU and the events. */
+/* The session has never been started, and only describes the PMU and the events. */
 static enum status run(struct cpu *cpu, const struct bp_session *session, const char *events)
 {
     struct rig rig = {cpu, machine_platform(cpu), *session_pmu(session),

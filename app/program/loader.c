@@ -18,12 +18,17 @@ static const struct elf_relocation *relocations(const struct elf *elf, unsigned 
     return first;
 }
 
-/* Checks all that program_reset() relies on. Returns NULL, or what is wrong. */
-static const char *measure(struct program *program)
+static enum status refuse(const struct program *program, const char *reason)
+{
+    return fail(STATUS_BAD_INPUT, "cannot load %s: %s", program->arguments[0], reason);
+}
+
+/* Finds the program's size and alignment, and checks all that program_reset() relies on. */
+static enum status check_layout(struct program *program)
 {
     const struct elf *elf = &program->elf;
     if (elf->header->type != ELF_POSITION_INDEPENDENT)
-        return "it is not position-independent";
+        return refuse(program, "it is not position-independent");
     for (const struct elf_segment *segment = elf->segments;
          segment < elf->segments + elf->header->segment_count; segment++) {
         if (segment->type != SEGMENT_LOAD && segment->type != SEGMENT_TLS)
@@ -31,7 +36,7 @@ static const char *measure(struct program *program)
         if (!elf_range(elf, segment->offset, segment->file_size, 1) ||
             segment->file_size > segment->memory_size || segment->address > MAX_IMAGE_BYTES ||
             segment->memory_size > MAX_IMAGE_BYTES)
-            return "a segment is damaged";
+            return refuse(program, "a segment is damaged");
         program->size = max_u64(program->size, segment->address + segment->memory_size);
         program->alignment = max_u64(program->alignment, segment->alignment);
     }
@@ -40,12 +45,11 @@ static const char *measure(struct program *program)
         for (const struct elf_relocation *entry = relocations(elf, section, &count); count--; entry++)
             if (entry->info != RELOCATION_NONE &&
                 (entry->info != RELOCATION_RELATIVE || entry->address >= program->size - 7))
-                return "it needs a dynamic linker, as for an ifunc or target_clones";
+                return refuse(program, "it needs a dynamic linker, as for an ifunc or target_clones");
     }
-    return program->size >= sizeof(struct module) &&
-                   elf->header->entry <= program->size - sizeof(struct module)
-               ? NULL
-               : "bareperf did not build it";
+    if (program->size < sizeof(struct module) || elf->header->entry > program->size - sizeof(struct module))
+        return refuse(program, "bareperf did not build it");
+    return STATUS_OK;
 }
 
 /* The psABI's variant II: a thread's variables end at the thread pointer. */
@@ -118,9 +122,11 @@ enum status program_open(struct program *program, char **arguments)
                     name, name);
 
     *program = (struct program){.arguments = arguments, .alignment = PAGE_BYTES};
-    const char *flaw = elf_open(&program->elf, file, size) ? measure(program) : "it is not an ELF file";
-    if (flaw)
-        return fail(STATUS_BAD_INPUT, "cannot load %s: %s", name, flaw);
+    if (!elf_open(&program->elf, file, size))
+        return refuse(program, "it is not an ELF file");
+    enum status status = check_layout(program);
+    if (status != STATUS_OK)
+        return status;
     program->base = arena_take(&machine.memory, program->size, program->alignment);
     if (!program->base)
         return fail(STATUS_FAILED, "%s needs %zu MiB for its code and data; a guest gets more with --memory",
@@ -132,7 +138,7 @@ enum status program_open(struct program *program, char **arguments)
     program->module = (struct module *)(program->base + program->elf.header->entry);
     program_reset(program);
     if (program->module->version != MODULE_VERSION)
-        return fail(STATUS_BAD_INPUT, "cannot load %s: another version of bareperf built it", name);
+        return refuse(program, "another version of bareperf built it");
     return STATUS_OK;
 }
 

@@ -17,8 +17,8 @@ struct program {
     const void *unwind_table;
     struct module *module;
 
-    bool being_served;
-    uint32_t lacks[8]; /* checksums of what it has been said to lack */
+    bool being_served; /* a lock: one CPU is serving a request of its */
+    uint32_t lacks[8]; /* checksums of the SERVICE_LACK messages that have been shown */
     unsigned lack_count;
 };
 
@@ -26,7 +26,7 @@ struct program {
 struct thread {
     struct stack stack;
     uintptr_t frames_end; /* above this the stack holds only our call */
-    char *pointer;
+    char *pointer;        /* the thread pointer, for FS */
 };
 
 /* Finds the program that the host passed, or the built-in one of that name, and gives it memory. */

@@ -13,16 +13,16 @@
 #define OWN_HEAP_BYTES BIT64(20) /* left for us while the program has the rest */
 #define REMIND_US      1000U
 
-struct worker_call {
+struct worker_task {
     enum status (*task)(struct worker *worker, void *argument);
     struct worker *worker;
     void *argument;
     enum status status;
 };
 
-static void do_worker_call(struct cpu *cpu, void *argument)
+static void do_worker_task(struct cpu *cpu, void *argument)
 {
-    struct worker_call *call = argument;
+    struct worker_task *call = argument;
     (void)cpu;
     call->status = call->task(call->worker, call->argument);
 }
@@ -30,9 +30,9 @@ static void do_worker_call(struct cpu *cpu, void *argument)
 enum status run_on_each(struct run *run, enum status (*task)(struct worker *worker, void *argument),
                         void *argument)
 {
-    struct worker_call call = {task, run->workers, argument, STATUS_OK};
+    struct worker_task call = {task, run->workers, argument, STATUS_OK};
     for (; call.status == STATUS_OK && call.worker < run->workers + run->worker_count; call.worker++)
-        smp_run(run->workers->cpu, call.worker->cpu, do_worker_call, &call);
+        smp_run(run->workers->cpu, call.worker->cpu, do_worker_task, &call);
     return call.status;
 }
 
@@ -65,7 +65,7 @@ static enum status save(struct worker *worker, void *argument)
     return STATUS_OK;
 }
 
-/* At the start of its heap, as the program may change them and a repeated run must not see that. */
+/* Copies them to its heap, as the program may change them and a repeated run must not see that. */
 static void pass_arguments(struct trampoline *trampoline, struct module *module, char *const *arguments)
 {
     size_t count = 0;
@@ -84,7 +84,7 @@ static void pass_arguments(struct trampoline *trampoline, struct module *module,
     trampoline->arguments[2] = (uintptr_t)&copy[count];
 }
 
-static void introduce(struct worker *leader)
+static void set_up_module(struct worker *leader)
 {
     struct module *module = leader->program->module;
     size_t heap_bytes = align_down(machine.memory.high - machine.memory.low - OWN_HEAP_BYTES, PAGE_BYTES);
@@ -100,7 +100,7 @@ static void introduce(struct worker *leader)
     cpu_reset_for_program(leader->thread.pointer);
 }
 
-static void work_side_by_side(struct cpu *cpu, void *argument)
+static void run_function(struct cpu *cpu, void *argument)
 {
     struct run *run = argument;
     struct worker *worker = run->workers;
@@ -126,17 +126,16 @@ static void run_everywhere(struct run *run)
     struct worker *leader = run->workers, *end = run->workers + run->worker_count;
     run->arrived = 0;
     for (struct worker *worker = leader + 1; worker < end; worker++) {
-        worker->call = (struct call){.task = work_side_by_side, .argument = run};
+        worker->call = (struct call){.task = run_function, .argument = run};
         smp_post(leader->cpu, worker->cpu, &worker->call);
     }
     leader->supervisor.leads_others = true;
-    work_side_by_side(leader->cpu, run);
+    run_function(leader->cpu, run);
 
     for (struct worker *worker = leader + 1; worker < end; worker++) {
         while (!worker->call.done && leader->supervisor.stop == STOP_NONE)
             smp_halt();
-        /* A stop request can reach a CPU just before it enters the program, and miss it. So it is repeated.
-         */
+        /* A CPU that is just entering the program can miss a stop request, so it is repeated. */
         for (; !worker->call.done; tsc_delay(REMIND_US))
             supervisor_stop_all(&leader->supervisor, STOP_WITH_OTHERS);
     }
@@ -157,14 +156,14 @@ static void execute(struct run *run)
     if (run->function && worker_goes_on(leader) && status == 0)
         run_everywhere(run);
 
-    /* Unless the program left work for it, exit() only flushes our streams, and is none of its cost. */
+    /* Without exit handlers or destructors, exit() only flushes our streams, which is not counted. */
     if (!module->exit_handlers && module->destructors == module->destructors_end)
         bp_save(leader->session);
     trampoline->arguments[0] = (uint64_t)status;
     worker_call(leader, (uintptr_t)module->exit);
 }
 
-/* The one whose ending is the run's: the first that did not merely follow the others. */
+/* The worker that ended the run: one that faulted, or else the first that was not just stopped by another. */
 static const struct worker *decisive_worker(const struct run *run)
 {
     const struct worker *end = run->workers + run->worker_count, *decisive = run->workers;
@@ -178,7 +177,7 @@ static const struct worker *decisive_worker(const struct run *run)
     return decisive;
 }
 
-static enum status conclude(struct run *run)
+static enum status report_ending(struct run *run)
 {
     const struct worker *worker = decisive_worker(run);
     const struct supervisor *supervisor = &worker->supervisor;
@@ -220,7 +219,7 @@ enum status run_program(struct run *run)
     }
 
     uintptr_t top = machine.memory.high;
-    introduce(run->workers);
+    set_up_module(run->workers);
     execute(run);
     run_on_each(run, save, NULL);
     machine.memory.high = top;
@@ -230,5 +229,5 @@ enum status run_program(struct run *run)
     supervisor_end(leader);
     for (const struct supervisor *supervisor = leader; supervisor; supervisor = supervisor->next)
         run->foreign_nmis += supervisor->dispatcher.foreign;
-    return conclude(run);
+    return report_ending(run);
 }

@@ -16,10 +16,10 @@ struct run {
     char ending[200]; /* empty if it succeeded */
     const char *timer;
     uint64_t foreign_nmis;
-    volatile unsigned arrived; /* at the start of the function */
+    volatile unsigned arrived; /* how many workers are ready to call `function` */
 };
 
-/* Says why if it fails. Leaves the sessions saved. */
+/* Leaves the sessions saved. */
 enum status run_program(struct run *run);
 
 /* Runs `task` for each worker in turn, on its CPU, until one fails. */

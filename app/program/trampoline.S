@@ -32,7 +32,7 @@ function trampoline_enter
     ret
 end trampoline_enter
 
-/* Two instructions more than trampoline_serve, which a service's call and argument make up for. */
+/* Falls into trampoline_serve. A service spends these two instructions on its call and argument, so both exits cost the same. */
 function trampoline_return
     mov (%rsp), %rdi
     xor %esi, %esi

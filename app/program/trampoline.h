@@ -1,6 +1,6 @@
 /*
- * The one way into a program and out of it. The counters run only on the program's side, and every crossing
- * executes the same instructions, so calibrating an empty call takes all of ours out of the count.
+ * The one way into a program and out of it. The counters run only on the program's side. Entry and exit cost
+ * a fixed number of instructions, which we measure with an empty call and subtract.
  */
 #pragma once
 
@@ -19,17 +19,21 @@
 struct trampoline {
     struct bp_session *session;
     uintptr_t runtime_rsp, program_rsp;
-    struct request *request; /* why the program came out; NULL if its function returned */
+    struct request *request; /* the service that the program wants; NULL if its function returned */
     uint64_t result;
     uint64_t arguments[3];
     uint64_t saved[6]; /* the program's callee-saved registers; RBP is first */
 };
-_Static_assert(offsetof(struct trampoline, request) == TRAMPOLINE_REQUEST &&
+_Static_assert(offsetof(struct trampoline, session) == TRAMPOLINE_SESSION &&
+                   offsetof(struct trampoline, runtime_rsp) == TRAMPOLINE_RUNTIME_RSP &&
+                   offsetof(struct trampoline, program_rsp) == TRAMPOLINE_PROGRAM_RSP &&
+                   offsetof(struct trampoline, request) == TRAMPOLINE_REQUEST &&
+                   offsetof(struct trampoline, result) == TRAMPOLINE_RESULT &&
                    offsetof(struct trampoline, arguments) == TRAMPOLINE_ARGUMENTS &&
                    offsetof(struct trampoline, saved) == TRAMPOLINE_SAVED,
                "trampoline.S disagrees");
 
-/* Resumes the program by a return on its stack, and returns when it next comes out. */
+/* Resumes the program with a RET on its stack. Returns when its function does, or it asks for a service. */
 void trampoline_enter(struct trampoline *trampoline);
 
 /* The program's way out for a service. */

@@ -22,8 +22,8 @@ static void say_lack_once(struct program *program, const char *sentence)
     }
 }
 
-/* A bad pointer must be found here, where it is still the program's fault, and not inside our own output. */
-static bool reaches(const struct worker *worker, const char *bytes, size_t size)
+/* A bad pointer must end the program, and not fault inside our own output code. */
+static bool is_mapped(const struct worker *worker, const char *bytes, size_t size)
 {
     const struct stack *stack = &worker->thread.stack;
     uintptr_t start = (uintptr_t)bytes;
@@ -45,9 +45,9 @@ static void read_input(struct worker *worker, struct request *request)
         supervisor_stop_all(&worker->supervisor, STOP_INTERRUPTED);
 }
 
-static void serve(struct worker *worker, struct request *request)
+static void serve_request(struct worker *worker, struct request *request)
 {
-    if (!reaches(worker, request->bytes, request->size))
+    if (!is_mapped(worker, request->bytes, request->size))
         *request = (struct request){.service = SERVICE_ABORT, .status = SIGSEGV};
 
     switch (request->service) {
@@ -71,6 +71,7 @@ static void serve(struct worker *worker, struct request *request)
     }
 }
 
+/* An empty window for calibration: into the trampoline, and straight out again. */
 static void call_nothing(void *context)
 {
     struct worker *worker = context;
@@ -99,7 +100,7 @@ void worker_call(struct worker *worker, uintptr_t function)
         /* There is one serial line, and our own libc is for one CPU at a time. */
         while (__atomic_test_and_set(&program->being_served, __ATOMIC_ACQUIRE))
             spin_pause();
-        serve(worker, supervisor->trampoline.request);
+        serve_request(worker, supervisor->trampoline.request);
         if (supervisor == supervisor->leader)
             program->module->served_ticks += tsc_read() - began;
         __atomic_clear(&program->being_served, __ATOMIC_RELEASE);

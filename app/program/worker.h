@@ -18,10 +18,10 @@ struct worker {
     int exit_status, signal;
 };
 
-/* On the worker's CPU. Calibrates the session for the way that worker_call() goes. */
+/* On the worker's CPU. Prepares the session, and calibrates it for the trampoline's entry and exit. */
 enum bp_status worker_prepare(struct worker *worker);
 
-/* Calls it with the trampoline's arguments, until it returns or the run is over. */
+/* Calls `function` with the trampoline's arguments, until it returns or the run is over. */
 void worker_call(struct worker *worker, uintptr_t function);
 
 static inline bool worker_goes_on(const struct worker *worker)

@@ -5,6 +5,7 @@
 #include "arch/x86/cpu.h"
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/io.h"
 #include "include/bareperf.h"
 
@@ -136,7 +137,8 @@ struct cpu *cpu_current(void)
 
 uint64_t cpu_vector_state(void)
 {
-    return cpuid_read(1, 0).ecx & FEATURE_XSAVE ? cpuid_read(LEAF_XSAVE, 0).eax & XCR0_VECTORS : 0;
+    return cpuid_read(LEAF_SIGNATURE, 0).ecx & FEATURE_XSAVE ? cpuid_read(LEAF_XSAVE, 0).eax & XCR0_VECTORS
+                                                             : 0;
 }
 
 static void enable_vector_units(void)

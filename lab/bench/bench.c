@@ -16,6 +16,23 @@ struct trial {
     uint64_t values[MAX_SOURCES];
 };
 
+void bench_open(struct bench *bench, const struct bench_settings *settings, struct bp_platform platform,
+                const volatile uint64_t *nmis)
+{
+    uint64_t smis;
+    platform.apic_read = NULL; /* so that no counter interrupts */
+    *bench = (struct bench){.settings = settings, .plan.platform = platform, .nmis = nmis};
+    bench->pmu = session_pmu(plan_session(&bench->plan));
+    bench->counts_smis = msr_smi_count(bench->pmu, &smis);
+}
+
+void bench_close(struct bench *bench)
+{
+    emit_free(&bench->code);
+    plan_free(&bench->plan);
+    free(bench->msr_changes.items);
+}
+
 /* The TSC and MSRs are 64 bits wide, and have no index. */
 static struct raw_counter counter_of(const struct measurement *measurement, unsigned output)
 {
@@ -98,9 +115,9 @@ static enum status run_series(struct bench *bench, const struct measurement *mea
                               const struct recipe *recipe, uint64_t warm_ups, struct trial *runs,
                               uint64_t *scratch)
 {
-    const char *flaw = emit_code(&bench->code, recipe);
-    if (flaw)
-        return fail(STATUS_BAD_INPUT, "%s", flaw);
+    enum status status = emit_code(&bench->code, recipe);
+    if (status != STATUS_OK)
+        return status;
     for (uint64_t i = 0; i < warm_ups + bench->settings->measurements; i++)
         if (!run_once(bench, measurement, &runs[i < warm_ups ? 0 : i - warm_ups]))
             return STATUS_FAILED;
@@ -124,7 +141,7 @@ static void reduce(const struct bench *bench, const struct measurement *measurem
     }
 }
 
-/* Two series, so that all that is not the body cancels. */
+/* Two series that differ only in their copies of the body. Everything else cancels in their difference. */
 static enum status run_measurement(struct bench *bench, const struct measurement *measurement,
                                    const struct point *point, uint64_t first_warm_ups, struct result *results)
 {
@@ -159,7 +176,7 @@ static enum status begin_measurement(struct bench *bench, const struct measureme
     const char *label = bench->plan.metrics.items[measurement->outputs[0].metric].label;
     for (const struct msr_write *write = measurement->writes.items;
          write < measurement->writes.items + measurement->writes.count; write++)
-        if (!msr_change(&bench->journal, write->msr, write->value))
+        if (!msr_change(&bench->msr_changes, write->msr, write->value))
             return fail(STATUS_FAILED, "cannot measure %s: writing 0x%lx to MSR 0x%x raises #GP", label,
                         write->value, write->msr);
     if (measurement->session && raw_load(measurement->session, measurement->pass) != BP_OK)
@@ -169,16 +186,15 @@ static enum status begin_measurement(struct bench *bench, const struct measureme
 
 enum status bench_measure(struct bench *bench, const struct point *point, struct result *results)
 {
-    const char *flaw =
-        emit_code(&bench->code, &(struct recipe){bench->settings, point, &bench->areas, NULL, 0, 0});
-    if (flaw)
-        return fail(STATUS_BAD_INPUT, "%s", flaw);
-    enum status status = bench->call(bench->context, bench->code.entry) ? STATUS_OK : STATUS_FAILED;
+    const struct recipe one_time_init = {.settings = bench->settings, .point = point, .areas = &bench->areas};
+    enum status status = emit_code(&bench->code, &one_time_init);
+    if (status == STATUS_OK && !bench->call(bench->context, bench->code.entry))
+        status = STATUS_FAILED;
 
     uint64_t first_warm_ups = bench->settings->first_warm_ups;
     for (size_t i = 0; status == STATUS_OK && i < bench->plan.measurements.count; i++) {
         const struct measurement *measurement = &bench->plan.measurements.items[i];
-        size_t changes = bench->journal.count;
+        size_t changes = bench->msr_changes.count;
         if (!measurement->count)
             continue;
         status = begin_measurement(bench, measurement);
@@ -186,7 +202,7 @@ enum status bench_measure(struct bench *bench, const struct point *point, struct
             status = run_measurement(bench, measurement, point, first_warm_ups, results);
         if (measurement->session)
             raw_unload(measurement->session);
-        msr_undo(&bench->journal, changes);
+        msr_undo(&bench->msr_changes, changes);
         first_warm_ups = 0;
     }
     return status;

@@ -14,15 +14,20 @@ struct bench {
     /* Calls the code. False if it faulted or was stopped; `code` then says where things were. */
     bool (*call)(void *context, const void *entry);
     void *context;
-    const volatile uint64_t *nmis;
+    const volatile uint64_t *nmis; /* the CPU's count of them */
 
     struct code code;
-    msr_journal journal;
-    uint64_t runs, redone, disturbed; /* the last: runs kept although every attempt had a gap */
+    msr_changes msr_changes;
+    uint64_t runs, redone, disturbed; /* `disturbed` runs were kept although every attempt was too slow */
     bool counts_smis;
 };
 
-/* Fills in a result for each of the plan's metrics. Complains, unless it was the call that failed. */
+/* Starts with an empty plan. `platform` is the calling CPU's, and so is the count of NMIs. */
+void bench_open(struct bench *bench, const struct bench_settings *settings, struct bp_platform platform,
+                const volatile uint64_t *nmis);
+void bench_close(struct bench *bench);
+
+/* Fills in a result for each of the plan's metrics. Reports any failure but that of `call`. */
 enum status bench_measure(struct bench *bench, const struct point *point, struct result *results);
 
 /* Core cycles a second of the TSC, over a short spin. 0 if cycles cannot be counted. */

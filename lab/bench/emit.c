@@ -1,5 +1,4 @@
-/* Encodings are from Intel SDM vol. 2. Nothing between the init code and the body changes a register or a
- * flag. */
+/* Encodings are from Intel SDM vol. 2. No register or flag changes between the init code and the body. */
 #include "lab/bench/emit.h"
 
 #include <malloc.h>
@@ -14,6 +13,14 @@
 #define RESUME_MARKER UINT64_C(0xE0B513B1C2813F04)
 #define CACHE_LINE    64U
 #define LFENCE        "\x0F\xAE\xE8"
+#define WRMSR         "\x0F\x30"
+#define RDTSC         "\x0F\x31"
+#define RDMSR         "\x0F\x32"
+#define RDPMC         "\x0F\x33"
+
+/* What nanoBench's -df puts around the body. */
+#define DRAIN_SHORT_NOPS 189U
+#define DRAIN_LONG_NOPS  64U
 
 enum {
     RAX,
@@ -33,7 +40,7 @@ enum {
     LOAD = 0x8B
 };
 
-/* With no `base` it only measures. Offsets count from the slots. */
+/* With no `base` it writes nothing, and only finds the sizes. Offsets count from the slots. */
 struct emitter {
     uint8_t *base;
     size_t at;
@@ -87,15 +94,11 @@ static void read_source(struct emitter *out, unsigned index, bool starting)
 
     if (source->kind != SOURCE_TSC)
         move_immediate(out, RCX, source->index);
-    put(out,
-        (uint8_t[]){0x0F, source->kind == SOURCE_TSC   ? 0x31
-                          : source->kind == SOURCE_MSR ? 0x32
-                                                       : 0x33},
-        2);
+    put(out, source->kind == SOURCE_TSC ? RDTSC : source->kind == SOURCE_MSR ? RDMSR : RDPMC, 2);
     PUT(out, LFENCE);
     if (out->recipe->settings->no_mem) {
-        PUT(out,
-            "\x48\xC1\xE2\x20\x48\x09\xC2"); /* shl rdx, 32; or rdx, rax; then sub or add to R8 + index */
+        /* shl rdx, 32; or rdx, rax; then sub or add RDX to register R8 + index */
+        PUT(out, "\x48\xC1\xE2\x20\x48\x09\xC2");
         put(out, (uint8_t[]){0x49, starting ? 0x29 : 0x01, (uint8_t)(0xD0 | index)}, 3);
     } else {
         move_slot(out, STORE, RAX, slot, false);
@@ -113,7 +116,7 @@ static void set_counting(struct emitter *out, bool on)
         move_immediate(out, RCX, readout->switch_msr);
         move_immediate(out, RAX, (uint32_t)value);
         move_immediate(out, RDX, value >> 32);
-        PUT(out, "\x0F\x30");
+        PUT(out, WRMSR);
     }
     for (unsigned i = 0; i < readout->source_count; i++)
         read_source(out, i, on);
@@ -145,8 +148,8 @@ static void drain_front_end(struct emitter *out)
     if (!out->recipe->settings->drain)
         return;
     PUT(out, LFENCE);
-    for (unsigned i = 0; i < 189 + 64; i++) {
-        unsigned size = i < 189 ? 1 : LONGEST_NOP;
+    for (unsigned i = 0; i < DRAIN_SHORT_NOPS + DRAIN_LONG_NOPS; i++) {
+        unsigned size = i < DRAIN_SHORT_NOPS ? 1 : LONGEST_NOP;
         write_nop(nop, size);
         put(out, nop, size);
     }
@@ -229,19 +232,22 @@ void emit_free(struct code *code)
     *code = (struct code){0};
 }
 
-const char *emit_code(struct code *code, const struct recipe *recipe)
+enum status emit_code(struct code *code, const struct recipe *recipe)
 {
     emit_free(code);
     code->point = *recipe->point;
     struct emitter trial = {.at = PAGE_BYTES, .recipe = recipe, .code = code};
     put_all(&trial);
     if ((code->marker_growth[0] || code->marker_growth[1]) && !recipe->settings->no_mem)
-        return "pausing and resuming the counters needs -no_mem";
+        return fail(STATUS_BAD_INPUT, "pausing and resuming the counters needs -no_mem");
     if (trial.at > MAX_CODE_BYTES)
-        return "the copies of the body make over 256 MiB of code; lower -unroll_count, and use -loop_count";
+        return fail(
+            STATUS_BAD_INPUT,
+            "the copies of the body make over 256 MiB of code; lower -unroll_count, and use -loop_count");
     code->memory = memalign(PAGE_BYTES, trial.at + CACHE_LINE);
     if (!code->memory)
-        return "there is no memory for that much code; lower -unroll_count, and use -loop_count";
+        return fail(STATUS_BAD_INPUT,
+                    "there is no memory for that much code; lower -unroll_count, and use -loop_count");
 
     /* The entry moves so that the body lands where it was asked to. */
     struct emitter out = {code->memory,
@@ -251,10 +257,10 @@ const char *emit_code(struct code *code, const struct recipe *recipe)
     code->entry = out.base + out.at;
     put_all(&out);
     cpuid_read(0, 0); /* serializes, as new code requires */
-    return NULL;
+    return STATUS_OK;
 }
 
-/* From an offset in a copy, where the markers have grown, to one in the snippet as it was given. */
+/* Converts an offset in an emitted copy, where code has replaced the markers, to one in the snippet. */
 static size_t snippet_offset(const struct code *code, enum snippet_part part, size_t offset)
 {
     struct bytes rest = code->point.parts[part];

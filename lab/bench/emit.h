@@ -8,10 +8,9 @@
 #define MAX_NO_MEM_SOURCES 6U /* R8 to R13 */
 #define MAX_CODE_BYTES     (1U << 28)
 
-/* How a run is measured: by switching the counters on and off around it, or by reading values before and
- * after. */
+/* How a run is measured: by switching the counters on and off, or by reading `sources` before and after. */
 struct readout {
-    uint32_t switch_msr; /* 0 to read */
+    uint32_t switch_msr; /* 0 if there are sources */
     uint64_t on, off;
     struct source {
         enum {
@@ -55,8 +54,8 @@ struct code {
     void *memory;
 };
 
-/* Replaces what `code` held. Returns NULL, or why it cannot. */
-const char *emit_code(struct code *code, const struct recipe *recipe);
+/* Replaces what `code` held. */
+enum status emit_code(struct code *code, const struct recipe *recipe);
 void emit_free(struct code *code);
 
 /* "offset 3 of the body (copy 1 of 1000)". */

@@ -14,7 +14,7 @@ struct gaps {
     uint64_t count, longest;
 };
 
-static void watch(struct gaps *gaps, uint64_t ticks)
+static void find_gaps(struct gaps *gaps, uint64_t ticks)
 {
     uint64_t began = tsc_read();
     for (uint64_t previous = began, now; previous - began < ticks; previous = now) {
@@ -45,12 +45,12 @@ static void print_gaps(FILE *out, const struct gaps *gaps, uint64_t tsc_hz, bool
     }
 }
 
-void noise_watch(FILE *out, const struct pmu *pmu, uint64_t tsc_hz, bool json)
+void noise_measure(FILE *out, const struct pmu *pmu, uint64_t tsc_hz, bool json)
 {
     struct gaps gaps = {0};
     uint64_t before = 0, after = 0;
     bool counted = msr_smi_count(pmu, &before);
-    watch(&gaps, tsc_hz);
+    find_gaps(&gaps, tsc_hz);
     counted &= msr_smi_count(pmu, &after);
     uint64_t longest_ns = scale(gaps.longest, NS_PER_SECOND, tsc_hz);
     char smis[32];

@@ -12,7 +12,7 @@ struct outcome {
     struct result *results; /* by point, and then by metric */
     char variable[32];      /* empty if there is no sweep */
 
-    /* Under what they were measured. */
+    /* The conditions of the measurement. */
     char processor[96], microcode[24], conditions[512];
     double frequency_hz;
     uint64_t runs, redone;

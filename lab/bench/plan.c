@@ -4,14 +4,11 @@
 #include <string.h>
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
+#include "arch/x86/core/msrs.h"
 #include "pmu/driver/vpmu_query.h"
 #include "pmu/events/constraints.h"
 #include "pmu/model/registers.h"
-
-#define LEAF_POWER     6U
-#define HAS_APERF      BIT64(0)
-#define MSR_IA32_MPERF 0xE7U
-#define MSR_IA32_APERF 0xE8U
 
 struct bp_session *plan_session(struct plan *plan)
 {
@@ -42,7 +39,7 @@ static void add_source(struct plan *plan, const char *label, struct source sourc
         (struct measurement){.source = source, .writes = writes, .count = 1, .outputs = {{0, metric}}};
 }
 
-/* `entries` runs beside the session's events, if they came from a file. */
+/* If the session's events came from a file, `entries` has the line of each. Otherwise it is NULL. */
 static void add_passes(struct plan *plan, struct bp_session *session, const struct file_entry *entries)
 {
     const struct event_list *list = session_events(session);
@@ -78,8 +75,7 @@ enum status plan_add_events(struct plan *plan, const char *events)
     return STATUS_OK;
 }
 
-/* On AMD, nanoBench prints no instructions or cycles. We add them last, so that its lines keep their places.
- */
+/* On AMD, nanoBench prints no instructions or cycles. They come last, so its lines keep their places. */
 enum status plan_add_fixed_counters(struct plan *plan)
 {
     const struct bp_session *session = plan_session(plan);
@@ -87,7 +83,8 @@ enum status plan_add_fixed_counters(struct plan *plan)
     bool has_reference = session_claim(session)->free.counters & BIT64(FIXED_COUNTER_BASE + 2);
 
     add_source(plan, "RDTSC", (struct source){SOURCE_TSC, 0}, (struct msr_writes){0});
-    if (is_amd && cpuid_read(0, 0).eax >= LEAF_POWER && cpuid_read(LEAF_POWER, 0).ecx & HAS_APERF) {
+    if (is_amd && cpuid_read(LEAF_VENDOR, 0).eax >= LEAF_POWER &&
+        cpuid_read(LEAF_POWER, 0).ecx & POWER_ECX_APERF_MPERF) {
         add_source(plan, "MPERF", (struct source){SOURCE_MSR, MSR_IA32_MPERF}, (struct msr_writes){0});
         add_source(plan, "APERF", (struct source){SOURCE_MSR, MSR_IA32_APERF}, (struct msr_writes){0});
     }
@@ -104,6 +101,7 @@ enum status plan_add_fixed_counters(struct plan *plan)
     return STATUS_OK;
 }
 
+/* Why the event cannot be counted here, for its `unsupported`. */
 static const char *obstacle(const struct file_entry *entry, const struct event *event,
                             const struct bp_session *session)
 {
@@ -126,7 +124,7 @@ static const char *obstacle(const struct file_entry *entry, const struct event *
     return probed.unsupported;
 }
 
-/* The line's MSRs are written as it says, whatever the event, so such an event has its pass to itself. */
+/* An event whose line writes MSRs gets a pass to itself, as those writes could affect any other event. */
 static void encode_entry(struct event *event, const struct file_entry *entry,
                          const struct bp_session *session)
 {

@@ -13,7 +13,7 @@ struct metric {
     bool modelled;
 };
 
-/* What is measured in the same runs. */
+/* What is measured in the same runs: one pass of a session, or else one source. */
 struct measurement {
     struct bp_session *session; /* NULL for the TSC or an MSR */
     unsigned pass;
@@ -32,7 +32,7 @@ struct plan {
     VECTOR(struct bp_session *) sessions;
 };
 
-/* Each adds metrics in its own order, or complains. */
+/* Each appends its metrics to the plan. */
 enum status plan_add_fixed_counters(struct plan *plan);
 enum status plan_add_events(struct plan *plan, const char *events);
 enum status plan_add_event_file(struct plan *plan, const file_entries *entries);

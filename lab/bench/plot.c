@@ -1,5 +1,4 @@
-/* A sweep as a chart for each metric. The points are evenly spaced, so a doubling sweep has a logarithmic
- * axis. */
+/* A chart of each metric over a sweep. Points are evenly spaced: a doubling sweep has a log axis. */
 #include <math.h>
 #include <string.h>
 

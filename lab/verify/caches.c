@@ -1,14 +1,13 @@
 #include "lab/verify/caches.h"
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
 #include "lib/base/bits.h"
 
-#define LEAF_CACHES       4U
-#define LEAF_EXTENDED     0x80000000U
-#define LEAF_AMD_FEATURES 0x80000001U
-#define LEAF_AMD_L1       0x80000005U
-#define LEAF_AMD_L2_L3    0x80000006U
-#define LEAF_AMD_CACHES   0x8000001DU
+#define LEAF_CACHES     4U
+#define LEAF_AMD_L1     0x80000005U
+#define LEAF_AMD_L2_L3  0x80000006U
+#define LEAF_AMD_CACHES 0x8000001DU
 
 #define FEATURE_TOPOLOGY BIT64(22) /* there is LEAF_AMD_CACHES */
 #define TYPE_NO_MORE     0U

@@ -40,7 +40,7 @@ static void check_event(const struct rig *rig, struct verdicts *verdicts, const 
         verdicts_absent(verdicts, answer->name, "no code for it is known on this core");
         return;
     }
-    /* A fixed counter would not prove the event's code, and gets a check of its own. */
+    /* A general counter first: a fixed one would not test the event's code, and has a check of its own. */
     struct probe *probe = open_for(rig, answer, rig->pmu.gp_mask);
     if (probe->state == PROBE_ABSENT || probe->state == PROBE_TAKEN) {
         probe_close(probe);
@@ -65,8 +65,7 @@ static const char *name_check(char name[NAME_SIZE], unsigned counter, const char
     return name;
 }
 
-/* Half way through each run the counter passes its highest value, which must cost no count and raise one PMI.
- */
+/* The counter wraps half way through each run. That must lose no count, and raise exactly one PMI. */
 static void check_overflow(const struct rig *rig, struct verdicts *verdicts, struct probe *probe,
                            unsigned counter, uint64_t usual_count)
 {
@@ -75,8 +74,7 @@ static void check_overflow(const struct rig *rig, struct verdicts *verdicts, str
     probe->pmis.count = 0;
     struct finding wrap = measure(rig, probe, answer, name_check(name, counter, "wrap-around"),
                                   max_u64(usual_count / 2, SHORTEST_WRAP));
-    /* The way into the handler and out is counted too, and inside it the counter stands while the TSC runs.
-     */
+    /* The handler's entry and exit are counted too. Inside it the counter is stopped, but the TSC runs. */
     wrap.expected.high += wrap.expected.high / 4;
     if (answer->unit != PER_OPERATION)
         wrap.expected.low /= 2;

@@ -13,8 +13,7 @@
 #define RETIRED WITHIN(0.999, 1.002, 0.005)
 /* Some cores count accesses as they are dispatched, and so again when they are replayed. */
 #define ACCESSES WITHIN(0.99, 1.1, 0.01)
-/* A prefetcher may serve a few links, and where the event includes prefetches it adds a line or two to each.
- */
+/* A prefetcher may serve a few links. If the event includes prefetches, each link adds a line or two. */
 #define DEMANDS(limit)    WITHIN(0.8, 1.25, limit)
 #define PREFETCHES(limit) WITHIN(0.8, 3.0, limit)
 /* Limits for controls. Other agents share the last level, and one that is not inclusive drops some lines. */
@@ -41,7 +40,7 @@
         name, EVERY_CORE, AGAINST(MULTIPLIES, NOTHING), WITHIN(0.95, 1.05, 0.1), .unit = (unit_)             \
     }
 
-/* Neighbours with the same name and unit are one check, and the first that is about this core wins. */
+/* Neighbours with the same name and unit are one check, and the first that applies to this core is used. */
 static const struct answer events[] = {
     INSTRUCTIONS,
     CLOCK("cycles", PER_CORE_TICK),
@@ -83,8 +82,7 @@ static const struct answer events[] = {
     {"dTLB-load-misses", EVERY_CORE, AGAINST(MANY_PAGES, FEW_PAGES), WITHIN(0.9, 1.5, 0.01)},
 };
 
-/* How many slots a core has, and where it loses them, is its own affair: these ask only for a plausible
- * count. */
+/* Cores differ in how many slots they have and where they lose them, so these only ask for a sane count. */
 static const struct answer fixed_counters[] = {
     INSTRUCTIONS,
     CLOCK("cycles", PER_CORE_TICK),

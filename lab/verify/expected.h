@@ -18,7 +18,7 @@ struct answer {
     enum unit unit;
     double low, high;     /* in the benchmark, per unit */
     double control_limit; /* in the control, per operation */
-    const char *spelling; /* if the name is not one */
+    const char *spelling; /* in perf's language, if the name is not */
 };
 
 struct range {
@@ -26,15 +26,14 @@ struct range {
 };
 
 /*
- * Number `index` of the checks, or NULL past the last. If this core has no answer for it, that of another
- * core is given, whose `cores` show as much.
+ * Number `index` of the checks, or NULL past the last. If this core has no answer for it, this is another
+ * core's, as its `cores` show.
  */
 const struct answer *answer_for_event(unsigned index, enum core core);
 
 /* What to check a counter with. NULL for a fixed counter whose event we do not know. */
 const struct answer *answer_for_counter(unsigned counter);
 
-/* Runs the answer's benchmark with the counter `distance` short of overflow, and says what it should count.
- */
+/* Runs the answer's benchmark, from `distance` short of overflow, and sets what it should count. */
 uint64_t answer_measure(const struct answer *answer, const struct benchmarks *benchmarks, struct probe *probe,
                         uint64_t distance, struct range *expected);

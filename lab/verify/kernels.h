@@ -29,8 +29,7 @@ kernel kernel_chase;
 /* Reads pages 0 to `mask`, which hold zeros, in a scrambled order and each after the one before. */
 kernel kernel_pages;
 
-/* Reads counter `pmc`, runs down the straight line of instructions at `sled_steps`, and returns the reading.
- */
+/* Reads counter `pmc`, runs the straight-line code at `sled_steps`, and returns the reading. */
 uint64_t sled_run(uint32_t pmc);
 extern const char sled_steps[];
 

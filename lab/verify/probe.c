@@ -3,13 +3,10 @@
 #include <stdlib.h>
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/cpuid_bits.h"
+#include "arch/x86/core/msrs.h"
 #include "lib/util/alloc.h"
 #include "pmu/driver/vpmu_query.h"
-
-#define LEAF_POWER          6U
-#define FEATURE_APERF_MPERF BIT64(0)
-#define MSR_IA32_MPERF      0xE7U
-#define MSR_IA32_APERF      0xE8U
 
 static void new_session(struct probe *probe, const struct rig *rig)
 {
@@ -68,7 +65,8 @@ struct clocks {
 static struct clocks read_clocks(void)
 {
     struct clocks clocks;
-    bool exist = cpuid_read(0, 0).eax >= LEAF_POWER && cpuid_read(LEAF_POWER, 0).ecx & FEATURE_APERF_MPERF &&
+    bool exist = cpuid_read(LEAF_VENDOR, 0).eax >= LEAF_POWER &&
+                 cpuid_read(LEAF_POWER, 0).ecx & POWER_ECX_APERF_MPERF &&
                  msr_try_read(MSR_IA32_APERF, &clocks.actual) &&
                  msr_try_read(MSR_IA32_MPERF, &clocks.nominal);
     return exist ? clocks : (struct clocks){0};

@@ -8,8 +8,7 @@
 #define FIRST_DISTANCE 1024U /* past the code that starts the counter. Each trial goes one further */
 #define LONGEST_SKID   (SLED_LENGTH / 2)
 
-/* The instructions that retired after the one that overflowed. One that left the sled gets its whole length.
- */
+/* How many instructions retired after the overflow. SLED_LENGTH if the PMI landed outside the sled. */
 static uint64_t skid_of(const struct probe *probe, uint64_t reading)
 {
     uint64_t steps = (probe->pmis.last_ip - (uintptr_t)sled_steps) / SLED_STEP_BYTES;

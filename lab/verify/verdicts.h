@@ -31,5 +31,5 @@ void verdicts_skip(struct verdicts *verdicts, const char *name, const char *why)
 /* True if the probe is ready. If not, that is the check's verdict. */
 bool verdicts_admit(struct verdicts *verdicts, const char *name, const struct probe *probe);
 
-/* Prints the totals, and complains of the failures. */
+/* Prints the totals, and fails if any check did. */
 enum status verdicts_close(struct verdicts *verdicts);

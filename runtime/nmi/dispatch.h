@@ -55,6 +55,5 @@ static inline struct nmi_dispatcher nmi_dispatcher(nmi_server *serve, void *cont
     };
 }
 
-/* Context: NMI. Set the first four members of `nmi`. False if the NMI is foreign, to be passed on or ignored.
- */
+/* Context: NMI. The caller sets the first four members of `nmi`. False if the NMI is foreign. */
 bool nmi_dispatch(struct nmi_dispatcher *dispatcher, struct nmi *nmi);

@@ -62,7 +62,7 @@ static enum status run(struct cpu *cpu, const struct bp_session *session, const 
     else
         status = events ? verify_responses(&rig, events, session_events(session)->count)
                         : verify_known_answers(&rig);
-    benchmarks_close(&rig.benchmarks);
+    benchmarks_close(&machine.paging);
     return status;
 }
 

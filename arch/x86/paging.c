@@ -3,6 +3,7 @@
 
 #include "arch/x86/io.h"
 
+#define TABLE_ENTRIES          512U
 #define ENTRY_PRESENT_WRITABLE UINT64_C(0x3)
 #define ENTRY_LARGE            BIT64(7)
 #define ENTRY_ADDRESS          UINT64_C(0xFFFFFFFFFF000)
@@ -11,7 +12,7 @@
 #define WINDOW_SPACING BIT64(30)
 #define TOP_ENTRY_SPAN BIT64(39)
 
-static uint64_t *new_table(struct paging *paging)
+static uint64_t *new_table(const struct paging *paging)
 {
     uint64_t *table = arena_take(paging->memory, PAGE_BYTES, PAGE_BYTES);
     return table ? __builtin_memset(table, 0, PAGE_BYTES) : NULL;
@@ -113,6 +114,29 @@ void paging_release(struct paging *paging, uintptr_t mark)
     for (uintptr_t address = mark; address < paging->next_window; address += TOP_ENTRY_SPAN)
         table[index_at(address, 4)] = 0;
     paging->next_window = mark;
+    cr3_write(cr3_read());
+}
+
+/* One table on each level, whose entries are all alike. */
+void *paging_map_zero_pages(const struct paging *paging)
+{
+    uint64_t *below = new_table(paging);
+    for (unsigned level = 1; below && level < paging->levels; level++) {
+        uint64_t *table = new_table(paging);
+        for (unsigned i = 0; table && i < TABLE_ENTRIES; i++)
+            table[i] = (uintptr_t)below | ENTRY_PRESENT_WRITABLE;
+        below = table;
+    }
+    if (!below)
+        return NULL;
+    paging->root[TABLE_ENTRIES - 1] = (uintptr_t)below | ENTRY_PRESENT_WRITABLE;
+    cr3_write(cr3_read());
+    return (void *)-BIT64(9 * paging->levels + 3);
+}
+
+void paging_unmap_zero_pages(const struct paging *paging)
+{
+    paging->root[TABLE_ENTRIES - 1] = 0;
     cr3_write(cr3_read());
 }
 

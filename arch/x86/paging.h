@@ -44,4 +44,11 @@ void paging_release(struct paging *paging, uintptr_t mark);
 /* A stack in a window, so that even a huge frame overflows into unmapped addresses. */
 bool paging_stack(struct paging *paging, size_t size, struct stack *stack);
 
+/*
+ * Maps one page of zeros at every 4 KiB of the top 512 GiB (256 TiB with five levels), which nothing else
+ * uses. Returns where that starts, or NULL if memory is short. Both act on this CPU's TLB only.
+ */
+void *paging_map_zero_pages(const struct paging *paging);
+void paging_unmap_zero_pages(const struct paging *paging);
+
 bool stack_guard_holds(const struct stack *stack, uintptr_t address);

@@ -2,29 +2,22 @@
 
 #include <string.h>
 
-#include "arch/x86/io.h"
 #include "lib/base/random.h"
 
-#define LINK_BYTES       128U /* a pair of lines, so that the adjacent-line prefetcher fetches no link */
-#define LONGEST_CHAIN    ((uint64_t)OPERATIONS * LINK_BYTES)
-#define LARGE_PAGE_BYTES BIT64(21)
-#define OUTGROW_INNER                                                                                        \
-    16U                    /* a chase is this many times the size of the cache inside its own, if it can be  \
-                            */
-#define OUTGROW_LLC     4U /* likewise for memory */
+#define LINK_BYTES      128U /* a pair of lines, so that the adjacent-line prefetcher fetches no link */
+#define LONGEST_CHAIN   ((uint64_t)OPERATIONS * LINK_BYTES)
+#define OUTGROW_INNER   16U  /* a chase is this many times the size of the next smaller cache, if it can be */
+#define OUTGROW_LLC     4U   /* likewise for memory */
 #define MAX_INNER_SHARE 0.75 /* beyond this, a chase says too little about its own level */
 
-#define FEW_PAGES              32U
-#define TABLE_ENTRIES          512U
-#define ENTRY_PRESENT_WRITABLE UINT64_C(0x3)
+#define FEW_PAGES 32U
 
 static uint64_t *link_at(void *memory, uint64_t offset)
 {
     return (uint64_t *)((char *)memory + offset);
 }
 
-/* Sattolo's shuffle makes one cycle of all the links, in an order that no stride or stream prefetcher knows.
- */
+/* Sattolo's shuffle makes one cycle of all the links, in an order that no prefetcher can predict. */
 static void *make_chain(struct arena *memory, uint64_t links, uint64_t stride)
 {
     void *chain = arena_take(memory, links * stride, LARGE_PAGE_BYTES);
@@ -71,33 +64,16 @@ static bool make_memory_chase(struct benchmark *chase, uint64_t llc_bytes, struc
     return chase->memory;
 }
 
-/*
- * All other memory is in large pages. This maps one page of zeros all over the top of the address space, with
- * a table on each level whose entries are all alike. Neighbours that are not contiguous cannot share a TLB
- * entry, as they otherwise would on Zen.
- */
-static void *map_small_pages(struct benchmarks *benchmarks, const struct paging *paging)
-{
-    uint64_t(*pages)[TABLE_ENTRIES] = arena_take(paging->memory, paging->levels * sizeof *pages, PAGE_BYTES);
-    if (!pages)
-        return NULL;
-    memset(pages[0], 0, sizeof *pages);
-    for (unsigned level = 1; level < paging->levels; level++)
-        for (unsigned i = 0; i < TABLE_ENTRIES; i++)
-            pages[level][i] = (uintptr_t)pages[level - 1] | ENTRY_PRESENT_WRITABLE;
-    *benchmarks->root_entry = (uintptr_t)pages[paging->levels - 1] | ENTRY_PRESENT_WRITABLE;
-    cr3_write((uintptr_t)paging->root);
-    return (void *)-BIT64(9 * paging->levels + 3);
-}
-
 bool benchmarks_open(struct benchmarks *benchmarks, const struct caches *caches, const struct paging *paging)
 {
     struct benchmark *all = benchmarks->all;
     unsigned last_level = caches->bytes[3] ? 3 : 2;
 
-    benchmarks->root_entry = &paging->root[TABLE_ENTRIES - 1];
-    benchmarks->root_entry_found = *benchmarks->root_entry;
-    void *pages = map_small_pages(benchmarks, paging);
+    /*
+     * All other memory is in large pages. Neighbours that are not contiguous cannot share a TLB entry, as
+     * they otherwise would on Zen.
+     */
+    void *pages = paging_map_zero_pages(paging);
     void *scratch = arena_take(paging->memory, LINK_BYTES, LINK_BYTES);
     const struct benchmark distinct[DISTINCT_BENCHMARKS] = {
         [BENCHMARK_NOTHING] = {"nothing", .run = kernel_nothing},
@@ -126,10 +102,9 @@ bool benchmarks_open(struct benchmarks *benchmarks, const struct caches *caches,
     return fits && make_memory_chase(&all[BENCHMARK_MEMORY], caches->bytes[last_level], paging->memory);
 }
 
-void benchmarks_close(const struct benchmarks *benchmarks)
+void benchmarks_close(const struct paging *paging)
 {
-    *benchmarks->root_entry = benchmarks->root_entry_found;
-    cr3_write(align_down((uintptr_t)benchmarks->root_entry, PAGE_BYTES));
+    paging_unmap_zero_pages(paging);
 }
 
 void benchmark_prepare(const struct benchmark *benchmark)

@@ -39,14 +39,13 @@ struct benchmark {
 
 struct benchmarks {
     struct benchmark all[BENCHMARKS];
-    uint64_t *root_entry, root_entry_found; /* borrowed from the page tables */
 };
 
 /* Takes its memory from the arena of `paging`, and does not give it back. False if that is short. */
 bool benchmarks_open(struct benchmarks *benchmarks, const struct caches *caches, const struct paging *paging);
 
 /* Puts the page tables back. */
-void benchmarks_close(const struct benchmarks *benchmarks);
+void benchmarks_close(const struct paging *paging);
 
 /* Before each run, and not to be counted. */
 void benchmark_prepare(const struct benchmark *benchmark);

@@ -2,11 +2,9 @@
 
 #include "lib/base/bits.h"
 #include "lib/util/message.h"
-#include "lib/wire/packed.h"
 
-/* A capture may only make us allocate in proportion to its size. These say what one line can account for. */
-#define MAX_FRAMES_A_LINE (UINT64_C(8) * CAPTURE_FULL_LINE / PACKED_MIN_FRAME_BITS + 1)
-#define MAX_COSTS_A_LINE  (16 * MAX_FRAMES_A_LINE) /* for 16 sampled events */
+/* A capture may only make us allocate in proportion to its size. */
+#define MAX_COSTS_A_LINE  (16 * CAPTURE_MAX_LINE_FRAMES) /* for 16 sampled events */
 #define LOST_FRAMES       65536U                   /* allowed on top, for lines that did not arrive */
 
 struct profile_event *profile_add_event(struct profile *profile, uint64_t index)
@@ -27,8 +25,8 @@ static bool have_frame(struct profile *profile, uint64_t frame)
 {
     if (frame < profile->frames.count)
         return frame != 0;
-    if (!frame || frame >= plausible_count(profile, MAX_FRAMES_A_LINE) ||
-        frame > profile->lines * MAX_FRAMES_A_LINE)
+    if (!frame || frame >= plausible_count(profile, CAPTURE_MAX_LINE_FRAMES) ||
+        frame > profile->lines * CAPTURE_MAX_LINE_FRAMES)
         return false;
     profile->frames.items =
         reserve(profile->frames.items, &profile->frames.capacity, frame + 1, sizeof(struct frame));

@@ -97,10 +97,15 @@ bool read_packed(struct capture_reader *reader, struct bytes *record)
 {
     struct unpacker unpacker = {.reader = reader};
     struct packed *packed = &unpacker.packed;
-    packed_begin(packed, (struct bit_stream){.in = record->next, .in_size = bytes_left(record)}, 0);
+    const uint64_t decision_bytes = bytes_number(record);
+    const uint8_t *decisions = bytes_take(record, decision_bytes);
+    if (record->overrun)
+        return false;
+    packed_begin(packed, (struct coder_stream){.in = decisions, .in_size = decision_bytes},
+                 (struct coder_stream){.in = record->next, .in_size = bytes_left(record)}, 0);
     for (;;) {
         const enum item_type type = packed_type(packed, ITEM_END);
-        if (stream_overran(&packed->stream) || !unpack_item(&unpacker, type))
+        if (coder_overran(&packed->coder) || !unpack_item(&unpacker, type))
             return false;
         if (type == ITEM_END)
             return true;

@@ -19,21 +19,26 @@ void encoder_begin(struct encoder *encoder, struct capture_writer *writer, enum 
     capture_fact(writer, FACT_KIND, kind == PROFILE_BOOT ? KIND_BOOT : KIND_PROGRAM);
 }
 
+/* 0 if no record has been begun. */
 static size_t record_size(const struct encoder *encoder)
 {
-    return (encoder->packed.stream.position + 7) / 8;
+    const struct coder *coder = &encoder->packed.coder;
+    return coder_stream_bytes(&coder->decisions) + coder_stream_bytes(&coder->bits);
 }
 
 void encoder_flush(struct encoder *encoder)
 {
+    struct coder *coder = &encoder->packed.coder;
     if (!record_size(encoder))
         return;
     packed_type(&encoder->packed, ITEM_END);
+    coder_end(coder);
     capture_open(encoder->writer, RECORD_PACKED);
-    capture_raw(encoder->writer, encoder->record, record_size(encoder));
+    capture_number(encoder->writer, coder_stream_bytes(&coder->decisions));
+    capture_raw(encoder->writer, encoder->decisions, coder_stream_bytes(&coder->decisions));
+    capture_raw(encoder->writer, encoder->bits, coder_stream_bytes(&coder->bits));
     capture_close(encoder->writer);
-    __builtin_memset(encoder->record, 0, record_size(encoder));
-    encoder->packed.stream.position = 0;
+    *coder = (struct coder){0};
 }
 
 /* Parity is as long as the longest line of its group, so lines should end at about the same size. */
@@ -48,18 +53,27 @@ static struct packed *open_record(struct encoder *encoder)
 {
     flush_if_full(encoder);
     if (!record_size(encoder))
-        packed_begin(&encoder->packed, (struct bit_stream){.out = encoder->record}, encoder->last_frame);
+        packed_begin(&encoder->packed, (struct coder_stream){.out = encoder->decisions}, (struct coder_stream){.out = encoder->bits}, encoder->last_frame);
     return &encoder->packed;
 }
 
 static uint32_t add_frame(struct encoder *encoder, uint64_t caller, uint64_t address, bool inferred)
 {
     struct packed *packed = open_record(encoder);
+    const uint32_t line = encoder->writer->line;
     if (inferred != packed->inferred)
         packed_type(packed, ITEM_INFERRED);
-    const bool follows_caller = caller == encoder->last_frame && packed_is_after_frame(packed);
+    const bool follows_caller = caller == encoder->last_frame && packed->context == AFTER_FRAME;
     packed_frame(packed, packed_type(packed, follows_caller ? ITEM_CALLEE : ITEM_FRAME), &caller, &address);
     flush_if_full(encoder);
+
+    /* A frame can take less than a bit, but the reader allows a line only so many. Stop at half, as a record that was begun on the line before may bring as many. */
+    encoder->line_frames = encoder->line == line ? encoder->line_frames + 1 : 1;
+    encoder->line = line;
+    if (encoder->line_frames == CAPTURE_MAX_LINE_FRAMES / 2) {
+        encoder_flush(encoder);
+        capture_flush(encoder->writer);
+    }
     return ++encoder->last_frame;
 }
 
@@ -106,7 +120,7 @@ static void set_weight(struct packed *packed, unsigned event, uint64_t weight_pl
 static void add_sample(struct encoder *encoder, uint32_t frame, uint64_t time)
 {
     struct packed *packed = &encoder->packed;
-    const bool follows_frame = frame == encoder->last_frame && packed_is_after_frame(packed);
+    const bool follows_frame = frame == encoder->last_frame && packed->context == AFTER_FRAME;
     packed_sample(packed, packed_type(packed, follows_frame ? ITEM_NEWEST_SAMPLE : ITEM_SAMPLE), frame, time);
     flush_if_full(encoder);
 }

@@ -10,8 +10,9 @@
 #include "lib/wire/packed.h"
 #include "lib/wire/write.h"
 
-/* The most that one call can add to a record is a sample with all its details, in under 900 bytes. */
-#define ENCODER_RECORD_BYTES (CAPTURE_FULL_LINE + 900U)
+/* The most that one call adds to a record: a sample with all its details. */
+#define ENCODER_MAX_ITEM_DECISIONS 256U /* in bytes */
+#define ENCODER_MAX_ITEM_BITS ((2 * SAMPLE_MAX_BRANCHES + 16) * CODER_MAX_NUMBER_BITS)
 
 /* An entry of the cache of frames that have been sent. */
 struct frame_slot {
@@ -31,8 +32,10 @@ struct encoder {
     void (*on_new_frame)(void *context, uint64_t address); /* may call encode_symbol() and encode_image() */
     void *context;
 
-    struct packed packed; /* the record that is being gathered, if its stream has a position */
-    uint8_t record[ENCODER_RECORD_BYTES];
+    uint32_t line, line_frames; /* how many frames were added while the writer was at this line */
+    struct packed packed; /* the record that is being gathered, and its two streams */
+    uint8_t decisions[CAPTURE_FULL_LINE + ENCODER_MAX_ITEM_DECISIONS + CODER_SLACK_BYTES];
+    uint8_t bits[CAPTURE_FULL_LINE + ENCODER_MAX_ITEM_BITS / 8 + CODER_SLACK_BYTES];
 };
 
 /*

@@ -3,98 +3,127 @@
 #include "lib/base/bits.h"
 #include "lib/base/text.h"
 
-#define AREA_REACH      0x8000U /* an address this close to an area's last one belongs to it */
+#define AREA_REACH      0x20000U /* an address this close to an area's last one belongs to it */
 #define FIELD_BITS      4U
 #define SPAN_KIND_BITS  4U
 #define FIRST_GAP_UNITS 20U
 
-/* A type is sent as its place in one of these lists: the one for the last sample, frame or span. */
-static const uint8_t after_sample[ITEM_TYPES] = {
+/* A type is sent as its place in one of these lists. */
+static const uint8_t likeliest_types[PACKED_CONTEXTS][ITEM_TYPES] = {
+[AFTER_SAMPLE] = {
     ITEM_SAMPLE, ITEM_FRAME,    ITEM_EVENT, ITEM_DETAILS, ITEM_WEIGHT, ITEM_CLOCK,
-    ITEM_END,    ITEM_INFERRED, ITEM_SPAN,  ITEM_SYMBOL,  ITEM_CALLEE, ITEM_NEWEST_SAMPLE,
-};
-static const uint8_t after_frame[ITEM_TYPES] = {
+    ITEM_END,    ITEM_INFERRED, ITEM_SPAN,  ITEM_SYMBOL,  ITEM_CALLEE, ITEM_NEWEST_SAMPLE},
+[AFTER_FRAME] = {
     ITEM_CALLEE,  ITEM_NEWEST_SAMPLE, ITEM_SYMBOL, ITEM_EVENT, ITEM_FRAME, ITEM_INFERRED,
-    ITEM_DETAILS, ITEM_WEIGHT,        ITEM_CLOCK,  ITEM_SPAN,  ITEM_END,   ITEM_SAMPLE,
-};
-static const uint8_t after_span[ITEM_TYPES] = {
+    ITEM_DETAILS, ITEM_WEIGHT,        ITEM_CLOCK,  ITEM_SPAN,  ITEM_END,   ITEM_SAMPLE},
+[AFTER_SPAN] = {
     ITEM_SPAN,   ITEM_FRAME, ITEM_END,     ITEM_SYMBOL,   ITEM_CLOCK,  ITEM_EVENT,
-    ITEM_WEIGHT, ITEM_SAMPLE, ITEM_DETAILS, ITEM_INFERRED, ITEM_CALLEE, ITEM_NEWEST_SAMPLE,
+    ITEM_WEIGHT, ITEM_SAMPLE, ITEM_DETAILS, ITEM_INFERRED, ITEM_CALLEE, ITEM_NEWEST_SAMPLE},
 };
 
-void packed_begin(struct packed *packed, struct bit_stream stream, uint64_t newest_frame)
+void packed_begin(struct packed *packed, struct coder_stream decisions, struct coder_stream bits, uint64_t newest_frame)
 {
     __builtin_memset(packed, 0, sizeof *packed);
-    packed->stream = stream;
+    coder_begin(&packed->coder, decisions, bits);
     packed->newest_frame = packed->caller = packed->sample_frame =
-        stream_number(&packed->stream, newest_frame, 12);
-    packed->likeliest_types = after_sample;
+        coder_number(&packed->coder, newest_frame, 12);
     packed->gap_16ths = UINT64_C(16) * FIRST_GAP_UNITS;
-    packed->lengths = (typeof(packed->lengths)){
-        .caller = MEAN_LENGTH(6),
-        .same_area = MEAN_LENGTH(11),
-        .other_area = MEAN_LENGTH(12),
-        .sample_frame = MEAN_LENGTH(7),
-        .gap = MEAN_LENGTH(4),
-        .span_began = MEAN_LENGTH(8),
-        .span_duration = MEAN_LENGTH(6),
-        .span_subject = MEAN_LENGTH(4),
+    packed->models = (typeof(packed->models)){
+        .caller = CODER_EXPECT_BITS(6),
+        .same_area = CODER_EXPECT_BITS(11),
+        .other_area = CODER_EXPECT_BITS(12),
+        .sample_frame = CODER_EXPECT_BITS(7),
+        .gap = CODER_EXPECT_BITS(4),
+        .span_began = CODER_EXPECT_BITS(8),
+        .span_duration = CODER_EXPECT_BITS(6),
+        .span_subject = CODER_EXPECT_BITS(4),
     };
 }
 
 enum item_type packed_type(struct packed *packed, enum item_type type)
 {
+    const uint8_t *types = likeliest_types[packed->context];
     unsigned place = 0;
-    while (packed->stream.out && packed->likeliest_types[place] != type)
+    while (coder_is_writing(&packed->coder) && types[place] != type)
         place++;
-    type = packed->likeliest_types[stream_unary(&packed->stream, place, ITEM_TYPES - 1)];
+    type = types[coder_choice(&packed->coder, place, ITEM_TYPES - 1, &packed->models.type[packed->context])];
     packed->inferred ^= type == ITEM_INFERRED;
     return type;
 }
 
-bool packed_is_after_frame(const struct packed *packed)
-{
-    return packed->likeliest_types == after_frame;
-}
-
 uint64_t packed_sample(struct packed *packed, enum item_type type, uint64_t frame, uint64_t time)
 {
-    struct bit_stream *stream = &packed->stream;
+    struct coder *coder = &packed->coder;
     if (type == ITEM_NEWEST_SAMPLE)
         frame = packed->newest_frame;
     else
         frame = packed->sample_frame =
-            stream_near(stream, frame, packed->sample_frame, &packed->lengths.sample_frame);
+            coder_near(coder, frame, packed->sample_frame, &packed->models.sample_frame);
 
     /* The expected gap is a moving average, in which one long pause counts for little. */
     const uint64_t expected = packed->gap_16ths / 16;
-    const uint64_t gap = stream_near(stream, time - packed->clock.time, expected, &packed->lengths.gap);
+    const uint64_t gap = coder_near(coder, time - packed->clock.time, expected, &packed->models.gap);
     packed->gap_16ths += min_u64(gap, 2 * expected + 16) - expected;
     packed->clock.time += gap;
     if (packed->weights[packed->event] == PACKED_ELAPSED)
         packed->elapsed_from = packed->clock.time;
-    packed->likeliest_types = after_sample;
+    packed->context = AFTER_SAMPLE;
     return frame;
 }
 
-/* Stacks go to and fro among a few images, so an address is sent as an area and a distance within it. */
-static uint64_t code_address(struct packed *packed, uint64_t address)
+static uint64_t code_step(struct coder *coder, uint64_t address, uint64_t from, unsigned order)
 {
-    struct bit_stream *stream = &packed->stream;
+    return from + unzigzag(coder_number(coder, zigzag(address - from), order));
+}
+
+/* Stacks go to and fro among a few images, so an address is sent as an area and a distance within it. */
+static uint64_t code_new_address(struct packed *packed, uint64_t address)
+{
+    struct coder *coder = &packed->coder;
     uint64_t *areas = packed->areas;
     unsigned area = 0;
-    while (stream->out && area < PACKED_AREAS && address - areas[area] + AREA_REACH >= 2 * AREA_REACH)
+    while (coder_is_writing(coder) && area < PACKED_AREAS && address - areas[area] + AREA_REACH >= 2 * AREA_REACH)
         area++;
-    area = (unsigned)min_u64(stream_number(stream, area, 0), PACKED_AREAS);
+    area = coder_choice(coder, area, PACKED_AREAS, &packed->models.area);
 
     if (area == PACKED_AREAS)
-        address = areas[0] + unzigzag(stream_number(stream, zigzag(address - areas[0]), 22));
+        address = code_step(coder, address, areas[0], 22);
     else
-        address = stream_near(stream, address, areas[area],
-                              area ? &packed->lengths.other_area : &packed->lengths.same_area);
+        address = coder_near(coder, address, areas[area],
+                              area ? &packed->models.other_area : &packed->models.same_area);
     for (area -= area == PACKED_AREAS; area; area--)
         areas[area] = areas[area - 1];
     return areas[0] = address;
+}
+
+enum address_form {
+    ADDRESS_NEW,
+    ADDRESS_NEXT_KNOWN, /* the known address after the one that was last repeated */
+    ADDRESS_KNOWN,
+};
+
+static enum address_form find_known(const struct packed *packed, uint64_t address, unsigned *place)
+{
+    if (packed->known[*place] == address)
+        return ADDRESS_NEXT_KNOWN;
+    for (*place = 0; *place < LENGTH(packed->known); ++*place)
+        if (packed->known[*place] == address)
+            return ADDRESS_KNOWN;
+    return ADDRESS_NEW;
+}
+
+/* A function is called from many places, so whole runs of addresses come again under other callers. */
+static uint64_t code_address(struct packed *packed, uint64_t address)
+{
+    struct coder *coder = &packed->coder;
+    unsigned place = (packed->repeated + 1) % LENGTH(packed->known);
+    enum address_form form = coder_is_writing(coder) ? find_known(packed, address, &place) : ADDRESS_NEW;
+    form = coder_choice(coder, form, ADDRESS_KNOWN, &packed->models.address_form[packed->was_known]);
+    packed->was_known = form != ADDRESS_NEW;
+    if (form == ADDRESS_NEW)
+        return packed->known[packed->new_count++ % LENGTH(packed->known)] = code_new_address(packed, address);
+    packed->repeated = form == ADDRESS_KNOWN ? (unsigned)coder_bits(coder, place, PACKED_KNOWN_BITS) : place;
+    return packed->known[packed->repeated];
 }
 
 void packed_frame(struct packed *packed, enum item_type type, uint64_t *caller, uint64_t *address)
@@ -103,62 +132,63 @@ void packed_frame(struct packed *packed, enum item_type type, uint64_t *caller, 
         *caller = packed->newest_frame;
     else
         *caller = packed->caller =
-            stream_near(&packed->stream, *caller, packed->caller, &packed->lengths.caller);
+            coder_near(&packed->coder, *caller, packed->caller, &packed->models.caller);
     *address = code_address(packed, *address);
     packed->newest_frame++;
-    packed->likeliest_types = after_frame;
+    packed->context = AFTER_FRAME;
 }
 
 /* It is sent just after the first frame that lies in it. */
 void packed_symbol(struct packed *packed, uint64_t *address, uint64_t *size)
 {
-    *address = packed->areas[0] - stream_number(&packed->stream, packed->areas[0] - *address, 7);
-    *size = stream_number(&packed->stream, *size, 8);
+    *address = packed->areas[0] - coder_number(&packed->coder, packed->areas[0] - *address, 7);
+    *size = coder_number(&packed->coder, *size, 8);
 }
 
 /* Few spans have these. */
 static void code_span_extras(struct packed *packed, struct span *span)
 {
-    struct bit_stream *stream = &packed->stream;
-    span->calls = stream_number(stream, span->calls, 0);
+    struct coder *coder = &packed->coder;
+    span->calls = coder_number(coder, span->calls, 0);
     span->amount = packed->span.amount =
-        stream_near(stream, span->amount, packed->span.amount, &packed->lengths.span_amount);
-    span->count_count = stream_unary(stream, span->count_count, SPAN_MAX_COUNTS);
+        coder_near(coder, span->amount, packed->span.amount, &packed->models.span_amount);
+    span->count_count = coder_choice(coder, span->count_count, SPAN_MAX_COUNTS, NULL);
     for (unsigned i = 0; i < span->count_count; i++)
-        span->counts[i] = stream_adaptive(stream, span->counts[i], &packed->lengths.span_counts);
+        span->counts[i] = coder_modelled(coder, span->counts[i], &packed->models.span_counts);
 }
 
 void packed_span(struct packed *packed, struct span *span)
 {
-    struct bit_stream *stream = &packed->stream;
+    struct coder *coder = &packed->coder;
     struct span *last = &packed->span;
-    if (stream_bits(stream, span->kind != last->kind || span->caller != last->caller, 1)) {
-        last->kind = (enum span_kind)stream_bits(stream, span->kind, SPAN_KIND_BITS);
-        last->caller = (uint32_t)stream_near(stream, span->caller, last->caller, &packed->lengths.caller);
+    if (coder_choice(coder, span->kind != last->kind || span->caller != last->caller, 1, &packed->models.span_changed)) {
+        last->kind = (enum span_kind)coder_bits(coder, span->kind, SPAN_KIND_BITS);
+        last->caller = (uint32_t)coder_near(coder, span->caller, last->caller, &packed->models.caller);
     }
     span->kind = last->kind;
     span->caller = last->caller;
     span->subject = last->subject =
-        (uint32_t)stream_near(stream, span->subject, last->subject, &packed->lengths.span_subject);
+        (uint32_t)coder_near(coder, span->subject, last->subject, &packed->models.span_subject);
 
     const uint64_t last_duration = last->duration_ns / SPAN_UNIT_NS;
     span->began_ns = last->began_ns =
-        SPAN_UNIT_NS * stream_near(stream, span->began_ns / SPAN_UNIT_NS,
-                                   last->began_ns / SPAN_UNIT_NS + last_duration, &packed->lengths.span_began);
+        SPAN_UNIT_NS * coder_near(coder, span->began_ns / SPAN_UNIT_NS,
+                                   last->began_ns / SPAN_UNIT_NS + last_duration, &packed->models.span_began);
     span->duration_ns = last->duration_ns =
-        SPAN_UNIT_NS * stream_adaptive(stream, (span->duration_ns + SPAN_UNIT_NS / 2) / SPAN_UNIT_NS,
-                                   &packed->lengths.span_duration);
-    if (stream_bits(stream, span->calls || span->amount || span->count_count, 1))
+        SPAN_UNIT_NS * coder_modelled(coder, (span->duration_ns + SPAN_UNIT_NS / 2) / SPAN_UNIT_NS,
+                                   &packed->models.span_duration);
+    if (coder_choice(coder, span->calls || span->amount || span->count_count, 1, &packed->models.span_extras))
         code_span_extras(packed, span);
-    packed->likeliest_types = after_span;
+    packed->context = AFTER_SPAN;
 }
 
 void packed_string(struct packed *packed, const char *text, char room[CAPTURE_MAX_STRING + 1])
 {
     size_t length = text ? min_u64(text_length(text), CAPTURE_MAX_STRING) : 0;
-    length = min_u64(stream_number(&packed->stream, length, 0), CAPTURE_MAX_STRING);
+    if (coder_choice(&packed->coder, length != 0, 1, &packed->models.has_text))
+        length = min_u64(coder_number(&packed->coder, length, 4), CAPTURE_MAX_STRING);
     for (size_t i = 0; i < length; i++) {
-        const uint64_t c = stream_bits(&packed->stream, text ? (uint8_t)text[i] : 0, 8);
+        const uint64_t c = coder_bits(&packed->coder, text ? (uint8_t)text[i] : 0, 8);
         if (room)
             room[i] = (char)c;
     }
@@ -168,12 +198,13 @@ void packed_string(struct packed *packed, const char *text, char room[CAPTURE_MA
 
 static void code_branches(struct packed *packed, struct sample_details *details, struct branch_record *room)
 {
-    const size_t count = stream_number(&packed->stream, min_u64(details->branch_count, SAMPLE_MAX_BRANCHES), 4);
+    const size_t count = coder_number(&packed->coder, min_u64(details->branch_count, SAMPLE_MAX_BRANCHES), 4);
     details->branch_count = min_u64(count, SAMPLE_MAX_BRANCHES);
+    uint64_t last = 0;
     for (size_t i = 0; i < details->branch_count; i++) {
         struct branch_record branch = room ? (struct branch_record){0} : details->branches[i];
-        branch.to = code_address(packed, branch.to);
-        branch.from = code_address(packed, branch.from);
+        branch.to = last = code_step(&packed->coder, branch.to, last, 7);
+        branch.from = last = code_step(&packed->coder, branch.from, last, 10);
         if (room)
             room[i] = branch;
     }
@@ -184,33 +215,33 @@ static void code_branches(struct packed *packed, struct sample_details *details,
 void packed_details(struct packed *packed, struct sample_details *details,
                     struct branch_record room[SAMPLE_MAX_BRANCHES])
 {
-    struct bit_stream *stream = &packed->stream;
-    details->fields = (unsigned)stream_bits(stream, details->fields, FIELD_BITS);
+    struct coder *coder = &packed->coder;
+    details->fields = (unsigned)coder_bits(coder, details->fields, FIELD_BITS);
     if (details->fields & SAMPLE_FLAGS)
-        details->flags = (uint32_t)stream_number(stream, details->flags, 1);
+        details->flags = (uint32_t)coder_number(coder, details->flags, 1);
     if (details->fields & SAMPLE_DATA_ADDRESS)
         details->data_address = packed->data_address =
-            stream_near(stream, details->data_address, packed->data_address, &packed->lengths.data_address);
+            coder_near(coder, details->data_address, packed->data_address, &packed->models.data_address);
     if (details->fields & SAMPLE_TASK)
-        details->task = packed->task = stream_near(stream, details->task, packed->task, &packed->lengths.task);
+        details->task = packed->task = coder_near(coder, details->task, packed->task, &packed->models.task);
     if (details->fields & SAMPLE_BRANCHES)
         code_branches(packed, details, room);
 }
 
 void packed_clock(struct packed *packed, struct packed_clock clock)
 {
-    packed->clock.cpu = stream_number(&packed->stream, clock.cpu, 0);
-    packed->clock.unit_ns = stream_number(&packed->stream, clock.unit_ns, 14);
-    packed->clock.time = packed->elapsed_from = stream_number(&packed->stream, clock.time, 18);
+    packed->clock.cpu = coder_number(&packed->coder, clock.cpu, 0);
+    packed->clock.unit_ns = coder_number(&packed->coder, clock.unit_ns, 14);
+    packed->clock.time = packed->elapsed_from = coder_number(&packed->coder, clock.time, 18);
 }
 
 void packed_event(struct packed *packed, unsigned event)
 {
-    packed->event = (unsigned)(stream_number(&packed->stream, event, 1) % CAPTURE_MAX_EVENTS);
+    packed->event = (unsigned)(coder_number(&packed->coder, event, 1) % CAPTURE_MAX_EVENTS);
 }
 
 void packed_weight(struct packed *packed, uint64_t weight_plus_one)
 {
     uint64_t *weight = &packed->weights[packed->event];
-    *weight = stream_near(&packed->stream, weight_plus_one, *weight, &packed->lengths.weight);
+    *weight = coder_near(&packed->coder, weight_plus_one, *weight, &packed->models.weight);
 }

@@ -3,15 +3,15 @@
  * series of items, each coded against those before it in the record. Nothing carries over from one record to
  * the next, so a lost line costs only its own items.
  *
- * Like those of bit_stream.h, each function here writes its arguments, or else reads and returns them.
+ * Like those of coder.h, each function here writes its arguments, or else reads and returns them.
  */
 #pragma once
 
-#include "lib/wire/bit_stream.h"
+#include "lib/wire/coder.h"
 #include "lib/wire/format.h"
 
 #define PACKED_AREAS       12U
-#define PACKED_MIN_FRAME_BITS 3U
+#define PACKED_KNOWN_BITS 6U
 #define PACKED_ELAPSED     0U /* as a weight: each sample weighs the time since the last such sample */
 
 enum item_type {
@@ -33,13 +33,21 @@ enum item_type {
     ITEM_TYPES,
 };
 
+/* Which of these came last tells what is likely to come next. */
+enum packed_context {
+    AFTER_SAMPLE,
+    AFTER_FRAME,
+    AFTER_SPAN,
+    PACKED_CONTEXTS,
+};
+
 struct packed_clock {
     uint64_t cpu, unit_ns;
     uint64_t time; /* in those units */
 };
 
 struct packed {
-    struct bit_stream stream;
+    struct coder coder;
 
     /* What the items so far have set. */
     uint64_t newest_frame;
@@ -50,24 +58,25 @@ struct packed {
     uint64_t weights[CAPTURE_MAX_EVENTS]; /* plus 1, or PACKED_ELAPSED */
 
     /* What the next values are expected to be close to. */
-    const uint8_t *likeliest_types;
+    enum packed_context context;
     uint64_t areas[PACKED_AREAS]; /* the last address in each of the areas of code, the latest first */
+    uint64_t known[1U << PACKED_KNOWN_BITS]; /* a ring of the latest addresses that were new */
+    unsigned new_count, repeated;
+    bool was_known;
     uint64_t caller, sample_frame, gap_16ths, data_address, task;
     struct span span;
     struct {
-        mean_length caller, same_area, other_area, sample_frame, gap, weight, data_address, task;
-        mean_length span_began, span_duration, span_subject, span_amount, span_counts;
-    } lengths;
+        struct coder_model type[PACKED_CONTEXTS], address_form[2], area, span_changed, span_extras, has_text;
+        struct coder_model caller, same_area, other_area, sample_frame, gap, weight, data_address, task;
+        struct coder_model span_began, span_duration, span_subject, span_amount, span_counts;
+    } models;
 };
 
 /* `newest_frame` is the number of the last frame before this record. */
-void packed_begin(struct packed *packed, struct bit_stream stream, uint64_t newest_frame);
+void packed_begin(struct packed *packed, struct coder_stream decisions, struct coder_stream bits, uint64_t newest_frame);
 
 /* Comes before each item's own fields. */
 enum item_type packed_type(struct packed *packed, enum item_type type);
-
-/* Only then are ITEM_CALLEE and ITEM_NEWEST_SAMPLE the shorter way to say what they say. */
-bool packed_is_after_frame(const struct packed *packed);
 
 /* ITEM_SAMPLE and ITEM_NEWEST_SAMPLE. Returns the frame, and leaves the time in the clock. */
 uint64_t packed_sample(struct packed *packed, enum item_type type, uint64_t frame, uint64_t time);

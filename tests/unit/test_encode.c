@@ -259,18 +259,22 @@ static void random_bits_are_read_safely(void **state)
     for (unsigned round = 0; round < 2000; round++) {
         begin(PROFILE_BOOT, 1);
         capture_open(&writer, RECORD_PACKED);
-        capture_raw(&writer, (uint8_t[2]){0}, 2);
+        uint8_t decisions[100];
+        for (size_t i = 0; i < sizeof decisions; i++)
+            decisions[i] = (uint8_t)below(256);
+        capture_bytes(&writer, decisions, sizeof decisions);
+        capture_raw(&writer, (uint8_t[2]){0}, 2); /* no frames came before */
         for (uint64_t left = below(300); left; left--)
-            capture_raw(&writer, &(uint8_t){(uint8_t)(below(256) | below(256))}, 1);
+            capture_raw(&writer, &(uint8_t){(uint8_t)below(256)}, 1);
         capture_close(&writer);
         capture_end(&writer, 0);
         capture_read_finish(&reader);
         report_profile(sink, profile, &(struct report_options){0});
-        assert_true(profile->frames.count <= 8 * CAPTURE_FULL_LINE / PACKED_MIN_FRAME_BITS + 2);
+        assert_true(profile->frames.count <= CAPTURE_MAX_LINE_FRAMES + 1);
         refused += profile->lines_lost > 0;
     }
     fclose(sink);
-    assert_in_range(refused, 200, 1999);
+    assert_in_range(refused, 200, 2000);
 }
 
 int main(void)

@@ -37,6 +37,8 @@ static enum status begin_serving(void)
         serial_wait_test_interrupt();
     if (hypervisor_is_emulator() && !firmware_output_is_open())
         qemu_stop_pit();
+    if (machine.origin != JOB_FROM_HOST)
+        upload_open();
     upload_announce();
     puts("bareperf is waiting for commands; `help` lists them.");
     if (machine.origin != JOB_FROM_HOST) {

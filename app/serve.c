@@ -61,8 +61,8 @@ static bool take_channel_job(struct upload *upload)
     const size_t size = channel_accept_job();
     if (!size)
         return false;
-    machine.memory.high = upload->memory_top;
-    *upload = (struct upload){.memory_top = machine.memory.high};
+    const uintptr_t memory_top = machine.memory.high;
+    *upload = (struct upload){0};
     uint8_t *bytes = arena_take(&machine.memory, size, PAGE_BYTES);
     size_t received = 0;
     for (long part = 1; bytes && part > 0 && received<size; received += part> 0 ? (size_t)part : 0)
@@ -71,7 +71,7 @@ static bool take_channel_job(struct upload *upload)
         machine.job_files = bytes_over(bytes, size);
         return true;
     }
-    machine.memory.high = upload->memory_top;
+    machine.memory.high = memory_top;
     console_link();
     console_end(bytes ? STATUS_FAILED
                       : fail(STATUS_FAILED, "cannot load a job of %zu bytes; try more --memory", size));
@@ -82,7 +82,7 @@ static bool take_channel_job(struct upload *upload)
 
 void serve_next_job(char *line, size_t capacity)
 {
-    struct upload upload = {.memory_top = machine.memory.high};
+    struct upload upload = {0};
     struct editor editor = {.line = line, .capacity = capacity};
     struct link_message message;
 

@@ -6,7 +6,6 @@
 /* Starts out zeroed, and must be zeroed again after any job: what has arrived lies in free memory. */
 struct upload {
     struct transfer_receiver transfer;
-    uintptr_t memory_top;
 };
 
 /*

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "host/targets/serial_input.h"
 #include "lib/base/bits.h"
 #include "lib/job/link.h"
 #include "lib/profile/read.h"
@@ -33,7 +34,8 @@ struct link {
     bool idle;          /* the target waits for a job, so no more of this one will come */
     bool stopping;      /* we have asked it to stop the job */
     bool output_failed;
-    size_t input_wanted;
+    bool input_wanted; /* through the channel */
+    struct serial_input *serial_input;
     uint64_t heard_ms;
 };
 
@@ -50,6 +52,7 @@ static void on_text(void *context, const char *line)
     struct link_message message;
     if (link_parse(line, &message)) {
         link->idle |= message.type == LINK_READY;
+        serial_input_hear(link->serial_input, &message);
         return;
     }
     /* Through the channel a capture takes no time to speak of. */
@@ -67,11 +70,6 @@ static void on_output(void *context, unsigned stream, const uint8_t *bytes, size
         return;
     }
     link->output_failed |= !write_all(stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, bytes, size);
-}
-
-static void on_input(void *context, size_t size)
-{
-    ((struct link *)context)->input_wanted = size;
 }
 
 uint64_t link_timeout_ms(const struct settings *settings)
@@ -96,15 +94,6 @@ void link_write(void *line, const char *bytes, size_t size)
 
 /* ---- Over the serial line alone ---- */
 
-static void pass_input(struct link *link)
-{
-    struct link_message message = {.type = LINK_INPUT};
-    ssize_t got = read(STDIN_FILENO, message.bytes, min_u64(link->input_wanted, sizeof message.bytes));
-    message.size = got < 0 ? 0 : (size_t)got;
-    link_send(&message, link_write, &link->line.to_target);
-    link->input_wanted = 0;
-}
-
 /* Returns how much has come, which may be nothing. */
 static size_t read_line(struct link *link, char *bytes, size_t capacity)
 {
@@ -127,12 +116,11 @@ static void *drain_line(void *context)
     return NULL;
 }
 
-/* Standard input is read only when the program asks, so that we never wait on a pipe that it does not use. */
 static void attend_line(struct link *link)
 {
-    struct pollfd input = {.fd = link->input_wanted ? STDIN_FILENO : -1, .events = POLLIN};
-    if (poll(&input, 1, POLL_MS) > 0)
-        pass_input(link);
+    if (!link->stopping)
+        serial_input_attend(link->serial_input);
+    poll(NULL, 0, POLL_MS);
     if (job_read_log(link->job, &link->reader))
         link->heard_ms = link_now_ms();
 }
@@ -153,7 +141,7 @@ static void on_frame(void *context, unsigned stream, const uint8_t *bytes, size_
 
 static void wake(struct link *link)
 {
-    link->input_wanted = 0;
+    link->input_wanted = false;
     link_write(&link->line.to_target, (const char[]){CHANNEL_WAKE}, 1);
 }
 
@@ -223,8 +211,6 @@ static void wind_down(struct link *link)
     const unsigned signals = signals_caught();
     uint64_t asked = 0;
     link->stopping = true;
-    if (!link->channel)
-        link->input_wanted = 0;
     do {
         if (link_now_ms() - asked >= INTERRUPT_EVERY_MS) {
             link_write(&link->line.to_target, (char[]){LINK_INTERRUPT}, 1);
@@ -306,13 +292,14 @@ enum status link_follow(struct job *job, struct line line, struct channel *chann
     link->line = line;
     link->channel = channel;
     link->vm = vm;
-    link->reader.listener =
-        (struct capture_listener){.text = on_text, .output = on_output, .input = on_input, .context = link};
+    link->serial_input = serial_input_open(line.to_target);
+    link->reader.listener = (struct capture_listener){.text = on_text, .output = on_output, .context = link};
     job->started = true;
     if (channel)
         job->log = memory_file(NULL, 0);
     const enum status status = channel ? follow(link) : follow_with_thread(link);
     capture_read_clear(&link->reader);
+    serial_input_close(link->serial_input);
     free(link);
     return status;
 }

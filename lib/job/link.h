@@ -47,7 +47,6 @@ enum link_type {
                        next */
     LINK_STARTED,   /* target: it runs the job now, or has run it before */
     LINK_REFUSED,   /* target: the job does not fit its memory */
-    LINK_INPUT,     /* host: answers RECORD_INPUT with `bytes`; none at the end of the input */
     LINK_CORRUPT,   /* target: all of the job arrived, but it did not decompress */
     LINK_READ,      /* target: the program wants up to `total` bytes of input, as transfer `id` */
     LINK_DELIVER,   /* host: as LINK_RUN, but the bytes are the program's input */

@@ -1,29 +1,14 @@
 #include "lib/job/link.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "lib/profile/line.h"
 
-struct output {
-    byte_sink *sink;
-    void *context;
-};
-
-/* Replaces the capture's marker, so that a reader of captures skips link messages in a terminal's log. */
-static void send_marked(void *context, const char *line, size_t size)
-{
-    const struct output *output = context;
-    char marked[CAPTURE_MAX_LINE];
-    snprintf(marked, sizeof marked, LINK_MARKER "%.*s", (int)(size - strlen(CAPTURE_MARKER)),
-             line + strlen(CAPTURE_MARKER));
-    output->sink(output->context, marked, size);
-}
-
 void link_send(const struct link_message *message, byte_sink *sink, void *context)
 {
     struct capture_writer writer;
-    capture_begin(&writer, send_marked, &(struct output){sink, context}, 0);
+    capture_begin(&writer, sink, context, 0);
+    writer.prefix = LINK_MARKER "1:"; /* which every version of bareperf can read */
     capture_number(&writer, message->type);
     capture_number(&writer, message->id);
     capture_number(&writer, message->offset);

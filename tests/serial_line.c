@@ -197,6 +197,7 @@ static void parse_options(int count, char **words)
 int main(int count, char **words)
 {
     parse_options(count, words);
+    options.seed = (options.seed + 1) * UINT64_C(0x9E3779B97F4A7C15); /* a small seed's first number is 0 */
     start_target(words + optind);
     relay();
     return EXIT_SUCCESS;

@@ -10,30 +10,43 @@
 #include "host/targets/link.h"
 #include "lib/util/alloc.h"
 
-/* The thorough level manages a few megabytes a second, which only the largest jobs would notice. */
-#define THOROUGH_LEVEL 19
 #define QUICK_LEVEL    3
-#define LARGE_BYTES    (1U << 20)
-#define WINDOW_LOG     27 /* reaches any prefix. zstd uses less if less will do */
+#define THOROUGH_LEVEL 19
+#define WINDOW_LOG     27         /* reaches any prefix. zstd uses less if less will do */
+#define LARGE_BYTES    (1U << 20) /* of a prefix, which the levels' own tables would not cover */
 
-void serial_compress(FILE *out, struct mapping contents, struct mapping prefix)
+/*
+ * The thorough level takes in about 3 MB a second, and saves about a fifth of the bytes on a line that
+ * carries 9 kB a second. It is a waste of time if the quick level has shrunk the input by this much already.
+ */
+#define AMPLE_RATIO 200U
+
+/* `frame` has room for the worst case. */
+static size_t compress_at(int level, void *frame, struct mapping contents, struct mapping prefix)
 {
-    const size_t capacity = ZSTD_compressBound(contents.size);
-    void *frame = allocate(capacity, 1);
     ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context)
         exit(fail(STATUS_FAILED, "out of memory"));
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel,
-                           contents.size <= LINK_MAX_BASE_BYTES ? THOROUGH_LEVEL : QUICK_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(context, ZSTD_c_windowLog, WINDOW_LOG);
     ZSTD_CCtx_setParameter(context, ZSTD_c_enableLongDistanceMatching, prefix.size >= LARGE_BYTES);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, true);
     ZSTD_CCtx_refPrefix(context, prefix.bytes, prefix.size);
-    const size_t size = ZSTD_compress2(context, frame, capacity, contents.bytes, contents.size);
+    const size_t size =
+        ZSTD_compress2(context, frame, ZSTD_compressBound(contents.size), contents.bytes, contents.size);
     if (ZSTD_isError(size))
         exit(fail(STATUS_FAILED, "cannot compress %zu bytes: %s", contents.size, ZSTD_getErrorName(size)));
-    fwrite(frame, 1, size, out);
     ZSTD_freeCCtx(context);
+    return size;
+}
+
+void serial_compress(FILE *out, struct mapping contents, struct mapping prefix)
+{
+    void *frame = allocate(ZSTD_compressBound(contents.size), 1);
+    size_t size = compress_at(QUICK_LEVEL, frame, contents, prefix);
+    if (contents.size <= LINK_MAX_BASE_BYTES && size * AMPLE_RATIO > contents.size + prefix.size)
+        size = compress_at(THOROUGH_LEVEL, frame, contents, prefix);
+    fwrite(frame, 1, size, out);
     free(frame);
 }
 

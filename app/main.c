@@ -4,6 +4,7 @@
 
 #include "app/commands/commands.h"
 #include "app/job.h"
+#include "app/local_guest.h"
 #include "app/serve.h"
 #include "app/take_over.h"
 #include "app/upload.h"
@@ -29,8 +30,6 @@ static enum status parse_line(void)
     return status == STATUS_OK ? settings_parse(&settings, words, SIDE_TARGET) : status;
 }
 
-/* A local guest pauses when it is ready. The host takes its snapshot then, so a restored machine starts here.
- */
 static enum status begin_serving(void)
 {
     if (!firmware_output_is_open())
@@ -41,15 +40,9 @@ static enum status begin_serving(void)
         upload_open();
     upload_announce();
     puts("bareperf is waiting for commands; `help` lists them.");
-    if (machine.origin != JOB_FROM_HOST) {
-        machine.origin = JOB_TYPED;
-        return STATUS_OK;
-    }
-    if (channel_open() != STATUS_OK)
-        return STATUS_FAILED;
-    if (hypervisor_is_emulator())
-        qemu_stop_rtc();
-    qemu_pause();
+    if (machine.origin == JOB_FROM_HOST)
+        return local_guest_pause();
+    machine.origin = JOB_TYPED;
     return STATUS_OK;
 }
 

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "app/input.h"
+#include "app/local_guest.h"
 #include "app/upload.h"
-#include "runtime/channel.h"
+#include "lib/job/channel.h"
 #include "runtime/console.h"
 #include "runtime/machine.h"
 
@@ -55,45 +56,20 @@ static void take_command(struct editor *editor)
     snprintf(editor->line, editor->capacity, "%.*s", (int)size, command ? command : "");
 }
 
-/* A job that does not arrive whole ends here, and the wait for the next goes on. */
-static bool take_channel_job(struct upload *upload)
-{
-    const size_t size = channel_accept_job();
-    if (!size)
-        return false;
-    const uintptr_t memory_top = machine.memory.high;
-    *upload = (struct upload){0};
-    uint8_t *bytes = arena_take(&machine.memory, size, PAGE_BYTES);
-    size_t received = 0;
-    for (long part = 1; bytes && part > 0 && received<size; received += part> 0 ? (size_t)part : 0)
-        part = channel_read(CHANNEL_WANTS_JOB, bytes + received, size - received);
-    if (received == size) {
-        machine.job_files = bytes_over(bytes, size);
-        return true;
-    }
-    machine.memory.high = memory_top;
-    console_link();
-    console_end(bytes ? STATUS_FAILED
-                      : fail(STATUS_FAILED, "cannot load a job of %zu bytes; try more --memory", size));
-    channel_end_job();
-    upload_announce();
-    return false;
-}
-
 void serve_next_job(char *line, size_t capacity)
 {
     struct upload upload = {0};
     struct editor editor = {.line = line, .capacity = capacity};
     struct link_message message;
 
-    if (take_channel_job(&upload)) {
+    if (local_guest_take_job()) {
         take_command(&editor);
         return;
     }
     echo(&editor, PROMPT);
     for (;;) {
         uint8_t byte = input_next_byte();
-        if (byte == CHANNEL_WAKE && take_channel_job(&upload)) {
+        if (byte == CHANNEL_WAKE && local_guest_take_job()) {
             take_command(&editor);
             return;
         }

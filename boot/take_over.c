@@ -4,6 +4,7 @@
  */
 #include "arch/x86/io.h"
 #include "boot/firmware.h"
+#include "boot/free_memory.h"
 #include "boot/uefi.h"
 
 #define ATTEMPTS          8U
@@ -24,6 +25,7 @@ struct timer_protocol {
     EFI_STATUS(EFIAPI *get_period)(struct timer_protocol *timer, UINT64 *period);
 };
 
+static struct memory_map final_map;  /* as ExitBootServices() left it */
 static struct timer_protocol *timer; /* NULL on a firmware that is not PI's */
 static UINT64 timer_period;
 static EFI_TPL saved_tpl;
@@ -107,12 +109,24 @@ bool firmware_exit_boot_services(struct text *error)
         EFI_STATUS status = uefi_system->BootServices->ExitBootServices(uefi_image, map.key);
         if (status != EFI_INVALID_PARAMETER) {
             interrupts_disable();
+            final_map = map;
             return !EFI_ERROR(status) || text_fail(error, "ExitBootServices failed");
         }
     }
     return text_fail(error, "%s",
                      has_map ? "the memory map kept changing under ExitBootServices"
                              : "the firmware gives no memory map");
+}
+
+void firmware_for_each_free_range(void (*action)(struct arena range))
+{
+    for (UINTN offset = 0; offset < final_map.size; offset += final_map.descriptor_size) {
+        const EFI_MEMORY_DESCRIPTOR *range = descriptor_at(&final_map, offset);
+        if (range->PhysicalStart >= FIRST_MEGABYTE &&
+            (range->Type == EfiBootServicesCode || range->Type == EfiBootServicesData ||
+             range->Type == EfiConventionalMemory))
+            action((struct arena){range->PhysicalStart, end_of(range)});
+    }
 }
 
 /* We may reprogram the timer's hardware while suspended. Setting the period on resuming programs it again. */

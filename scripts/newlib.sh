@@ -28,6 +28,8 @@ build() {
     # One fwrite() to a line-buffered stream is then one write up to its last newline, and not one a line.
     sed -i '1i #define _GNU_SOURCE
         s/nl = memchr (/nl = memrchr (/' "$source/newlib/libc/stdio/fvwrite.c"
+    # stdio copies with memmove, which would go byte by byte wherever its operands are not aligned.
+    sed -i 's/ && !UNALIGNED (src, dst)//' "$source/newlib/libc/string/memmove.c"
     # The archives get installed, so neither their debug information nor their assertions may name the cache.
     local unnamed="-fdebug-prefix-map=$work/build=. -fdebug-prefix-map=$source=. -fmacro-prefix-map=$source=."
     mkdir "$work/build"

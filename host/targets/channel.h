@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "host/system/lookahead.h"
 #include "host/targets/target.h"
 #include "lib/job/channel.h"
 
@@ -26,7 +27,11 @@ void channel_take_frames(struct channel *channel, channel_sink *sink, void *cont
 /* After a doorbell: what the guest asks for. Take its frames before answering. */
 enum channel_request channel_request(const struct channel *channel);
 
-/* Each puts an answer in place, after which the guest has to be woken. */
+/* Each answers a request, after which the guest has to be woken. */
 void channel_answer_job(struct channel *channel);
-void channel_answer_input(struct channel *channel, int input);
-void channel_answer(struct channel *channel, int64_t answer);
+void channel_answer_input(struct channel *channel, struct lookahead *input);
+void channel_answer_interrupted(struct channel *channel);
+void channel_answer_room(struct channel *channel);
+
+/* How much of the last answer the guest has used. */
+size_t channel_input_taken(const struct channel *channel);

@@ -34,8 +34,9 @@ struct link {
     bool idle;          /* the target waits for a job, so no more of this one will come */
     bool stopping;      /* we have asked it to stop the job */
     bool output_failed;
-    bool input_wanted; /* through the channel */
     struct serial_input *serial_input;
+    struct lookahead input; /* for the channel */
+    bool input_wanted;
     uint64_t heard_ms;
 };
 
@@ -153,8 +154,10 @@ static void on_doorbell(struct link *link)
         channel_answer_job(link->channel);
         wake(link);
     } else if (request == CHANNEL_WANTS_ROOM) {
-        channel_answer(link->channel, 0);
+        channel_answer_room(link->channel);
         wake(link);
+    } else if (request == CHANNEL_WANTS_INPUT) {
+        lookahead_consume(&link->input, channel_input_taken(link->channel));
     }
     link->input_wanted = request == CHANNEL_WANTS_INPUT;
     link->idle |= request == CHANNEL_DONE;
@@ -168,10 +171,10 @@ static void attend_channel(struct link *link)
                              {.fd = link->input_wanted ? STDIN_FILENO : -1, .events = POLLIN}};
     poll(ready, LENGTH(ready), link->input_wanted ? WAITING_POLL_MS : POLL_MS);
     if (link->input_wanted && link->stopping) {
-        channel_answer(link->channel, -1);
+        channel_answer_interrupted(link->channel);
         wake(link);
     } else if (ready[1].revents) {
-        channel_answer_input(link->channel, STDIN_FILENO);
+        channel_answer_input(link->channel, &link->input);
         wake(link);
     }
     const size_t size = read_line(link, bytes, sizeof bytes);
@@ -285,6 +288,16 @@ static enum status follow_with_thread(struct link *link)
     return status;
 }
 
+static enum status follow_channel(struct link *link)
+{
+    link->job->log = memory_file(NULL, 0);
+    link->input = lookahead_open(STDIN_FILENO);
+    const enum status status = follow(link);
+    lookahead_consume(&link->input, channel_input_taken(link->channel));
+    lookahead_close(&link->input);
+    return status;
+}
+
 enum status link_follow(struct job *job, struct line line, struct channel *channel, struct vm *vm)
 {
     struct link *link = allocate(1, sizeof *link);
@@ -295,9 +308,7 @@ enum status link_follow(struct job *job, struct line line, struct channel *chann
     link->serial_input = serial_input_open(line.to_target);
     link->reader.listener = (struct capture_listener){.text = on_text, .output = on_output, .context = link};
     job->started = true;
-    if (channel)
-        job->log = memory_file(NULL, 0);
-    const enum status status = channel ? follow(link) : follow_with_thread(link);
+    const enum status status = channel ? follow_channel(link) : follow_with_thread(link);
     capture_read_clear(&link->reader);
     serial_input_close(link->serial_input);
     free(link);

@@ -2,10 +2,10 @@
  * The bulk channel: memory that the host shares with a local guest, for a job, its input and output, and its
  * capture. docs/start.md describes it.
  *
- * The guest appends frames to `data`, and the host takes them as they appear. When the guest needs something,
- * it sets `request`, sends CHANNEL_DOORBELL on its UART and halts. The host takes the remaining frames, puts
- * its answer at the start of `data`, clears `request` and `written`, and sends CHANNEL_WAKE. So the guest's
- * instructions never depend on how fast the host is, and emulated runs repeat exactly.
+ * The guest appends frames to `output`, and the host takes them as they appear. When the guest needs
+ * something, it sets `request`, sends CHANNEL_DOORBELL on its UART and halts. The host takes the remaining
+ * frames, answers in `input`, clears `request` and `written`, and sends CHANNEL_WAKE. So what the guest
+ * executes never depends on how fast the host is, and emulated runs repeat exactly.
  */
 #pragma once
 
@@ -25,9 +25,9 @@
 
 enum channel_request {
     CHANNEL_NO_REQUEST,
-    CHANNEL_WANTS_JOB,   /* the job's next `wanted` bytes */
-    CHANNEL_WANTS_INPUT, /* up to `wanted` bytes of standard input */
-    CHANNEL_WANTS_ROOM,  /* `data` is full */
+    CHANNEL_WANTS_JOB,   /* the job's next bytes */
+    CHANNEL_WANTS_INPUT, /* standard input. The program has asked for `wanted` bytes, and may be given more */
+    CHANNEL_WANTS_ROOM,  /* `output` is full */
     CHANNEL_DONE,        /* the job is over. This one gets no answer */
 };
 
@@ -36,20 +36,24 @@ struct channel_frame {
     uint32_t stream, size;
 };
 
+#define CHANNEL_INPUT_BYTES  (CHANNEL_BYTES / 4)
+#define CHANNEL_OUTPUT_BYTES (CHANNEL_BYTES / 2)
+
 struct channel_memory {
     /* The host writes these. */
     uint64_t host_id;   /* changes when another host process takes the channel over */
     uint64_t job_bytes; /* offers a job of this size. The guest clears it */
     int64_t unix_time;  /* at the offer */
     bool fixed_date;    /* the guest ignores that, and keeps its firmware's date */
-    int64_t answer;     /* its size, or -1 if the user has interrupted the job */
+    int64_t input_size; /* 0 at the end of the input, and -1 if the user has interrupted the job */
 
     /* The guest writes these. */
-    uint32_t written; /* the bytes of `data` that hold whole frames */
+    uint32_t input_taken;
+    uint32_t written; /* the bytes of `output` that hold whole frames */
     uint32_t request; /* an enum channel_request */
     uint32_t wanted;
 
-    _Alignas(64) uint8_t data[];
+    _Alignas(64) uint8_t input[CHANNEL_INPUT_BYTES], output[CHANNEL_OUTPUT_BYTES];
 };
 
-#define CHANNEL_DATA_BYTES (CHANNEL_BYTES - sizeof(struct channel_memory))
+_Static_assert(sizeof(struct channel_memory) <= CHANNEL_BYTES, "the device is too small");

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "app/commands/commands.h"
@@ -11,13 +12,13 @@
 #include "runtime/firmware_output.h"
 #include "runtime/machine.h"
 
-struct job {
+struct running_job {
     const struct settings *settings;
     enum status status;
     jmp_buf abandoned;
 };
 
-static struct job *running;
+static struct running_job *running;
 
 static void abandon(enum status status)
 {
@@ -50,22 +51,33 @@ static void dispatch(struct cpu *cpu, void *argument)
     machine.abandon_job = NULL;
 }
 
+/* Takes "N" or "N-M" from the start of `*text`. */
+static bool take_range(const char **text, uint64_t *low, uint64_t *high)
+{
+    char *end;
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *low = *high = strtoul(*text, &end, 10);
+    if (end[0] == '-' && isdigit((unsigned char)end[1]))
+        *high = strtoul(end + 1, &end, 10);
+    *text = end;
+    return *low <= *high && *high < machine.smp.count;
+}
+
 uint64_t job_choose_cpus(const char *list, bool chosen[])
 {
-    uint64_t first = NO_CPU;
-    bool all = strcasecmp(list, "all") == 0;
-    for (char *rest = (char *)list, separator = ',';
-         separator == ',' && (all || isdigit((unsigned char)*rest));) {
-        uint64_t low = all ? 0 : strtoul(rest, &rest, 10), high = all ? machine.smp.count - 1 : low;
-        if (rest[0] == '-' && isdigit((unsigned char)rest[1]))
-            high = strtoul(rest + 1, &rest, 10);
-        if (low > high || high >= machine.smp.count)
-            break;
-        for (first = min_u64(first, low); low <= high; low++)
-            chosen[low] = true;
-        separator = *rest++;
-        if (all || !separator)
+    if (strcasecmp(list, "all") == 0) {
+        memset(chosen, true, machine.smp.count);
+        return 0;
+    }
+    uint64_t first = NO_CPU, low, high;
+    for (const char *rest = list; take_range(&rest, &low, &high); rest++) {
+        first = min_u64(first, low);
+        memset(&chosen[low], true, high - low + 1);
+        if (!*rest)
             return first;
+        if (*rest != ',')
+            break;
     }
     complain("--cpus takes 'all' or a list such as 0,2-3, of this machine's %u CPUs; not '%s'",
              machine.smp.count, list);
@@ -74,7 +86,7 @@ uint64_t job_choose_cpus(const char *list, bool chosen[])
 
 enum status job_run(struct cpu *caller, const struct settings *settings)
 {
-    struct job job = {.settings = settings};
+    struct running_job job = {.settings = settings};
     uint64_t chosen = settings->cpu == NO_CPU ? 0 : settings->cpu;
     if (settings->link)
         console_link();

@@ -112,8 +112,8 @@ static enum status find_job(void)
 }
 
 /*
- * A job file's results go to the disk even if there is a UART, as many a UART has no socket or no listener.
- * For the same reason, a UART that was named in vain does not cost such a job its run.
+ * A job file's results go to the disk even if there is a UART, as many UARTs have no connector or no
+ * listener. For the same reason, such a job still runs if the UART that it names is not found.
  */
 static enum status start(void)
 {
@@ -146,7 +146,7 @@ int app_main(void)
         status = parse_line();
     if (status == STATUS_OK && !settings.only_help)
         status = start();
-    /* Only a shell is there to return to, and the boot manager when the next boot is to be profiled. */
+    /* We return only to the UEFI shell, or to the boot manager after setting up the next boot's profile. */
     if (machine.origin == JOB_FROM_HOST ||
         (machine.origin == JOB_FROM_FILE && (status != STATUS_OK || settings.only_help)))
         machine_finish(status);

@@ -86,7 +86,7 @@ void serve_next_job(char *line, size_t capacity)
                 return;
             }
         } else if (byte != '\n' || editor.length) {
-            /* What is left of a host's damaged line is no command, and gets no answer. */
+            /* A line that starts with @ is a host's message that arrived damaged. It is ignored. */
             bool runs = byte != LINK_INTERRUPT && !is_from_host(&editor) && !editor.too_long &&
                         line[strspn(line, " \t")];
             echo(&editor, "\n");

@@ -114,7 +114,7 @@ struct capture_writer *console_capture(void)
     return &writer;
 }
 
-/* The host relays text only between a capture's first line and its last, so there must be a first at once. */
+/* The host relays text only between a capture's first line and its last, so send a first line now. */
 void console_link(void)
 {
     linked = true;

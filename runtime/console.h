@@ -1,4 +1,4 @@
-/* The way out: readable text and capture lines, on the UART and through the firmware. */
+/* The output: readable text and capture lines, on the channel, the UART or the firmware's devices. */
 #pragma once
 
 #include "lib/job/link.h"
@@ -8,7 +8,7 @@
 /* From now on, on the UART alone. */
 void console_use_serial(void);
 
-/* A host is listening, so a program's streams travel as records, byte for byte. */
+/* Notes that a host is listening, so that a program's streams are kept apart from our text, byte for byte. */
 void console_link(void);
 bool console_is_linked(void);
 
@@ -20,7 +20,7 @@ void console_text(const char *bytes, size_t size);
 /* Begins the capture if it has not begun. */
 struct capture_writer *console_capture(void);
 
-/* Keeps the capture's lines from here on until its end, so that a report on them can go out first. */
+/* Holds the capture's lines back until console_end(), so that a report on them can be sent first. */
 void console_hold(void);
 
 /* All that has been captured so far, read back. So the target's reports are the host's, by construction. */

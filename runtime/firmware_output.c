@@ -11,10 +11,10 @@
 
 #define MAX_TRANSCRIPT_BYTES BIT64(30)
 #define SHARE_OF_MEMORY      8U
-#define LAST_WORDS_BYTES     1024U /* for saying what became of the rest */
+#define RESERVE_BYTES        1024U /* kept for the message that the output was cut */
 
-/* The firmware cannot reach our stacks, so all that a visit touches is here. */
-static char first_words[8 * LAST_WORDS_BYTES];
+/* The firmware cannot reach our stacks, so everything that a call to it touches is static. */
+static char early_buffer[8 * RESERVE_BYTES];
 static struct {
     char *bytes;
     size_t capacity, size, shown;
@@ -23,7 +23,7 @@ static struct {
         FULL,
         SAYING_SO
     } state;
-} transcript = {first_words, sizeof first_words, 0, 0, TAKING};
+} transcript = {early_buffer, sizeof early_buffer, 0, 0, TAKING};
 
 static struct {
     uint8_t bytes[2 * CAPTURE_MAX_LINE];
@@ -90,7 +90,7 @@ void firmware_output_write(const char *bytes, size_t size)
 {
     if (closed)
         return;
-    if (transcript.state == TAKING && transcript.size + size > transcript.capacity - LAST_WORDS_BYTES)
+    if (transcript.state == TAKING && transcript.size + size > transcript.capacity - RESERVE_BYTES)
         transcript.state = FULL;
     if (transcript.state != FULL && transcript.size + size <= transcript.capacity) {
         memcpy(transcript.bytes + transcript.size, bytes, size);
@@ -114,8 +114,8 @@ static bool is_for_a_host(const char *line, size_t size)
            (memcmp(line, CAPTURE_MARKER, marker) == 0 || memcmp(line, LINK_MARKER, marker) == 0);
 }
 
-/* A screen gets only what a person can read. With neither it nor a line, the console may be a way to a host.
- */
+/* A screen gets no capture lines. With no screen and no serial port, the console may lead to a host, and gets
+ * all. */
 static void show(void)
 {
     const char *next = transcript.bytes + transcript.shown, *end = transcript.bytes + transcript.size;
@@ -174,7 +174,7 @@ static void take_input(void)
     input.taken = 0;
 }
 
-/* An upload's answers are of no use once they are sent, and would fill the transcript. */
+/* Our acknowledgements of an upload would fill the transcript, so it is emptied once they are sent. */
 uint8_t firmware_input_read(void)
 {
     if (input.taken == input.size) {

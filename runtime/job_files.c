@@ -15,8 +15,8 @@ static struct {
                  {.name = FILE_CONFIG},
                  {.name = FILE_MSRS}};
 
-/* A command names its program. The other files belong to the job file, and no typed command may pick them up.
- */
+/* The program is named by the command. The other files belong to the job file, so a typed command ignores
+ * them. */
 enum status machine_read_files(const struct settings *settings)
 {
     const bool runs_program = settings->command == COMMAND_STAT || settings->command == COMMAND_RECORD;

@@ -27,7 +27,7 @@ static void wait_for_key(const char *prompt)
         firmware_input_read();
 }
 
-/* A stick would boot again after a restart, and a screen must stay until it has been read. */
+/* A stick powers off, as a restart would boot it again. With a screen we wait, so that it can be read. */
 void machine_finish(enum status status)
 {
     console_end(status);

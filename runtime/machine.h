@@ -33,7 +33,7 @@ struct machine {
 
 extern struct machine machine;
 
-/* Where the host puts a guest's line. From now on the output takes it alone. */
+/* Sends all output to COM1 from now on, which is where the host command listens to its guests. */
 void machine_use_com1(void);
 
 /* Ends the capture. Then it ends QEMU, powers off after a job file, or waits for a key and restarts. */

@@ -1,4 +1,4 @@
-/* What newlib needs under bareperf.efi itself. A program has its own, in app/libc. */
+/* What newlib needs under bareperf.efi itself. A program has its own, in sdk/. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>

@@ -1,5 +1,7 @@
-/* The three standard streams, and a clear refusal of every other file. Weak, as a program may use these
- * names. */
+/*
+ * The three standard streams, and a clear refusal of every other file. The functions are weak, as a program
+ * may define the same names.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,8 +12,9 @@
 
 #include "sdk/module.h"
 
-/* Each read is a round trip to the host, so stdio should ask for much at once. */
-#define STDIO_BUFFER_BYTES 65536
+/* stdio's buffers. On a serial line each read is a round trip. What is not flushed is lost in a crash. */
+#define INPUT_BUFFER_BYTES  65536
+#define OUTPUT_BUFFER_BYTES 4096
 
 #define WEAK __attribute__((weak))
 
@@ -53,7 +56,8 @@ WEAK int close(int stream)
 
 WEAK int fstat(int stream, struct stat *status)
 {
-    *status = (struct stat){.st_mode = S_IFIFO, .st_blksize = STDIO_BUFFER_BYTES};
+    *status = (struct stat){.st_mode = S_IFIFO,
+                            .st_blksize = stream == STDIN_FILENO ? INPUT_BUFFER_BYTES : OUTPUT_BUFFER_BYTES};
     return stream >= 0 && stream <= STDERR_FILENO ? 0 : refuse(EBADF);
 }
 

@@ -125,7 +125,7 @@ static bool start_one(const struct apic *apic, uint32_t apic_id, struct smp_star
     apic_send(apic, apic_id, startup);
     if (comes_online(cpu, STARTUP_TIMEOUT_US))
         return true;
-    apic_send(apic, apic_id, IPI_INIT); /* lest it wake later, on the next one's stack */
+    apic_send(apic, apic_id, IPI_INIT); /* or it might start later, on the stack of the next CPU */
     return false;
 }
 

@@ -124,6 +124,7 @@ char *program_kept_path(const char *build_id)
         return NULL;
     char *name = format_string("programs/%s", build_id);
     char *path = path_in_cache(name);
+    cache_mark_used(path);
     free(name);
     return path;
 }

@@ -27,7 +27,7 @@ enum status program_finish_build(struct built_program *program);
 /* Keeps it in the cache under its build ID, where a later report finds its lines. */
 void program_keep(const struct built_program *program);
 
-/* Where that is, from malloc. NULL if `build_id` is not one. */
+/* Its path there, from malloc, which counts as a use of it. NULL if `build_id` is not hexadecimal. */
 char *program_kept_path(const char *build_id);
 
 void program_free(struct built_program *program);

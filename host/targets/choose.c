@@ -12,7 +12,7 @@
 
 static const char *const names[TARGET_COUNT] = {"kvm", "vpmu", "tcg"};
 
-/* NULL if nothing is known to stand in its way. */
+/* Why the target cannot be used, or NULL if no reason is known. */
 static const char *obstacle(enum target target, const struct settings *settings)
 {
     if (target == TARGET_KVM)
@@ -43,7 +43,7 @@ static enum status run_on(enum target target, struct job *job, bool chosen_by_na
 
 static enum status run_on_emulator(struct job *job, const char *why_not_kvm)
 {
-    /* What these are for, an emulator cannot tell. */
+    /* These commands are about real hardware, so an emulator is used only if it is asked for by name. */
     enum command command = job->settings->command;
     if (command == COMMAND_BENCH || command == COMMAND_VERIFY || command == COMMAND_SERVE)
         return fail(STATUS_FAILED,
@@ -59,7 +59,8 @@ static enum status run_on_emulator(struct job *job, const char *why_not_kvm)
     return run_on(why_not_vpmu ? TARGET_TCG : TARGET_VPMU, job, false);
 }
 
-/* A PMU comes first, and then real time. Only a guest that answers proves that KVM works. */
+/* Having a PMU matters more than running in real time. KVM is known to work only once its guest has answered.
+ */
 static enum status run_on_best(struct job *job)
 {
     const char *why_not_kvm = obstacle(TARGET_KVM, job->settings);

@@ -9,8 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* Some cloud guests have a /dev/kvm with neither, which accepts a machine and then cannot run its firmware.
- */
+/* Some cloud guests have /dev/kvm without VMX or SVM. It creates a machine, but cannot run the firmware. */
 static bool has_vmx_or_svm(void)
 {
     FILE *cpuinfo = fopen("/proc/cpuinfo", "re");

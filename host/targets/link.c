@@ -78,7 +78,7 @@ uint64_t link_timeout_ms(const struct settings *settings)
     return settings->timeout_ms ? settings->timeout_ms : DEFAULT_TIMEOUT_MS;
 }
 
-/* What a stuck or closed line does not take is dropped, and then missed by whoever waits for the answer. */
+/* Bytes that a stuck or closed line does not accept are dropped. The caller then times out on the answer. */
 void link_write(void *line, const char *bytes, size_t size)
 {
     struct pollfd ready = {.fd = *(const int *)line, .events = POLLOUT};

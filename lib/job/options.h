@@ -21,8 +21,7 @@ enum option_kind {
     OPTION_TEXTS,   /* struct texts */
 };
 
-/* A side of its own: nanoBench spells it with one dash, and takes any prefix that is unique among its flags.
- */
+/* A flag in `sides`: nanoBench spells this option with one dash, and accepts any unique prefix. */
 #define NANOBENCH (1U << 8)
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best in the table */

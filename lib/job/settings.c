@@ -159,7 +159,7 @@ static const struct option_spec *nanobench_flag(const char *word, enum side side
     return *matches == 1 ? found : NULL;
 }
 
-/* Takes nanoBench's flags out of `words`. getopt_long_only() would let our own options spoil their prefixes.
+/* Removes nanoBench's flags from `words`. With getopt_long_only(), our options would make prefixes ambiguous.
  */
 static enum status take_nanobench_flags(struct settings *settings, char **words, enum side side)
 {
@@ -194,27 +194,17 @@ static const char *next_option(char *const *words)
     return *words ? *words : "-";
 }
 
-static enum status parse_options(struct settings *settings, char **words, enum side side)
+static enum status take_options(struct settings *settings, char **words, int count, enum side side)
 {
     const struct command_spec *about = &command_specs[settings->command];
     struct getopt_tables tables = {0};
-    int count = 0;
-    if (settings->command == COMMAND_BENCH && take_nanobench_flags(settings, words, side) != STATUS_OK)
-        return STATUS_BAD_INPUT;
-    while (words[count])
-        count++;
     build_tables(&tables, settings->command, side);
-
-    optind = opterr = 0;
-    /* newlib's getopt misses a -- that comes first. */
-    if (count > 1 && strcmp(words[1], "--") == 0)
-        optind = 2;
-    for (const bool has_options = !optind; has_options;) {
+    for (;;) {
         const char *word = next_option(words + (optind ? optind : 1));
         int long_index = -1;
         const int code = getopt_long(count, words, tables.letters, tables.names, &long_index);
         if (code == -1)
-            break;
+            return STATUS_OK;
         if (code == ':')
             return fail(STATUS_BAD_INPUT, "%s needs a value", word);
         /* newlib reads an unknown --word as a row of letters. */
@@ -230,6 +220,25 @@ static enum status parse_options(struct settings *settings, char **words, enum s
         if (store(settings, tables.by_code[code], optarg) != STATUS_OK)
             return STATUS_BAD_INPUT;
     }
+}
+
+static enum status parse_options(struct settings *settings, char **words, enum side side)
+{
+    const struct command_spec *about = &command_specs[settings->command];
+    int count = 0;
+    if (settings->command == COMMAND_BENCH && take_nanobench_flags(settings, words, side) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    while (words[count])
+        count++;
+
+    optind = opterr = 0;
+    /* newlib's getopt misses a -- that comes first. */
+    if (count > 1 && strcmp(words[1], "--") == 0)
+        optind = 2;
+    else if (take_options(settings, words, count, side) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if (settings->only_help)
+        return STATUS_OK;
 
     unsigned operands = (unsigned)(count - optind);
     settings->operands = words + optind;
@@ -291,7 +300,8 @@ void settings_forward(const struct settings *settings, FILE *out)
         if (!applies(spec, settings->command, SIDE_TARGET))
             continue;
         if (spec->kind == OPTION_SECONDS) {
-            /* An emulator's seconds are not the user's, so a host that stays keeps the timeout to itself. */
+            /* Emulated time is not real time, so the host enforces the timeout, unless the job is for a
+             * stick. */
             const uint64_t ms = *(const uint64_t *)field;
             if (ms && settings->image)
                 fprintf(out, "--%s %lu.%03lu ", spec->name, ms / 1000, ms % 1000);

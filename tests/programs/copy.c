@@ -1,4 +1,5 @@
-/* copy CHUNK [LIMIT]: copies standard input to standard output in reads of CHUNK bytes, or by stdio if that is 0. */
+/* copy CHUNK [LIMIT]: copies standard input to standard output in reads of CHUNK bytes, or by stdio if that
+ * is 0. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +19,8 @@ int main(int argc, char **argv)
     size_t left = argc > 2 ? strtoul(argv[2], NULL, 10) : SIZE_MAX;
     if (!chunk)
         copy_by_stdio();
-    for (long size; chunk && left && (size = read(0, buffer, left < chunk ? left : chunk)) > 0; left -= (size_t)size)
+    for (long size; chunk && left && (size = read(0, buffer, left < chunk ? left : chunk)) > 0;
+         left -= (size_t)size)
         if (write(1, buffer, (size_t)size) != size)
             return 1;
     return 0;

@@ -92,7 +92,8 @@ static uint64_t send_samples(struct boot_sender *sender)
             encode_wall_time(&sender->encoder, wall_ns, snapshot.time_ns, frame);
             wall_ns = snapshot.time_ns;
         } else {
-            const struct sample_record sample = {snapshot.time_ns, entry->weight, frame, (uint16_t)entry->event, 0};
+            const struct sample_record sample = {snapshot.time_ns, entry->weight, frame,
+                                                 (uint16_t)entry->event, 0};
             encode_sample(&sender->encoder, &sample, NULL);
         }
     }

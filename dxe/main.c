@@ -52,7 +52,8 @@ static enum status read_job(void)
     } else if (!firmware_command_line(line, MAX_COMMAND_LINE) || strncmp(line, "boot ", 5) != 0) {
         memcpy(line, "boot", sizeof "boot");
     }
-    return words_parse(line, words) != STATUS_OK ? STATUS_BAD_INPUT : settings_parse(&settings, words, SIDE_TARGET);
+    return words_parse(line, words) != STATUS_OK ? STATUS_BAD_INPUT
+                                                 : settings_parse(&settings, words, SIDE_TARGET);
 }
 
 static enum status begin(void)

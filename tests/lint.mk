@@ -1,6 +1,6 @@
 # `make lint`. Included by tests/tests.mk. A file in build/lint records that a check passed, until its inputs change.
 
-.PHONY: lint lint-format lint-layout
+.PHONY: lint lint-format lint-layout lint-nmi-path
 
 # qemu/ is compiled against QEMU's headers, so qemu/lint.sh runs clang-tidy on it.
 files = $(shell find $(1) -type f -name '$(2)')
@@ -25,7 +25,7 @@ build/lint/%.tidy: % .clang-tidy Makefile tests/lint.mk | build/packages-lint bu
 	    { echo "$$output" | grep -v 'warnings generated'; exit 1; }
 	sed -i 's|$(CURDIR)/||' $@.d && touch $@
 
-# `make tidy/sampler/ring.c` checks one file.
+# `make tidy/sampler/pace.c` checks one file.
 tidy/%: build/lint/%.tidy FORCE ;
 
 build/lint/qemu: $(wildcard qemu/*) .clang-tidy | build/qemu-vpmu build/packages-lint
@@ -42,7 +42,10 @@ lint-format: | build/packages-lint
 lint-layout:
 	scripts/check-layout.sh include $(LIBRARY)
 
-lint: lint-layout lint-format build/lint/scripts $(C_FILES:%=build/lint/%.tidy) build/lint/qemu
+lint-nmi-path: tools
+	scripts/check-nmi-path.sh
+
+lint: lint-layout lint-nmi-path lint-format build/lint/scripts $(C_FILES:%=build/lint/%.tidy) build/lint/qemu
 	echo 'lint: clean'
 
 -include $(wildcard $(C_FILES:%=build/lint/%.tidy.d))

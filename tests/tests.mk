@@ -66,6 +66,7 @@ fuzz-brief/%: build/fuzz/% build/events.bin FORCE
 
 bench: $(TESTED)
 	tests/benchmark/table.sh
+	tests/benchmark/start.sh
 	tests/benchmark/serial.sh
 	tests/benchmark/commands.sh
 

@@ -133,7 +133,8 @@ void timeline_send_marks(struct encoder *encoder)
 
 static uint32_t frame_at(struct boot_sender *sender, uint64_t address, uint64_t time_ns)
 {
-    const struct stack_frame frame = {.image = image_map_find(sender->map, address, time_ns), .address = address};
+    const struct stack_frame frame = {.image = image_map_find(sender->map, address, time_ns),
+                                      .address = address};
     return send_stack(sender, &frame, 1);
 }
 

@@ -47,9 +47,9 @@ static bool is_still_there(const struct guest *guest, const struct boot_image *i
 
 static void note_phase(struct guest *guest, unsigned type, uint64_t time_ns)
 {
-    enum phase phase = type == FFS_SEC_CORE                          ? PHASE_SEC
+    enum phase phase = type == FFS_SEC_CORE                       ? PHASE_SEC
                        : type == FFS_PEI_CORE || type == FFS_PEIM ? PHASE_PEI
-                                                                        : PHASE_DXE;
+                                                                  : PHASE_DXE;
     if (phase != PHASE_SEC && !guest->phase_began_ns[phase])
         guest->phase_began_ns[phase] = time_ns;
 }
@@ -88,13 +88,12 @@ enum status guest_add_kernel(struct recording *recording, const char *elf_path)
         return fail(STATUS_BAD_INPUT, "%s is not a whole 64-bit ELF file", elf_path);
 
     struct symbols symbols = symbols_from_elf(&elf, 0);
-    for (const Elf64_Shdr *section = elf.shdrs; section < elf.shdrs + elf.ehdr->e_shnum;
-         section++) {
+    for (const Elf64_Shdr *section = elf.shdrs; section < elf.shdrs + elf.ehdr->e_shnum; section++) {
         const void *code = elf_range(&elf, section->sh_offset, section->sh_size, 1);
         if (!(section->sh_flags & SHF_EXECINSTR) || !section->sh_size || !code)
             continue;
         struct boot_image *image = image_map_add(&recording->map, section->sh_addr, section->sh_size,
-                                                       format_string("%s", basename(elf_path)), 0);
+                                                 format_string("%s", basename(elf_path)), 0);
         image->code = bytes_over(code, section->sh_size);
         for (const struct symbol *symbol = symbols.items; symbol < symbols.items + symbols.count; symbol++) {
             uint64_t start = symbol->address - section->sh_addr;

@@ -84,7 +84,8 @@ void outside_end(struct outside *outside)
     gdb_resume(&outside->gdb);
 }
 
-static void send_timeline(struct outside *outside, const struct profile *driver, struct capture_writer *writer)
+static void send_timeline(struct outside *outside, const struct profile *driver,
+                          struct capture_writer *writer)
 {
     static const char *const phases[PHASE_COUNT] = {"SEC", "PEI", "DXE"};
     struct recording *recording = &outside->recording;
@@ -115,7 +116,8 @@ void outside_send(struct outside *outside, const struct capture_reader *reader, 
     struct capture_writer *writer = allocate(1, sizeof *writer);
     /* We hear late of the driver's start, so the two parts overlap. */
     if (driver->wall_samples.count)
-        recording_cut(recording, driver->wall_samples.items[0].time_ns - driver->wall_samples.items[0].weight);
+        recording_cut(recording,
+                      driver->wall_samples.items[0].time_ns - driver->wall_samples.items[0].weight);
     const uint64_t covered_ns = recording->samples.items[recording->samples.count - 1].time_ns;
 
     link_write(&log, "\r\n", 2);
@@ -128,7 +130,7 @@ void outside_send(struct outside *outside, const struct capture_reader *reader, 
                                recording->samples.count, (double)covered_ns / NS_PER_SECOND);
     capture_fact(writer, "outside", note);
     send_wall_time_event(writer, inside->value + covered_ns, inside->kept + recording->samples.count,
-                   recording->period_ns);
+                         recording->period_ns);
     send_timeline(outside, driver, writer);
     capture_end(writer, driver->status);
     free(note);

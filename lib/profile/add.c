@@ -4,8 +4,8 @@
 #include "lib/util/message.h"
 
 /* A capture may only make us allocate in proportion to its size. */
-#define MAX_COSTS_A_LINE  (16 * CAPTURE_MAX_LINE_FRAMES) /* for 16 sampled events */
-#define LOST_FRAMES       65536U                   /* allowed on top, for lines that did not arrive */
+#define MAX_COSTS_A_LINE (16 * CAPTURE_MAX_LINE_FRAMES) /* for 16 sampled events */
+#define LOST_FRAMES      65536U                         /* allowed on top, for lines that did not arrive */
 
 struct profile_event *profile_add_event(struct profile *profile, uint64_t index)
 {
@@ -97,12 +97,14 @@ bool profile_add_sample(struct capture_reader *reader, const struct sample_sourc
     if (sample->time_ns < reader->from_ns || (reader->until_ns && sample->time_ns >= reader->until_ns))
         return true;
 
-    if (!add_cost(profile, source->event, sample) || (source->part && !add_cost(profile, source->part, sample)))
+    if (!add_cost(profile, source->event, sample) ||
+        (source->part && !add_cost(profile, source->part, sample)))
         return false;
     if (reader->listener.sampled)
         reader->listener.sampled(reader->listener.context, &record, sample->details);
     if (reader->listener.sample)
-        reader->listener.sample(reader->listener.context, record.event, record.cpu, record.time_ns, record.frame, record.weight);
+        reader->listener.sample(reader->listener.context, record.event, record.cpu, record.time_ns,
+                                record.frame, record.weight);
     return true;
 }
 

@@ -24,7 +24,8 @@ static bool unpack_sample(struct unpacker *unpacker, enum item_type type)
     sample.weight =
         sample.is_wall_time ? (packed->clock.time - from) * packed->clock.unit_ns : weight_plus_one - 1;
     if (!unpacker->source.event)
-        unpacker->source = profile_sample_source(&unpacker->reader->profile, packed->event, packed->clock.cpu);
+        unpacker->source =
+            profile_sample_source(&unpacker->reader->profile, packed->event, packed->clock.cpu);
 
     const bool added = profile_add_sample(unpacker->reader, &unpacker->source, &sample);
     unpacker->details.fields = 0;

@@ -18,7 +18,8 @@ struct capture_listener {
     void (*run_ended)(void *context, unsigned number, const struct profile *profile, bool is_kept);
 };
 
-/* The caller sets the first group of fields, and zeroes the rest. capture_read_clear() frees what it gathers. */
+/* The caller sets the first group of fields, and zeroes the rest. capture_read_clear() frees what it gathers.
+ */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by who sets what */
 struct capture_reader {
     struct capture_listener listener;

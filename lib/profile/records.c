@@ -9,9 +9,9 @@
 #include "lib/profile/add.h"
 #include "lib/util/message.h"
 
-#define MAX_CORE_EVENTS   32768U /* 64 on each of 512 CPUs */
-#define MAX_IMAGES        4096U
-#define MAX_MARKS         4096U
+#define MAX_CORE_EVENTS 32768U /* 64 on each of 512 CPUs */
+#define MAX_IMAGES      4096U
+#define MAX_MARKS       4096U
 
 void read_text(struct bytes *record, char *text, size_t capacity)
 {
@@ -153,8 +153,8 @@ static bool read_input(struct capture_reader *reader, struct bytes *record)
 static bool read_record(struct capture_reader *reader, uint64_t type, struct bytes *record)
 {
     static bool (*const table_readers[])(struct profile *, struct bytes *) = {
-        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,   [RECORD_IMAGE] = read_image,
-        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket, [RECORD_END] = read_end,
+        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,           [RECORD_IMAGE] = read_image,
+        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket,         [RECORD_END] = read_end,
         [RECORD_MARK] = read_mark,     [RECORD_CORE_EVENT] = read_core_event,
     };
     static bool (*const stream_readers[])(struct capture_reader *, struct bytes *) = {

@@ -151,8 +151,9 @@ static void print_spans(FILE *out, const struct profile *profile, bool totals, s
 }
 
 /*
- * Makes a span of the samples from `first` on that stay in one image, with the heaviest stack as its `caller`.
- * Returns the first sample after them. `by_caller` is scratch space, which is zero before and after.
+ * Makes a span of the samples from `first` on that stay in one image, with the heaviest stack as its
+ * `caller`. Returns the first sample after them. `by_caller` is scratch space, which is zero before and
+ * after.
  */
 static size_t take_stretch(const struct profile *profile, size_t first, struct span *stretch,
                            uint64_t *by_caller)

@@ -4,7 +4,7 @@
 
 #include "lib/base/bits.h"
 
-#define PAGE_SHIFT 12U
+#define PAGE_SHIFT      12U
 #define PAGE_TABLE_BITS 20U
 
 static size_t page_bit(uint64_t address)
@@ -12,8 +12,8 @@ static size_t page_bit(uint64_t address)
     return address >> PAGE_SHIFT & low_bits(PAGE_TABLE_BITS);
 }
 
-struct boot_image *image_map_add(struct image_map *map, uint64_t address, uint64_t size,
-                                       char *name, uint64_t time_ns)
+struct boot_image *image_map_add(struct image_map *map, uint64_t address, uint64_t size, char *name,
+                                 uint64_t time_ns)
 {
     for (size_t i = 0; i < map->images.count; i++) {
         struct boot_image *old = map->images.items[i];

@@ -106,7 +106,8 @@ void send_end(struct boot_sender *sender)
     free(sender->frame_cache);
 }
 
-void send_wall_time_event(struct capture_writer *writer, uint64_t covered_ns, uint64_t samples, uint64_t period_ns)
+void send_wall_time_event(struct capture_writer *writer, uint64_t covered_ns, uint64_t samples,
+                          uint64_t period_ns)
 {
     struct event_record record = {.name = "wall-time", .flags = EVENT_CLOCK | EVENT_SAMPLED, .runs = 1};
     record.value = record.estimate = record.minimum = record.maximum = covered_ns;

@@ -1,4 +1,5 @@
-/* A boot's stacks on their way to the encoder. An image or a function is sent when a frame first lies in it. */
+/* A boot's stacks on their way to the encoder. An image or a function is sent when a frame first lies in it.
+ */
 #pragma once
 
 #include "lib/profile/profile.h"

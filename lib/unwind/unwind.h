@@ -4,8 +4,8 @@
 #include "lib/unwind/epilogue.h"
 #include "lib/unwind/image_map.h"
 
-#define SNAPSHOT_BYTES 4096U /* how much of a stack the samplers look at */
-#define UNWIND_MAX_DEPTH 65U
+#define SNAPSHOT_BYTES      4096U /* how much of a stack the samplers look at */
+#define UNWIND_MAX_DEPTH    65U
 #define UNWIND_CACHED_RULES 4093U
 
 #define DEFAULT_BOOT_HZ      1000U

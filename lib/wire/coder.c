@@ -94,14 +94,16 @@ unsigned coder_choice(struct coder *coder, unsigned value, unsigned limit, struc
     unsigned step = 0;
     for (; step < limit; step++) {
         const bool is_modelled = model && step < CODER_MODELLED_STEPS;
-        if (!(is_modelled ? decide(coder, value > step, &model->bias[step]) : coder_bits(coder, value > step, 1)))
+        if (!(is_modelled ? decide(coder, value > step, &model->bias[step])
+                          : coder_bits(coder, value > step, 1)))
             break;
     }
     return step;
 }
 
 /* A number's highest bit follows from its length, so it is left out. */
-static inline uint64_t code_number(struct coder *coder, uint64_t value, unsigned order, struct coder_model *model)
+static inline uint64_t code_number(struct coder *coder, uint64_t value, unsigned order,
+                                   struct coder_model *model)
 {
     const unsigned size = coder_choice(coder, bit_length(value >> order), LONG_SIZE, model);
     if (size == LONG_SIZE) {

@@ -53,7 +53,8 @@ static struct packed *open_record(struct encoder *encoder)
 {
     flush_if_full(encoder);
     if (!record_size(encoder))
-        packed_begin(&encoder->packed, (struct coder_stream){.out = encoder->decisions}, (struct coder_stream){.out = encoder->bits}, encoder->last_frame);
+        packed_begin(&encoder->packed, (struct coder_stream){.out = encoder->decisions},
+                     (struct coder_stream){.out = encoder->bits}, encoder->last_frame);
     return &encoder->packed;
 }
 
@@ -67,7 +68,8 @@ static uint32_t add_frame(struct encoder *encoder, uint64_t caller, uint64_t add
     packed_frame(packed, packed_type(packed, follows_caller ? ITEM_CALLEE : ITEM_FRAME), &caller, &address);
     flush_if_full(encoder);
 
-    /* A frame can take less than a bit, but the reader allows a line only so many. Stop at half, as a record that was begun on the line before may bring as many. */
+    /* A frame can take less than a bit, but the reader allows a line only so many. Stop at half, as a record
+     * that was begun on the line before may bring as many. */
     encoder->line_frames = encoder->line == line ? encoder->line_frames + 1 : 1;
     encoder->line = line;
     if (encoder->line_frames == CAPTURE_MAX_LINE_FRAMES / 2) {

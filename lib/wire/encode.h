@@ -1,6 +1,6 @@
 /*
- * The one writer of frames, samples, images, symbols, spans and marks. It needs no heap and no pass over the samples
- * beforehand, so it can be fed in batches while a session runs. Several sessions may share one.
+ * The one writer of frames, samples, images, symbols, spans and marks. It needs no heap and no pass over the
+ * samples beforehand, so it can be fed in batches while a session runs. Several sessions may share one.
  *
  * It gathers about a line's worth of records before it gives them to the writer. Other records may be written
  * at any time, but call encoder_flush() before the capture is read or ended.
@@ -12,7 +12,7 @@
 
 /* The most that one call adds to a record: a sample with all its details. */
 #define ENCODER_MAX_ITEM_DECISIONS 256U /* in bytes */
-#define ENCODER_MAX_ITEM_BITS ((2 * SAMPLE_MAX_BRANCHES + 16) * CODER_MAX_NUMBER_BITS)
+#define ENCODER_MAX_ITEM_BITS      ((2 * SAMPLE_MAX_BRANCHES + 16) * CODER_MAX_NUMBER_BITS)
 
 /* An entry of the cache of frames that have been sent. */
 struct frame_slot {
@@ -27,13 +27,14 @@ struct encoder {
     size_t slot_count;
 
     /* The owner may set these after encoder_begin(). */
-    uint32_t last_frame;   /* to add to a run that has frames already: the highest number among them */
-    uint64_t time_unit_ns; /* times are rounded down to this. It starts at 1, and may change between samples */
+    uint32_t last_frame; /* to add to a run that has frames already: the highest number among them */
+    uint64_t
+        time_unit_ns; /* times are rounded down to this. It starts at 1, and may change between samples */
     void (*on_new_frame)(void *context, uint64_t address); /* may call encode_symbol() and encode_image() */
     void *context;
 
     uint32_t line, line_frames; /* how many frames were added while the writer was at this line */
-    struct packed packed; /* the record that is being gathered, and its two streams */
+    struct packed packed;       /* the record that is being gathered, and its two streams */
     uint8_t decisions[CAPTURE_FULL_LINE + ENCODER_MAX_ITEM_DECISIONS + CODER_SLACK_BYTES];
     uint8_t bits[CAPTURE_FULL_LINE + ENCODER_MAX_ITEM_BITS / 8 + CODER_SLACK_BYTES];
 };

@@ -8,14 +8,15 @@
 #define CAPTURE_PREFIX  CAPTURE_MARKER "2:"
 #define CAPTURE_VERSION 2U /* readers also take every earlier one */
 
-#define CAPTURE_MAX_STRING 512U
-#define CAPTURE_MAX_LINE   1536U /* bytes before base64 */
-#define CAPTURE_MAX_EVENTS 64U
-#define CAPTURE_MAX_DEPTH  512U
+#define CAPTURE_MAX_STRING      512U
+#define CAPTURE_MAX_LINE        1536U /* bytes before base64 */
+#define CAPTURE_MAX_EVENTS      64U
+#define CAPTURE_MAX_DEPTH       512U
 #define CAPTURE_MAX_LINE_FRAMES UINT64_C(1024)
-#define CAPTURE_MAX_FRAMES (UINT32_C(1) << 24)
+#define CAPTURE_MAX_FRAMES      (UINT32_C(1) << 24)
 
-/* A writer ends a line once it has this many bytes: about 550 characters, so little overhead and little to lose. */
+/* A writer ends a line once it has this many bytes: about 550 characters, so little overhead and little to
+ * lose. */
 #define CAPTURE_FULL_LINE 400U
 
 enum record_type {

@@ -10,18 +10,16 @@
 
 /* A type is sent as its place in one of these lists. */
 static const uint8_t likeliest_types[PACKED_CONTEXTS][ITEM_TYPES] = {
-[AFTER_SAMPLE] = {
-    ITEM_SAMPLE, ITEM_FRAME,    ITEM_EVENT, ITEM_DETAILS, ITEM_WEIGHT, ITEM_CLOCK,
-    ITEM_END,    ITEM_INFERRED, ITEM_SPAN,  ITEM_SYMBOL,  ITEM_CALLEE, ITEM_NEWEST_SAMPLE},
-[AFTER_FRAME] = {
-    ITEM_CALLEE,  ITEM_NEWEST_SAMPLE, ITEM_SYMBOL, ITEM_EVENT, ITEM_FRAME, ITEM_INFERRED,
-    ITEM_DETAILS, ITEM_WEIGHT,        ITEM_CLOCK,  ITEM_SPAN,  ITEM_END,   ITEM_SAMPLE},
-[AFTER_SPAN] = {
-    ITEM_SPAN,   ITEM_FRAME, ITEM_END,     ITEM_SYMBOL,   ITEM_CLOCK,  ITEM_EVENT,
-    ITEM_WEIGHT, ITEM_SAMPLE, ITEM_DETAILS, ITEM_INFERRED, ITEM_CALLEE, ITEM_NEWEST_SAMPLE},
+    [AFTER_SAMPLE] = {ITEM_SAMPLE, ITEM_FRAME, ITEM_EVENT, ITEM_DETAILS, ITEM_WEIGHT, ITEM_CLOCK, ITEM_END,
+                      ITEM_INFERRED, ITEM_SPAN, ITEM_SYMBOL, ITEM_CALLEE, ITEM_NEWEST_SAMPLE},
+    [AFTER_FRAME] = {ITEM_CALLEE, ITEM_NEWEST_SAMPLE, ITEM_SYMBOL, ITEM_EVENT, ITEM_FRAME, ITEM_INFERRED,
+                     ITEM_DETAILS, ITEM_WEIGHT, ITEM_CLOCK, ITEM_SPAN, ITEM_END, ITEM_SAMPLE},
+    [AFTER_SPAN] = {ITEM_SPAN, ITEM_FRAME, ITEM_END, ITEM_SYMBOL, ITEM_CLOCK, ITEM_EVENT, ITEM_WEIGHT,
+                    ITEM_SAMPLE, ITEM_DETAILS, ITEM_INFERRED, ITEM_CALLEE, ITEM_NEWEST_SAMPLE},
 };
 
-void packed_begin(struct packed *packed, struct coder_stream decisions, struct coder_stream bits, uint64_t newest_frame)
+void packed_begin(struct packed *packed, struct coder_stream decisions, struct coder_stream bits,
+                  uint64_t newest_frame)
 {
     __builtin_memset(packed, 0, sizeof *packed);
     coder_begin(&packed->coder, decisions, bits);
@@ -82,7 +80,8 @@ static uint64_t code_new_address(struct packed *packed, uint64_t address)
     struct coder *coder = &packed->coder;
     uint64_t *areas = packed->areas;
     unsigned area = 0;
-    while (coder_is_writing(coder) && area < PACKED_AREAS && address - areas[area] + AREA_REACH >= 2 * AREA_REACH)
+    while (coder_is_writing(coder) && area < PACKED_AREAS &&
+           address - areas[area] + AREA_REACH >= 2 * AREA_REACH)
         area++;
     area = coder_choice(coder, area, PACKED_AREAS, &packed->models.area);
 
@@ -90,7 +89,7 @@ static uint64_t code_new_address(struct packed *packed, uint64_t address)
         address = code_step(coder, address, areas[0], 22);
     else
         address = coder_near(coder, address, areas[area],
-                              area ? &packed->models.other_area : &packed->models.same_area);
+                             area ? &packed->models.other_area : &packed->models.same_area);
     for (area -= area == PACKED_AREAS; area; area--)
         areas[area] = areas[area - 1];
     return areas[0] = address;
@@ -161,7 +160,8 @@ void packed_span(struct packed *packed, struct span *span)
 {
     struct coder *coder = &packed->coder;
     struct span *last = &packed->span;
-    if (coder_choice(coder, span->kind != last->kind || span->caller != last->caller, 1, &packed->models.span_changed)) {
+    if (coder_choice(coder, span->kind != last->kind || span->caller != last->caller, 1,
+                     &packed->models.span_changed)) {
         last->kind = (enum span_kind)coder_bits(coder, span->kind, SPAN_KIND_BITS);
         last->caller = (uint32_t)coder_near(coder, span->caller, last->caller, &packed->models.caller);
     }
@@ -173,10 +173,10 @@ void packed_span(struct packed *packed, struct span *span)
     const uint64_t last_duration = last->duration_ns / SPAN_UNIT_NS;
     span->began_ns = last->began_ns =
         SPAN_UNIT_NS * coder_near(coder, span->began_ns / SPAN_UNIT_NS,
-                                   last->began_ns / SPAN_UNIT_NS + last_duration, &packed->models.span_began);
+                                  last->began_ns / SPAN_UNIT_NS + last_duration, &packed->models.span_began);
     span->duration_ns = last->duration_ns =
         SPAN_UNIT_NS * coder_modelled(coder, (span->duration_ns + SPAN_UNIT_NS / 2) / SPAN_UNIT_NS,
-                                   &packed->models.span_duration);
+                                      &packed->models.span_duration);
     if (coder_choice(coder, span->calls || span->amount || span->count_count, 1, &packed->models.span_extras))
         code_span_extras(packed, span);
     packed->context = AFTER_SPAN;

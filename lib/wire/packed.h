@@ -10,9 +10,9 @@
 #include "lib/wire/coder.h"
 #include "lib/wire/format.h"
 
-#define PACKED_AREAS       12U
+#define PACKED_AREAS      12U
 #define PACKED_KNOWN_BITS 6U
-#define PACKED_ELAPSED     0U /* as a weight: each sample weighs the time since the last such sample */
+#define PACKED_ELAPSED    0U /* as a weight: each sample weighs the time since the last such sample */
 
 enum item_type {
     ITEM_SAMPLE,
@@ -73,7 +73,8 @@ struct packed {
 };
 
 /* `newest_frame` is the number of the last frame before this record. */
-void packed_begin(struct packed *packed, struct coder_stream decisions, struct coder_stream bits, uint64_t newest_frame);
+void packed_begin(struct packed *packed, struct coder_stream decisions, struct coder_stream bits,
+                  uint64_t newest_frame);
 
 /* Comes before each item's own fields. */
 enum item_type packed_type(struct packed *packed, enum item_type type);

@@ -34,7 +34,8 @@ static void images_at_one_address_stay_apart(void **state)
     struct image_map map = {0};
     (void)state;
     for (uint64_t i = 0; i < 3; i++)
-        image_map_add(&map, 0x10000 + 0x800 * (i % 2), 0x1000, format_string("%s", names[i]), (100 + 10 * i) * MS);
+        image_map_add(&map, 0x10000 + 0x800 * (i % 2), 0x1000, format_string("%s", names[i]),
+                      (100 + 10 * i) * MS);
     capture_begin(&writer, to_reader, &reader, 1);
     send_begin(&sender, &writer, &map, NULL, MS);
     for (uint64_t from = 100 * MS, time = 101 * MS; time < 130 * MS; from = time, time += 10 * MS) {

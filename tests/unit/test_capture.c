@@ -45,7 +45,8 @@ static void record(enum record_type type, size_t count, const uint64_t *numbers,
     capture_close(&writer);
 }
 
-/* 300 samples of weight 10 in version 1's records: two thirds in `leaf` under `main`, and the rest in `main`. */
+/* 300 samples of weight 10 in version 1's records: two thirds in `leaf` under `main`, and the rest in `main`.
+ */
 static void write_profile(const char *leaf)
 {
     begin();
@@ -138,8 +139,8 @@ static void hostile_records_are_refused(void **state)
         for (unsigned i = 0; i < 6; i++) {
             for (size_t n = 0; n < LENGTH(numbers); n++)
                 numbers[n] = random_below(&random, random_below(&random, 12) ? 4 : UINT64_MAX);
-            record((enum record_type)(1 + random_below(&random, RECORD_SPANS)), random_below(&random, LENGTH(numbers)),
-                   numbers, NULL);
+            record((enum record_type)(1 + random_below(&random, RECORD_SPANS)),
+                   random_below(&random, LENGTH(numbers)), numbers, NULL);
             capture_flush(&writer);
         }
         const struct profile *profile = read_log(log_text, log_size);

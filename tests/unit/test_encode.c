@@ -66,7 +66,8 @@ static void finish(void)
 static void make_details(struct expected *made)
 {
     struct sample_details *details = &made->details;
-    *details = (struct sample_details){.fields = below(4) ? 0 : (unsigned)below(16), .branches = made->branches};
+    *details =
+        (struct sample_details){.fields = below(4) ? 0 : (unsigned)below(16), .branches = made->branches};
     details->flags = details->fields & SAMPLE_FLAGS ? (uint32_t)any_number() : 0;
     details->data_address = details->fields & SAMPLE_DATA_ADDRESS ? any_number() : 0;
     details->task = details->fields & SAMPLE_TASK ? any_number() : 0;
@@ -101,7 +102,8 @@ static void encode_at_random(struct expected *made, uint64_t *time_ns)
     }
 }
 
-static void check_sample(void *context, const struct sample_record *sample, const struct sample_details *details)
+static void check_sample(void *context, const struct sample_record *sample,
+                         const struct sample_details *details)
 {
     (void)context;
     const struct expected *wanted = &expected[delivered++];
@@ -118,7 +120,8 @@ static void check_sample(void *context, const struct sample_record *sample, cons
         return;
     assert_memory_equal(details, &wanted->details, offsetof(struct sample_details, branches));
     if (details->branch_count)
-        assert_memory_equal(details->branches, wanted->branches, details->branch_count * sizeof *wanted->branches);
+        assert_memory_equal(details->branches, wanted->branches,
+                            details->branch_count * sizeof *wanted->branches);
 }
 
 /* Other records and flushes come in between, as when a session is drained in batches. */
@@ -174,7 +177,8 @@ static void random_symbols_and_spans_come_back_exactly(void **state)
     for (size_t i = 0; i < LENGTH(spans); i++) {
         const struct span *got = &profile->spans.items[i];
         assert_memory_equal(got, &spans[i], sizeof got->kind);
-        assert_memory_equal(&got->calls, &spans[i].calls, offsetof(struct span, label) - offsetof(struct span, calls));
+        assert_memory_equal(&got->calls, &spans[i].calls,
+                            offsetof(struct span, label) - offsetof(struct span, calls));
         assert_string_equal(got->label, spans[i].label);
         assert_int_equal(got->count_count, spans[i].count_count);
         assert_memory_equal(got->counts, spans[i].counts, sizeof got->counts);
@@ -188,7 +192,8 @@ static size_t bytes_with(const struct sample_details *details)
 {
     begin(PROFILE_PROGRAM, LENGTH(cache));
     for (uint64_t i = 0; i < SAMPLES; i++)
-        encode_sample(&encoder, &(struct sample_record){20 * i, 1, encode_frame(&encoder, 0, 0x1000, false), 0, 0},
+        encode_sample(&encoder,
+                      &(struct sample_record){20 * i, 1, encode_frame(&encoder, 0, 0x1000, false), 0, 0},
                       details);
     finish();
     return bytes_sent;
@@ -221,7 +226,8 @@ static void lose_lines(void *context, const char *bytes, size_t size)
         capture_read(context, bytes, size);
 }
 
-static void check_survivor(void *context, const struct sample_record *sample, const struct sample_details *details)
+static void check_survivor(void *context, const struct sample_record *sample,
+                           const struct sample_details *details)
 {
     (void)context;
     (void)details;

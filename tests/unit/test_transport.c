@@ -120,7 +120,7 @@ static void compare(uint64_t seed, double slowdown, char *names, size_t capacity
     size_t length = 0;
     names[0] = '\0';
     for (const struct change *change = list.items; change < list.items + list.count; change++)
-        if (change->is_real && (change->kind == CHANGE_FUNCTION || slowdown == 1))
+        if (change->is_significant && (change->kind == CHANGE_FUNCTION || slowdown == 1))
             length += (size_t)snprintf(names + length, capacity - length, "%s ", change->name);
     changes_free(&list);
     free(before);

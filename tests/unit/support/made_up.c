@@ -25,14 +25,16 @@ static void name_function(char name[32], uint64_t function)
 static void put_code(struct encoder *encoder, const struct made_up *recipe, uint64_t base)
 {
     const uint64_t size = (uint64_t)SPACING * (1 + DEPTH + recipe->functions);
-    encode_image(encoder, &(struct image_record){.base = base, .size = size, .name = "made-up", .build_id = ""});
+    encode_image(encoder,
+                 &(struct image_record){.base = base, .size = size, .name = "made-up", .build_id = ""});
     for (uint32_t i = 0; i < DEPTH + recipe->functions; i++) {
         const uint64_t address = base + (i + UINT64_C(1)) * SPACING;
         for (uint32_t place = 0; place < (i < DEPTH ? 1 : PLACES); place++)
             encode_frame(encoder, i < DEPTH ? i : DEPTH - place, address + UINT64_C(8) * place, false);
         char name[32];
         name_function(name, i);
-        encode_symbol(encoder, address, SPACING, i == DEPTH && recipe->first_name ? recipe->first_name : name);
+        encode_symbol(encoder, address, SPACING,
+                      i == DEPTH && recipe->first_name ? recipe->first_name : name);
     }
 }
 
@@ -60,7 +62,9 @@ void write_made_up(FILE *out, const struct made_up *recipe)
         const bool in_first = random_below(&random, count) < fifth + extra;
         const uint64_t function = in_first ? 0 : 1 + random_below(&random, recipe->functions - 1);
         const uint32_t frame = (uint32_t)(1 + DEPTH + function * PLACES + random_below(&random, PLACES));
-        encode_sample(&encoder, &(struct sample_record){.time_ns = i * PERIOD_NS, .weight = PERIOD_NS, .frame = frame}, NULL);
+        encode_sample(&encoder,
+                      &(struct sample_record){.time_ns = i * PERIOD_NS, .weight = PERIOD_NS, .frame = frame},
+                      NULL);
     }
     encoder_flush(&encoder);
     capture_end(&writer, 0);

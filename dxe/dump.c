@@ -5,7 +5,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/hypervisor.h"
 #include "boot/hooks/resident.h"
-#include "dxe/nmi/sampling.h"
+#include "dxe/sampling.h"
 #include "lib/object/fpdt.h"
 #include "lib/report/report.h"
 #include "runtime/console.h"

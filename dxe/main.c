@@ -7,14 +7,14 @@
 #include "boot/hooks/resident.h"
 #include "boot/next_boot.h"
 #include "dxe/dump.h"
-#include "dxe/nmi/sampling.h"
+#include "dxe/sampling.h"
 #include "lib/base/scale.h"
 #include "lib/util/words.h"
 #include "runtime/console.h"
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
 
-#define JOURNAL_BYTES BIT64(25)
+#define JOURNAL_BYTES BIT64(26)
 #define MEMORY_BYTES  BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
 
 static struct settings settings;

@@ -1,6 +1,7 @@
 /* Ports, memory-mapped registers and control registers. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 static inline uint8_t port_read8(uint16_t port)
@@ -87,4 +88,11 @@ static inline _Noreturn void halt_for_ever(void)
 {
     for (;;)
         __asm__ volatile("cli; hlt");
+}
+
+/* One REP MOVSQ, which needs no vector registers and moves whole cache lines. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes through it */
+static inline void copy_words(uint64_t *to, const uint64_t *from, size_t count)
+{
+    __asm__ volatile("rep movsq" : "+D"(to), "+S"(from), "+c"(count) : : "memory");
 }

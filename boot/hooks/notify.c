@@ -16,11 +16,9 @@ static VECTOR(EFI_EVENT) events;
 
 static void visit_handle(const struct watcher *watcher, EFI_HANDLE handle)
 {
-    meter_open();
     void *interface = uefi_protocol(handle, watcher->guid);
     if (interface)
         watcher->visit(handle, interface);
-    meter_close();
 }
 
 /* The first notice may repeat the instances that were there before, so a visit must be harmless twice. */
@@ -30,8 +28,11 @@ static EFIAPI void on_protocol(EFI_EVENT event, void *context)
     EFI_HANDLE handle;
     (void)event;
     for (UINTN size = sizeof handle; !EFI_ERROR(uefi_system->BootServices->LocateHandle(
-             ByRegisterNotify, NULL, watcher->registration, &size, &handle));)
+             ByRegisterNotify, NULL, watcher->registration, &size, &handle));) {
+        meter_open();
         visit_handle(watcher, handle);
+        meter_close();
+    }
 }
 
 static EFIAPI void on_signal(EFI_EVENT event, void *function)

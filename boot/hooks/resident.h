@@ -4,6 +4,7 @@
 #include "arch/x86/paging.h"
 #include "lib/object/discover.h"
 #include "lib/unwind/send.h"
+#include "lib/unwind/stack_floor.h"
 
 #define SHORTEST_SPAN_NS 100000U /* shorter calls are only summed */
 
@@ -20,7 +21,7 @@ struct stack resident_stack(void);
  */
 void resident_survey_memory(void);
 
-/* What they held at the last survey. */
+/* The boot loaders' memory, as resident_survey_memory() last found it. */
 extern const struct memory resident_memory;
 
 /* ---- Images, in images.c ---- */
@@ -43,7 +44,9 @@ void images_see_file(const char *name, const void *bytes, size_t size);
 /* After a survey: adds the image around `address` that a boot loader has loaded by itself, if that is so. */
 void images_discover(uint64_t address, uint64_t time_ns);
 
-/* ---- The timeline, in timeline.c and hooks.c ---- */
+/* ---- The timeline, in timeline.c and services.c ---- */
+
+extern struct stack_floor resident_floor;
 
 struct timeline_owner {
     unsigned count_count;

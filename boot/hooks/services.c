@@ -11,6 +11,13 @@
 
 #define OPEN_FILES 32U
 
+/*
+ * A function in UEFI's convention that calls one in ours must save ten vector registers. Most hooked calls
+ * are short calls of Supported, so all that those do not need is out of line, and in UEFI's convention too.
+ */
+#define OUT_OF_LINE __attribute__((noinline)) EFIAPI
+#define INLINE      inline __attribute__((always_inline))
+
 /* Those that are not timed, after the kinds of span. */
 enum {
     HOOK_OPEN_VOLUME = SPAN_KINDS,
@@ -38,6 +45,7 @@ static size_t files_opened;
 
 static uint64_t shortest_ticks;
 UINTN hooks_watchdog_seconds;
+struct stack_floor resident_floor = {UINTPTR_MAX, UINTPTR_MAX};
 
 static size_t thunk_number(const void *slot)
 {
@@ -89,7 +97,7 @@ static void label(struct open_span *entry, const char *text)
 }
 
 /* No service that we hook has more than six arguments. */
-static uint64_t call(const struct hook *hook, const uint64_t *arguments)
+static INLINE uint64_t call(const struct hook *hook, const uint64_t *arguments)
 {
     meter_close();
     uint64_t status =
@@ -120,22 +128,49 @@ static uint64_t describe(unsigned kind, const uint64_t *arguments, struct open_s
     }
 }
 
-static uint64_t call_timed(const struct hook *hook, const uint64_t *arguments, const char *name)
+static OUT_OF_LINE void read_counts(struct open_call *open)
 {
-    struct open_span *entry =
-        timeline_begin_span((enum span_kind)hook->kind, arguments[-1], (uintptr_t)hook->original);
-    if (name)
-        label(entry, name);
-    uint64_t began = tsc_read();
-    uint64_t status = call(hook, arguments);
-    uint64_t ticks = tsc_read() - began;
+    timeline_owner->read_counts(open->counts);
+}
+
+/* Returns its amount. */
+static OUT_OF_LINE uint64_t end_call(const struct open_call *open, bool keep, uint64_t status,
+                                     const uint64_t *arguments)
+{
+    struct open_span *entry = keep ? timeline_keep_call(open) : NULL;
+    const uint64_t amount = EFI_ERROR(status) ? 0 : describe(open->kind, arguments, entry);
+    if (entry)
+        entry->span.amount = amount;
+    return amount;
+}
+
+static INLINE uint64_t call_timed(const struct hook *hook, const uint64_t *arguments, const char *name)
+{
+    const size_t depth = timeline_call_count;
+    if (depth == MAX_OPEN_CALLS)
+        return call(hook, arguments);
+    timeline_call_count = depth + 1;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST); /* an event handler's hooks now take the entry after ours */
+    struct open_call *open = &timeline_calls[depth];
+    open->kind = (enum span_kind)hook->kind;
+    open->caller = arguments[-1]; /* the return address: see thunks.S */
+    open->subject = (uintptr_t)hook->original;
+    open->label = name;
+    if (timeline_owner->count_count)
+        read_counts(open);
+    open->began = tsc_read();
+
+    const uintptr_t outer_floor = stack_floor_lower(&resident_floor, (uintptr_t)(arguments - 1));
+    const uint64_t status = call(hook, arguments);
+    stack_floor_raise(&resident_floor, outer_floor);
     if (!timeline_running)
         return status;
 
-    entry = timeline_end_span(entry, shortest_ticks) ? entry : NULL;
-    uint64_t amount = EFI_ERROR(status) ? 0 : describe(hook->kind, arguments, entry);
-    if (entry)
-        entry->span.amount = amount;
+    const uint64_t ticks = tsc_read() - open->began;
+    const bool keep = ticks >= shortest_ticks;
+    const uint64_t amount =
+        keep || hook->kind != SPAN_SUPPORTED ? end_call(open, keep, status, arguments) : 0;
+    timeline_call_count = depth;
     if (hook->total) {
         hook->total->span.calls++;
         hook->total->span.amount += amount;
@@ -178,12 +213,10 @@ static uint64_t try_exit(const struct hook *hook, const uint64_t *arguments)
     return status;
 }
 
-static uint64_t dispatch(const struct hook *hook, const uint64_t *arguments)
+static OUT_OF_LINE uint64_t call_other(const struct hook *hook, const uint64_t *arguments)
 {
     if (hook->kind == SPAN_START_IMAGE || hook->kind == HOOK_UNLOAD_IMAGE)
         return start_or_unload(hook, arguments);
-    if (hook->kind < SPAN_KINDS)
-        return call_timed(hook, arguments, NULL);
     if (hook->kind == HOOK_WATCHDOG)
         hooks_watchdog_seconds = arguments[0];
     if (hook->kind == HOOK_EXIT)
@@ -197,11 +230,11 @@ static uint64_t dispatch(const struct hook *hook, const uint64_t *arguments)
 
 static EFIAPI uint64_t on_call(uint32_t number, const uint64_t *arguments)
 {
-    meter_open();
-    uint64_t status =
-        timeline_running ? dispatch(&hooks[number], arguments) : call(&hooks[number], arguments);
-    meter_close();
-    return status;
+    const struct hook *hook = &hooks[number];
+    if (!timeline_running)
+        return call(hook, arguments);
+    return hook->kind < SPAN_KINDS && hook->kind != SPAN_START_IMAGE ? call_timed(hook, arguments, NULL)
+                                                                     : call_other(hook, arguments);
 }
 
 static void on_driver(EFI_HANDLE handle, void *interface)

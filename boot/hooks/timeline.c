@@ -1,6 +1,7 @@
 /* Spans and marks, and the ways in which a profile ends. */
 #include "boot/hooks/timeline.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "arch/x86/core/access.h"
@@ -15,6 +16,8 @@
 
 const struct timeline_owner *timeline_owner;
 bool timeline_running;
+struct open_call timeline_calls[MAX_OPEN_CALLS];
+volatile size_t timeline_call_count;
 static bool calls_fsp;
 
 static const EFI_GUID end_of_dxe = {
@@ -49,7 +52,7 @@ static struct open_span *take_entry(enum span_kind kind, uintptr_t caller, uintp
         return NULL;
     }
     struct open_span *entry = &entries[__atomic_fetch_add(&entry_count, 1, __ATOMIC_RELAXED)];
-    entry->span = (struct span){.kind = kind, .label = entry->label};
+    entry->span = (struct span){.kind = kind};
     entry->caller = caller;
     entry->subject = subject;
     entry->ticks = 0;
@@ -58,34 +61,28 @@ static struct open_span *take_entry(enum span_kind kind, uintptr_t caller, uintp
     return entry;
 }
 
-struct open_span *timeline_begin_span(enum span_kind kind, uintptr_t caller, uintptr_t subject)
+static void end_span(struct open_span *entry)
 {
-    struct open_span *entry = timeline_running ? take_entry(kind, caller, subject) : NULL;
-    if (!entry)
-        return NULL;
-    entry->span.count_count = timeline_owner->count_count;
-    if (entry->span.count_count)
-        timeline_owner->read_counts(entry->span.counts);
-    entry->began = tsc_read();
-    return entry;
-}
-
-bool timeline_end_span(struct open_span *entry, uint64_t shortest_ticks)
-{
-    if (!entry || !timeline_running)
-        return false;
-    entry->ticks = max_u64(tsc_read() - entry->began, 1);
-    size_t if_last = (size_t)(entry - entries) + 1;
-    if (entry->ticks < shortest_ticks &&
-        __atomic_compare_exchange_n(&entry_count, &if_last, if_last - 1, false, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED))
-        return false;
     uint64_t counts[SPAN_MAX_COUNTS] = {0};
+    entry->ticks = max_u64(tsc_read() - entry->began, 1);
+    entry->span.count_count = timeline_owner->count_count;
     if (entry->span.count_count)
         timeline_owner->read_counts(counts);
     for (unsigned i = 0; i < entry->span.count_count; i++)
         entry->span.counts[i] = counts[i] - min_u64(entry->span.counts[i], counts[i]);
-    return true;
+}
+
+struct open_span *timeline_keep_call(const struct open_call *call)
+{
+    struct open_span *entry = take_entry(call->kind, call->caller, call->subject);
+    if (!entry)
+        return NULL;
+    entry->began = call->began;
+    memcpy(entry->span.counts, call->counts, sizeof call->counts);
+    if (call->label)
+        strlcpy(entry->label, call->label, sizeof entry->label);
+    end_span(entry);
+    return entry;
 }
 
 struct open_span *timeline_total(enum span_kind kind, uintptr_t subject)
@@ -108,11 +105,19 @@ void timeline_mark(const char *name)
     }
 }
 
+static int by_beginning(const void *one, const void *other)
+{
+    const struct open_span *a = one, *b = other;
+    return (a->began > b->began) - (a->began < b->began);
+}
+
 void timeline_close(void)
 {
     for (struct open_span *entry = entries; entry < entries + entry_count; entry++)
         if (!entry->ticks)
-            timeline_end_span(entry, 0);
+            end_span(entry);
+    for (size_t i = 0; i < timeline_call_count; i++)
+        timeline_keep_call(&timeline_calls[i]);
     timeline_running = false;
 }
 
@@ -140,8 +145,10 @@ static uint32_t frame_at(struct boot_sender *sender, uint64_t address, uint64_t 
 
 void timeline_send_spans(struct boot_sender *sender)
 {
-    for (const struct open_span *entry = entries; entry < entries + entry_count; entry++) {
+    qsort(entries, entry_count, sizeof *entries, by_beginning);
+    for (struct open_span *entry = entries; entry < entries + entry_count; entry++) {
         struct span span = entry->span;
+        span.label = entry->label;
         if (entry->is_total && !span.calls)
             continue;
         span.began_ns = nanoseconds_of(entry->began);
@@ -226,15 +233,20 @@ static void after_ready_to_boot(void)
 
 static EFIAPI void *begin_region(const char *name)
 {
-    struct open_span *entry = timeline_begin_span(SPAN_REGION, (uintptr_t)__builtin_return_address(0), 0);
-    if (entry)
+    struct open_span *entry =
+        timeline_running ? take_entry(SPAN_REGION, (uintptr_t)__builtin_return_address(0), 0) : NULL;
+    if (entry) {
         strlcpy(entry->label, name, sizeof entry->label);
+        timeline_owner->read_counts(entry->span.counts);
+        entry->began = tsc_read();
+    }
     return entry;
 }
 
 static EFIAPI void end_region(void *region)
 {
-    timeline_end_span(region, 0);
+    if (region && timeline_running)
+        end_span(region);
 }
 
 static EFIAPI void add_mark(const char *name)

@@ -1,10 +1,11 @@
-/* What timeline.c and hooks.c share. */
+/* What timeline.c and services.c share. */
 #pragma once
 
 #include "boot/hooks/resident.h"
 #include "boot/uefi.h"
 
-#define LABEL_BYTES 48U
+#define LABEL_BYTES    48U
+#define MAX_OPEN_CALLS 256U
 
 /* A span while the boot runs: its times are TSC readings, and its places addresses. */
 struct open_span {
@@ -15,22 +16,32 @@ struct open_span {
     char label[LABEL_BYTES];
 };
 
+/* A hooked call that has not returned. Most are too short to become spans, so this is all that they cost. */
+struct open_call {
+    enum span_kind kind;
+    uintptr_t caller, subject;
+    const char *label; /* or NULL */
+    uint64_t began;
+    uint64_t counts[SPAN_MAX_COUNTS]; /* at that time */
+};
+
 extern const struct timeline_owner *timeline_owner;
 extern bool timeline_running;
 
-/* NULL if there is no room. */
-struct open_span *timeline_begin_span(enum span_kind kind, uintptr_t caller, uintptr_t subject);
+/* Outermost first. An event handler may interrupt a hook, but leaves these as it found them. */
+extern struct open_call timeline_calls[MAX_OPEN_CALLS];
+extern volatile size_t timeline_call_count;
 
-/* Returns whether it was long enough to keep. If not, `entry` is no longer the caller's. */
-bool timeline_end_span(struct open_span *entry, uint64_t shortest_ticks);
+/* Ends the call now, and keeps it as a span. NULL if there is no room. */
+struct open_span *timeline_keep_call(const struct open_call *call);
 
 /* A sum, to which the caller adds. NULL if there is no room. */
 struct open_span *timeline_total(enum span_kind kind, uintptr_t subject);
 
-/* Ends it while boot services go on. */
+/* Ends the profile while boot services go on. */
 void timeline_end_early(const char *why);
 
-/* Around each of the three times that a firmware may call it. */
+/* Called before and after each of the three points at which a firmware may call Intel's FSP. */
 void timeline_fsp_may_run(void);
 void timeline_fsp_has_run(void);
 

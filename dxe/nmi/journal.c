@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "arch/x86/io.h"
 #include "lib/base/bits.h"
 
 #define INDEX_BITS    16U
+#define COPYING_SHARE 4U /* stacks are copied until one part in this many of the journal is used */
 #define LARGEST_ENTRY (sizeof(struct journal_entry) + SNAPSHOT_BYTES)
 
 static void clear_shadow(struct journal *journal)
@@ -34,7 +36,23 @@ static size_t window(const struct journal *journal, uint64_t sp)
     return known ? min_u64(journal->stack_high - sp, SNAPSHOT_BYTES) / 8 : 0;
 }
 
-bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
+/* Appends the words from `first` to `end` that differ from the shadow. */
+static uint64_t *note_changes(const struct journal *journal, uint64_t *change, size_t first, size_t end)
+{
+    const uint64_t *stack = (const uint64_t *)journal->stack_low;
+    uint64_t *shadow = journal->shadow;
+#pragma GCC unroll 16
+    for (size_t i = first; i < end; i++) {
+        if (__builtin_expect(stack[i] != shadow[i], 0)) {
+            shadow[i] = stack[i];
+            *change++ = shadow[i] << INDEX_BITS | i;
+        }
+    }
+    return change;
+}
+
+bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at,
+                 uintptr_t floor)
 {
     struct journal_entry *entry = journal->head;
     size_t room = journal->size - (size_t)((char *)entry - (char *)journal->first);
@@ -44,17 +62,25 @@ bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t
         JOURNAL_MAX_SAMPLES - journal->count < JOURNAL_MAX_SAMPLES >> (journal->halvings + 1))
         journal->halvings++;
 
-    const uint64_t *stack = (const uint64_t *)journal->stack_low;
-    uint64_t *shadow = journal->shadow, *change = entry->changes;
+    /* Words that the shadow had right, and that lie above the floor, are skipped. */
     const size_t first = (at.sp - journal->stack_low) / 8, end = first + window(journal, at.sp);
-#pragma GCC unroll 16
-    for (size_t i = first; i < end; i++) {
-        if (__builtin_expect(stack[i] != shadow[i], 0)) {
-            shadow[i] = stack[i];
-            *change++ = shadow[i] << INDEX_BITS | i;
-        }
+    const size_t skip_from = max_u64((floor - journal->stack_low) / 8, journal->fresh_from);
+    const bool skips = floor >= at.sp && first < end && skip_from < min_u64(journal->fresh_to, end);
+    const size_t top_end = skips ? skip_from : end;
+    const size_t copied = room > journal->size - journal->size / COPYING_SHARE ? top_end - first : 0;
+    uint64_t *change = entry->words + copied;
+    if (copied) {
+        copy_words(entry->words, (const uint64_t *)at.sp, copied);
+        copy_words(journal->shadow + first, (const uint64_t *)at.sp, copied);
+    } else {
+        change = note_changes(journal, change, first, top_end);
     }
-    *entry = (struct journal_entry){tsc, weight, at, event, (uint32_t)(change - entry->changes)};
+    if (skips && journal->fresh_to < end)
+        change = note_changes(journal, change, journal->fresh_to, end);
+    journal->fresh_from = first;
+    journal->fresh_to = skips ? max_u64(journal->fresh_to, end) : end;
+    *entry = (struct journal_entry){tsc,   weight,           at,
+                                    event, (uint16_t)copied, (uint16_t)(change - (entry->words + copied))};
     journal->head = (struct journal_entry *)change;
     journal->count++;
     return true;
@@ -63,7 +89,7 @@ bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t
 const struct journal_entry *journal_next(const struct journal *journal, const struct journal_entry *previous)
 {
     const struct journal_entry *entry =
-        previous ? (const void *)&previous->changes[previous->change_count] : journal->first;
+        previous ? (const void *)&previous->words[previous->copied + previous->changed] : journal->first;
     return entry == journal->head ? NULL : entry;
 }
 
@@ -75,9 +101,12 @@ const struct journal_entry *journal_replay(struct journal *journal, const struct
         clear_shadow(journal);
     if (!entry)
         return NULL;
-    for (uint32_t i = 0; i < entry->change_count; i++)
-        journal->shadow[entry->changes[i] & low_bits(INDEX_BITS)] = entry->changes[i] >> INDEX_BITS;
-    size_t words = window(journal, entry->at.sp);
-    *stack = bytes_over(journal->shadow + (words ? (entry->at.sp - journal->stack_low) / 8 : 0), 8 * words);
+    const size_t words = window(journal, entry->at.sp);
+    uint64_t *top = journal->shadow + (words ? (entry->at.sp - journal->stack_low) / 8 : 0);
+    const uint64_t *changes = entry->words + entry->copied;
+    copy_words(top, entry->words, entry->copied);
+    for (unsigned i = 0; i < entry->changed; i++)
+        journal->shadow[changes[i] & low_bits(INDEX_BITS)] = changes[i] >> INDEX_BITS;
+    *stack = bytes_over(top, 8 * words);
     return entry;
 }

@@ -1,6 +1,7 @@
 /*
  * The resident driver's samples. Unwinding needs time and the images' bytes, so it waits until the boot is
- * over, and the NMI only notes which words of the stack have changed since it last looked.
+ * over, and the NMI only notes the top of the stack. While there is plenty of room it copies that, which is
+ * quickest. After that it notes only the words that have changed, which takes about a tenth of the room.
  */
 #pragma once
 
@@ -13,24 +14,28 @@
 struct journal_entry {
     uint64_t tsc, weight;
     struct registers at;
-    uint32_t event, change_count;
-    uint64_t changes[]; /* the low 48 bits of a word, above its index */
+    uint32_t event;
+    uint16_t copied, changed;
+    uint64_t
+        words[]; /* those copied from `at.sp` up. Then each change: a word's low 48 bits, above its index */
 };
 
 struct journal {
     struct journal_entry *first, *head;
     size_t size, count;
     uintptr_t stack_low, stack_high;
-    uint64_t *shadow;  /* the stack as the entries so far describe it */
-    unsigned halvings; /* how often the room that is left has halved */
+    uint64_t *shadow;            /* the stack as the entries so far describe it */
+    size_t fresh_from, fresh_to; /* the words of it that were right at the last entry */
+    unsigned halvings;           /* how often the room that is left has halved */
 };
 
 /* `memory` holds the entries and the shadow. Only [stack_low, stack_high) is ever read. */
 void journal_open(struct journal *journal, void *memory, size_t size, uintptr_t stack_low,
                   uintptr_t stack_high);
 
-/* Context: NMI. False if it is full. */
-bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at);
+/* Context: NMI. False if it is full. From `floor` up, the stack has not changed since the last entry. */
+bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at,
+                 uintptr_t floor);
 
 /* Steps through the entries, from NULL to NULL. */
 const struct journal_entry *journal_next(const struct journal *journal, const struct journal_entry *previous);

@@ -60,7 +60,7 @@ CAPTURE=$BATS_TEST_DIRNAME/../captures/version-1.log
 }
 
 @test "one percent of bad lines changes nothing, and a fifth is stated" {
-    make-up 40000 30 1 >capture
+    make-up 200000 30 1 >capture
     bareperf report -i capture >clean
     spoil() { awk -v share="$1" 'BEGIN { srand(1) } rand() >= share { print; next } rand() < 0.5 { sub(/.A/, "") ; print; print }' capture; }
     spoil 0.01 >mild

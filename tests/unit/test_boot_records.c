@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "dxe/nmi/journal.h"
+#include "lib/base/random.h"
 #include "lib/object/fpdt.h"
 #include "lib/profile/read.h"
 #include "lib/unwind/send.h"
+#include "lib/unwind/stack_floor.h"
 #include "tests/unit/support/images.h"
 
 #define MS UINT64_C(1000000)
@@ -57,6 +59,41 @@ static void images_at_one_address_stay_apart(void **state)
     image_map_free(&map);
 }
 
+/* A random walk of calls and returns, some of them hooked, with samples at random points. */
+static void the_journal_skips_only_what_cannot_have_changed(void **state)
+{
+    (void)state;
+    enum {
+        SAMPLES = 3000,
+        WORDS = 2048,
+        LOOKED_AT = SNAPSHOT_BYTES / 8
+    };
+    static uint64_t stack[WORDS], memory[1 << 20], expected[SAMPLES][LOOKED_AT];
+    static uintptr_t outer_floors[WORDS]; /* 0 unless a hooked call's return address is in that word */
+    struct stack_floor floor = {UINTPTR_MAX, UINTPTR_MAX};
+    struct journal journal;
+    uint64_t random = 1;
+    size_t top = WORDS - LOOKED_AT;
+    journal_open(&journal, memory, sizeof memory, (uintptr_t)stack, (uintptr_t)(stack + WORDS));
+    for (size_t sample = 0; sample < SAMPLES; sample++) {
+        for (size_t pops = random_below(&random, sample % 50 ? 40 : 700); pops && top < WORDS - LOOKED_AT;
+             pops--, top++)
+            if (outer_floors[top])
+                stack_floor_raise(&floor, outer_floors[top]);
+        for (size_t pushes = random_below(&random, sample % 70 ? 46 : 700); pushes && top; pushes--) {
+            stack[--top] = random_below(&random, BIT64(40));
+            outer_floors[top] =
+                random_below(&random, 30) ? 0 : stack_floor_lower(&floor, (uintptr_t)&stack[top]);
+        }
+        memcpy(expected[sample], &stack[top], sizeof expected[sample]);
+        assert_true(journal_add(&journal, sample, 0, 0, (struct registers){1, (uintptr_t)&stack[top], 0},
+                                stack_floor_sample(&floor)));
+    }
+    struct bytes copy;
+    for (const struct journal_entry *entry = NULL; (entry = journal_replay(&journal, entry, &copy));)
+        assert_memory_equal(copy.next, expected[entry->tsc], SNAPSHOT_BYTES);
+}
+
 static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(void **state)
 {
     static uint64_t stack[1024], memory[(JOURNAL_STACK_BYTES + 0x10000) / 8];
@@ -67,10 +104,10 @@ static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(voi
     stack[1023] = 77;
     do
         stack[1000 - added % 3] = added;
-    while (
-        journal_add(&journal, added, 0, 0, (struct registers){1, (uintptr_t)&stack[1000 - added % 3], 0}) &&
-        ++added);
-    assert_in_range(added, 1000, 2000); /* each holds only the word that changed */
+    while (journal_add(&journal, added, 0, 0, (struct registers){1, (uintptr_t)&stack[1000 - added % 3], 0},
+                       UINTPTR_MAX) &&
+           ++added);
+    assert_in_range(added, 800, 2000); /* after the first quarter, each holds only the word that changed */
     assert_in_range(journal.halvings, 3, 4);
 
     struct bytes copy;
@@ -82,7 +119,7 @@ static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(voi
     assert_int_equal(replayed, added);
 
     journal_open(&journal, memory, sizeof memory, (uintptr_t)stack, (uintptr_t)(stack + LENGTH(stack)));
-    assert_true(journal_add(&journal, 0, 0, 0, (struct registers){1, 0x1000, 0}));
+    assert_true(journal_add(&journal, 0, 0, 0, (struct registers){1, 0x1000, 0}, UINTPTR_MAX));
     assert_non_null(journal_replay(&journal, NULL, &copy));
     assert_int_equal(bytes_left(&copy), 0);
 }
@@ -144,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(images_at_one_address_stay_apart),
+        cmocka_unit_test(the_journal_skips_only_what_cannot_have_changed),
         cmocka_unit_test(the_journal_gives_back_each_stack_and_slows_down_before_it_fills),
         cmocka_unit_test(the_fpdt_gives_marks_and_nested_spans),
     };

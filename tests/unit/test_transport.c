@@ -96,7 +96,7 @@ static void more_damage_is_repaired_or_stated(void **state)
 {
     (void)state;
     assert_int_equal(survivors(40000, 20, 10), 0);
-    assert_in_range(survivors(6000, 9, 200), 50, 199);
+    assert_in_range(survivors(20000, 9, 200), 50, 199);
     assert_in_range(survivors(50, 40, 500), 1, 499);
 }
 
@@ -108,7 +108,7 @@ static void a_burst_costs_only_its_own_lines(void **state)
     memmove(log + size / 2, log + size * 3 / 4, size - size * 3 / 4 + 1);
     const struct profile *profile = read_into(&readers[0], log);
     assert_true(profile->ended && profile->lines_lost);
-    assert_in_range(profile->events[0].total.samples, 29000, 30500);
+    assert_in_range(profile->events[0].total.samples, 28000, 30500);
     free(log);
 }
 

@@ -4,6 +4,7 @@
  * return address just before it.
  */
 #include "arch/x86/core/asm.inc"
+#include "arch/x86/meter.h"
 
     .text
     .balign 16
@@ -11,7 +12,8 @@ function thunks
     .set number, 0
     .rept 512 /* THUNK_COUNT, of THUNK_BYTES each */
     .balign 16
-    mov $number, %eax
+    METER_OPEN
+    mov $number, %ax
     jmp thunk_entry
     .set number, number + 1
     .endr
@@ -20,13 +22,14 @@ thunk_entry:
     mov %rdx, 16(%rsp)
     mov %r8, 24(%rsp)
     mov %r9, 32(%rsp)
-    mov %eax, %ecx
+    movzwl %ax, %ecx
     lea 8(%rsp), %rdx
     .rept 5 /* cleared, or a search of the stack would find old return addresses here */
     push $0
     .endr
     call *thunk_handler(%rip)
     add $40, %rsp
+    METER_CLOSE
     ret
 end thunks
 

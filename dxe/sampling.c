@@ -1,5 +1,4 @@
-/* This file is built with no vector registers. */
-#include "dxe/nmi/sampling.h"
+#include "dxe/sampling.h"
 
 #include <stdlib.h>
 
@@ -11,7 +10,6 @@
 #include "lib/base/scale.h"
 #include "runtime/machine.h"
 #include "runtime/measure.h"
-#include "sampler/jitter.h"
 
 #define MSR_SMI_COUNT  0x34U
 #define PC_IOAPIC      0xFEC00000U
@@ -19,77 +17,9 @@
 #define PC_TIMER_PIN   2U
 #define RING_BYTES     BIT64(17) /* samples only pass through it */
 #define PROOF_PERIODS  20U
-#define MAX_HALVINGS   10U
 #define DEFAULT_EVENTS "instructions,branches"
 
 struct sampling sampling;
-
-static struct cpu *cpu;
-static struct timer timer;
-static volatile enum {
-    PROBING,
-    WAITING,
-    SAMPLING
-} state;
-static volatile uint64_t overflows;
-static uint64_t random_state = 1, last_tick;
-
-static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
-{
-    if (state == SAMPLING && tsc < sampling.deadline)
-        sampling.lost += !journal_add(&sampling.journal, tsc, event, weight, at);
-}
-
-/* Slower as the journal fills. That skews nothing, as a sample weighs the time since the one before. */
-static void arm_timer(void)
-{
-    uint64_t period = sampling.period_ns << min_u64(sampling.journal.halvings, MAX_HALVINGS);
-    timer_arm(&timer, jitter(&random_state, period));
-}
-
-/* Reference cycles run at the TSC's rate unless halted, so what the TSC has gained on them was halted time.
- */
-static void add_clock_overflow(uint64_t now, uint64_t awake, struct registers at)
-{
-    static uint64_t cost_before;
-    awake += sampling.dispatcher.cost_ticks - cost_before; /* the counter was paused for that */
-    cost_before = sampling.dispatcher.cost_ticks;
-    if (now - last_tick > awake + awake / 4)
-        add(now - awake, WALL_TIME_EVENT, 0, (struct registers){HALTED_ADDRESS, 0, 0});
-    add(now, WALL_TIME_EVENT, 0, at);
-    last_tick = now;
-}
-
-/* The library serves the overflows, and we take over its samples. */
-static void add_overflow(void *context, const struct sample *sample)
-{
-    const struct nmi *nmi = context;
-    const struct registers at = {nmi->ip, nmi->sp, nmi->fp};
-    overflows++;
-    if (sample->event == sampling.event_count)
-        add_clock_overflow(nmi->tsc, sample->weight, at);
-    else
-        add(nmi->tsc, sample->event + 1, sample->period, at);
-}
-
-/* Context: NMI. The counters are paused meanwhile, so that they count the firmware and not us. */
-static unsigned serve_nmi(void *context, const struct nmi *nmi)
-{
-    (void)context;
-    if (nmi->pmu == BP_NMI_SERVED)
-        session_drain(sampling.session, add_overflow, (void *)nmi);
-    if (nmi->timer_expired) {
-        add(nmi->tsc, WALL_TIME_EVENT, 0, (struct registers){nmi->ip, nmi->sp, nmi->fp});
-        arm_timer();
-    }
-    return state == PROBING;
-}
-
-static bool on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
-{
-    cpu->shared_nmis++;
-    return nmi_dispatch(&sampling.dispatcher, &(struct nmi){.ip = ip, .sp = sp, .fp = fp});
-}
 
 /* Before ACPI's MADT is published, all there is to go by is where PCs have these things. */
 static bool open_timer(void)
@@ -102,17 +32,18 @@ static bool open_timer(void)
         acpi->ioapics[acpi->ioapic_count++].address = PC_IOAPIC;
         acpi->isa[0].gsi = PC_TIMER_PIN;
     }
-    return timer_open_unused(&timer, acpi, cpu);
+    return timer_open_unused(&sampling.timer, acpi, sampling.cpu);
 }
 
 static enum status prove_overflows(void)
 {
     uint64_t deadline = tsc_after(PROOF_PERIODS * sampling.period_ns / 1000);
     bp_start(sampling.session);
-    while (!overflows && !tsc_passed(deadline))
+    while (!sampling.overflows && !tsc_passed(deadline))
         spin_pause();
     bp_stop(sampling.session);
-    return overflows ? STATUS_OK : fail(STATUS_FAILED, "no timer is free, and the PMU's NMIs do not arrive");
+    return sampling.overflows ? STATUS_OK
+                              : fail(STATUS_FAILED, "no timer is free, and the PMU's NMIs do not arrive");
 }
 
 static enum status open_session(const struct settings *settings, const char *asked, bool as_clock)
@@ -125,7 +56,7 @@ static enum status open_session(const struct settings *settings, const char *ask
                        ? format_string("%s%sref-cycles/period=%lu/", asked ? asked : "", asked ? "," : "",
                                        scale(sampling.period_ns, tsc_hz(), NS_PER_SECOND))
                        : format_string("%s", asked ? asked : DEFAULT_EVENTS);
-    struct bp_session *session = measure_open(cpu, 2 * RING_BYTES);
+    struct bp_session *session = measure_open(sampling.cpu, 2 * RING_BYTES);
     enum bp_status status =
         settings->command == COMMAND_STAT ? bp_add(session, events) : bp_sample(session, events, &how);
     free(events);
@@ -155,54 +86,54 @@ static bool read_smis(uint64_t *count)
 enum status sampling_open(const struct settings *settings)
 {
     const bool samples = settings->command != COMMAND_STAT;
-    cpu = allocate(1, sizeof *cpu);
-    apic_find(&cpu->apic);
+    sampling.cpu = allocate(1, sizeof *sampling.cpu);
+    apic_find(&sampling.cpu->apic);
     sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
-    sampling.dispatcher = nmi_dispatcher(serve_nmi, NULL);
-    if (!idt_hook(allocate(1, sizeof(struct idt_hook_memory)), on_nmi))
+    sampling.dispatcher = nmi_dispatcher(sampling_serve_nmi, NULL);
+    if (!idt_hook(allocate(1, sizeof(struct idt_hook_memory)), sampling_on_nmi))
         return fail(STATUS_FAILED, "the firmware's GDT or TSS has no room for an NMI stack");
 
     const bool as_clock = samples && !open_timer();
     char *asked = measure_asked_events(settings);
     enum status status = asked || as_clock || !samples ? open_session(settings, asked, as_clock) : STATUS_OK;
     free(asked);
-    sampling.clock_name = !samples ? NULL : as_clock ? "PMU's reference cycles" : timer_name(&timer);
+    sampling.clock_name = !samples ? NULL : as_clock ? "PMU's reference cycles" : timer_name(&sampling.timer);
     if (status != STATUS_OK)
         sampling_close();
     else
-        state = WAITING;
+        sampling.state = SAMPLING_WAITING;
     return status;
 }
 
 void sampling_start(uint64_t limit_ns)
 {
     sampling.counts_smis = read_smis(&sampling.smis);
-    sampling.began = last_tick = tsc_read();
+    sampling.began = sampling.last_tick = tsc_read();
     sampling.deadline = sampling.began + scale(limit_ns, tsc_hz(), NS_PER_SECOND);
-    state = SAMPLING;
-    sampling.dispatcher.timer = &timer;
-    if (timer.device)
-        timer_arm(&timer, sampling.period_ns);
+    sampling.state = SAMPLING_RUNNING;
+    sampling.dispatcher.timer = &sampling.timer;
+    if (sampling.timer.device)
+        timer_arm(&sampling.timer, sampling.period_ns);
     if (sampling.session)
         bp_start(sampling.session);
 }
 
 void sampling_pause(bool paused)
 {
-    if (state != SAMPLING)
+    if (sampling.state != SAMPLING_RUNNING)
         return;
     if (paused) {
         if (sampling.session)
             bp_stop(sampling.session);
-        timer_mute(&timer);
+        timer_mute(&sampling.timer);
         return;
     }
-    last_tick = tsc_read();
+    sampling.last_tick = tsc_read();
     if (sampling.clock_name)
-        add(last_tick, WALL_TIME_EVENT, 0, (struct registers){0});
-    if (timer.device) {
-        ioapic_route_nmi(&machine.acpi, TIMER_ISA_IRQ, cpu->apic.id);
-        arm_timer();
+        sampling_add(sampling.last_tick, WALL_TIME_EVENT, 0, (struct registers){0});
+    if (sampling.timer.device) {
+        ioapic_route_nmi(&machine.acpi, TIMER_ISA_IRQ, sampling.cpu->apic.id);
+        sampling_arm_timer();
     }
     if (sampling.session)
         bp_start(sampling.session);
@@ -211,12 +142,12 @@ void sampling_pause(bool paused)
 void sampling_close(void)
 {
     uint64_t smis = 0;
-    state = PROBING;
+    sampling.state = SAMPLING_PROBING;
     sampling.dispatcher.timer = NULL;
     if (sampling.session)
         bp_destroy(sampling.session);
     sampling.ended = tsc_read();
-    timer_close(&timer);
+    timer_close(&sampling.timer);
     sampling.smis = sampling.counts_smis && read_smis(&smis) ? smis - sampling.smis : 0;
     idt_unhook();
 }

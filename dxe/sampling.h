@@ -6,7 +6,18 @@
 #include "lib/job/settings.h"
 #include "runtime/nmi/dispatch.h"
 
+enum sampling_state {
+    SAMPLING_PROBING, /* every NMI is taken for ours, as the timers are being tried or stopped */
+    SAMPLING_WAITING,
+    SAMPLING_RUNNING,
+};
+
 struct sampling {
+    volatile enum sampling_state state;
+    struct cpu *cpu;
+    struct timer timer;
+    volatile uint64_t overflows;
+    uint64_t last_tick; /* the TSC at the clock's last sample */
     struct journal journal;
     uint64_t period_ns, began, ended, deadline; /* all but the first are TSC readings */
     const char *clock_name;                     /* NULL if only counting */
@@ -33,3 +44,10 @@ void sampling_pause(bool paused);
 void sampling_close(void);
 
 void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS]);
+
+/* ---- In nmi/sources.c ---- */
+
+bool sampling_on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp);
+nmi_server sampling_serve_nmi;
+void sampling_add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at);
+void sampling_arm_timer(void);

@@ -22,7 +22,7 @@ stage_product() {
 
 stage_manual() {
     mkdir -p "$doc" "$stage/share/man/man1"
-    cp -R README.md docs examples "$doc"
+    cp -R README.md CHANGELOG.md docs examples "$doc"
     packaging/man.sh build/bareperf "$version" >"$stage/share/man/man1/bareperf.1"
 }
 

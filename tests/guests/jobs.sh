@@ -17,8 +17,11 @@ job_info() {
     job "$1" info
 }
 
+# job_loop NAME [OPTION...]
 job_loop() {
-    job "$1" stat -x, -e instructions,branches loop.S 5
+    name=$1
+    shift
+    job "$name" stat "$@" -x, -e instructions,branches loop.S 5
 }
 
 # job_split NAME [OPTION...]: ROUNDS must give some thousands of samples.
@@ -28,7 +31,7 @@ job_split() {
     job "$name" record "$@" split.c 20000 "${ROUNDS:-5000}"
 }
 
-# Each is a boot of its own, and `auto` has to find KVM.
+# The first boots, and the others start from its snapshot. `auto` has to find KVM.
 kvm_jobs() {
     export BAREPERF_TARGET=auto
     job_info info

@@ -17,6 +17,11 @@ under_kvm() {
     under_kvm <<'END'
 echo 1 >/proc/sys/kernel/nmi_watchdog # as on a real host, where it holds a counter
 kvm_jobs
+# A snapshot that could not be restored would be replaced.
+ls -i /tmp/.cache/bareperf/snapshots >results/snapshots-before
+job_loop restored
+job_loop cold --cold
+ls -i /tmp/.cache/bareperf/snapshots >results/snapshots-after
 # On AMD, QEMU does not pass pmu=off on to KVM.
 rmmod kvm_amd kvm
 insmod /modules/*-kvm.ko enable_pmu=N
@@ -25,5 +30,9 @@ ROUNDS=20000 # QEMU's timer has to wait for the one CPU, and so ticks late
 job_split timer --cpu-flags pmu=off
 END
     check_kvm_jobs
+    [ -s results/snapshots-before ]
+    cmp results/snapshots-{before,after}
+    check_loop cold
+    diff <(cut -d, -f1,3 results/restored.err) <(cut -d, -f1,3 results/cold.err)
     check_split_by_timer timer kvm.enable_pmu=Y
 }

@@ -25,7 +25,7 @@ load ../commands/serial
 @test "a program of megabytes is kept, and one that does not fit is refused" {
     start_target "$PWD" -m 128
     helpers+=($!)
-    seq 100000 | gzip >noise
+    { printf "\37" && head -c 210000 /dev/urandom; } >noise
     for _ in 1 2 3 4 5 6 7 8; do cat noise; done >table
     echo '.data; .globl table; table: .incbin "table"; .section .note.GNU-stack' >table.s
     echo 'extern char table[]; int main(void) { return table[0] != 0x1F; }' >large.c

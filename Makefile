@@ -21,7 +21,7 @@ endif
 
 # ---- Sources. Each product is a list of folders ----
 
-FREESTANDING := lib/base lib/wire pmu/model pmu/events
+FREESTANDING := lib/base lib/code lib/wire pmu/model pmu/events
 DRIVER := arch/x86/core pmu/driver sampler
 HOSTED := lib/util lib/object lib/profile lib/report lib/unwind lib/job pmu/show
 RUNTIME := $(HOSTED) arch/x86 boot runtime runtime/nmi

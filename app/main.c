@@ -36,6 +36,7 @@ static enum status begin_serving(void)
         serial_wait_test_interrupt();
     if (hypervisor_is_emulator() && !firmware_output_is_open())
         qemu_stop_pit();
+    machine.is_serving = true;
     if (machine.origin != JOB_FROM_HOST)
         upload_open();
     upload_announce();
@@ -66,6 +67,8 @@ static enum status serve(struct cpu *cpu)
         bool runs = status == STATUS_OK && !settings.only_help && settings.command != COMMAND_SERVE;
         if (runs)
             status = job_run(cpu, &settings);
+        if (machine.is_damaged)
+            machine_finish(status);
         console_end(status);
         channel_end_job();
         firmware_output_end(runs && !from_host);

@@ -7,7 +7,7 @@ SECTIONS
 {
     ImageBase = .;
     . = 0x1000;
-    .text : { *(.text .text.*) *(.plt .plt.*) }
+    .text : { HIDDEN(code_start = .); *(.text .text.*) *(.plt .plt.*) . = ALIGN(8); HIDDEN(code_end = .); }
     .reloc ALIGN(0x1000) : { KEEP(*(.reloc)) }
     .data ALIGN(0x1000) : {
         *(.rodata .rodata.*) *(.got.plt .got) *(.data .data.*) *(.bss .bss.* COMMON)

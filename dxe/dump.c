@@ -35,10 +35,8 @@ static void send_facts(const struct settings *settings)
     if (sampling.journal.halvings)
         measure_fact("rate", "halved %u times as memory filled; %lu samples lost", sampling.journal.halvings,
                      sampling.lost);
-    if (sampling.counts_smis)
-        measure_fact("SMIs", "%lu", sampling.smis);
-    if (sampling.dispatcher.foreign)
-        measure_fact("other NMIs", "%lu passed on to the firmware", sampling.dispatcher.foreign);
+    capture_disturbances(console_capture(), &(struct disturbances){sampling.counts_smis, sampling.smis,
+                                                                   sampling.dispatcher.foreign});
 }
 
 static void send_events(void)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/smi.h"
 #include "arch/x86/hooks/idt_hook.h"
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
@@ -11,7 +12,6 @@
 #include "runtime/machine.h"
 #include "runtime/measure.h"
 
-#define MSR_SMI_COUNT  0x34U
 #define PC_IOAPIC      0xFEC00000U
 #define PC_HPET        0xFED00000U
 #define PC_TIMER_PIN   2U
@@ -64,23 +64,19 @@ static enum status open_session(const struct settings *settings, const char *ask
         return fail(STATUS_BAD_INPUT, "wall time is always sampled here, so leave the clock out of -e");
     if (status == BP_OK && session_schedule(session)->count > 1)
         return fail(STATUS_BAD_INPUT, "under boot services the events must all fit the counters at once");
+    session_set_hook(session, nmi_dispatch, &sampling.dispatcher, true);
+    sampling.session = session;
     if (status == BP_OK)
-        status = session_prepare(session, NULL, NULL);
+        status = session_prepare(session, NULL);
     if (status != BP_OK && as_clock)
         remark("no timer is free, so the PMU has to be the clock");
     if (status != BP_OK)
         return measure_refuse(session, status);
 
     sampling.event_count = session_events(session)->count - as_clock;
-    sampling.dispatcher.session = sampling.session = session;
     if (as_clock)
         return prove_overflows();
     return measure_check_events(session, settings);
-}
-
-static bool read_smis(uint64_t *count)
-{
-    return cpuid_read(0, 0).ebx == 0x756E6547 /* "Genu" */ && msr_try_read(MSR_SMI_COUNT, count);
 }
 
 enum status sampling_open(const struct settings *settings)
@@ -107,7 +103,8 @@ enum status sampling_open(const struct settings *settings)
 
 void sampling_start(uint64_t limit_ns)
 {
-    sampling.counts_smis = read_smis(&sampling.smis);
+    sampling.counts_smis = smi_are_counted();
+    sampling.smis = sampling.counts_smis ? smi_count() : 0;
     sampling.began = sampling.last_tick = tsc_read();
     sampling.deadline = sampling.began + scale(limit_ns, tsc_hz(), NS_PER_SECOND);
     sampling.state = SAMPLING_RUNNING;
@@ -141,14 +138,13 @@ void sampling_pause(bool paused)
 
 void sampling_close(void)
 {
-    uint64_t smis = 0;
     sampling.state = SAMPLING_PROBING;
     sampling.dispatcher.timer = NULL;
     if (sampling.session)
         bp_destroy(sampling.session);
     sampling.ended = tsc_read();
     timer_close(&sampling.timer);
-    sampling.smis = sampling.counts_smis && read_smis(&smis) ? smis - sampling.smis : 0;
+    sampling.smis = sampling.counts_smis ? smi_count() - sampling.smis : 0;
     idt_unhook();
 }
 

@@ -23,7 +23,7 @@ struct sampling {
     const char *clock_name;                     /* NULL if only counting */
     struct nmi_dispatcher dispatcher;
     uint64_t lost;
-    uint64_t smis;
+    uint32_t smis;
     bool counts_smis;
 
     struct bp_session *session; /* NULL if the PMU is not needed */

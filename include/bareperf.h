@@ -21,9 +21,10 @@
 extern "C" {
 #endif
 
-#define BP_SESSION_BYTES 65536U /* the least memory for a session */
+#define BP_SESSION_BYTES 98304U /* the least memory for a session */
 #define BP_REGION_BYTES  4352U  /* more for each region, times the number of events */
-#define BP_MAX_DEPTH     127U   /* callers in a sample; the outermost ones beyond that are left out */
+#define BP_MAX_DEPTH     127U   /* callers in a sample; a deeper stack ends in [truncated] */
+#define BP_MAX_BUILD_ID  32U    /* bytes */
 #define BP_MAX_NESTING   32U    /* regions open at once */
 
 enum bp_status {
@@ -107,9 +108,28 @@ void bp_set_stack(struct bp_session *session, uintptr_t low, uintptr_t high);
  */
 void bp_set_unwind_table(struct bp_session *session, const void *eh_frame_hdr);
 
+struct bp_image {
+    const char *name;
+    const void *code; /* all of it, mapped for as long as the session lasts */
+    size_t code_size;
+    const void *build_id; /* the bytes that `ld --build-id` makes, without their note's header; or NULL */
+    size_t build_id_size;
+};
+
+/*
+ * Optional: says which build is profiled, so that `bareperf report` can refuse the symbols of another. With
+ * no build ID it goes by the calls in the code, so a kernel that patches those must give one. The code is
+ * also read to find the callers of assembly routines. What `image` points to must last.
+ */
+void bp_set_image(struct bp_session *session, const struct bp_image *image);
+
 /* ---- Counting ---- */
 
-/* Counts accumulate over any number of starts and stops, less the calibrated cost of those calls. */
+/*
+ * Counts accumulate over any number of starts and stops, less the cost of those calls and of our NMIs and
+ * ticks. The first start measures those costs. If the session samples a counter, it causes a few NMIs for
+ * that, which must reach bp_nmi() with this session.
+ */
 enum bp_status bp_start(struct bp_session *session);
 void bp_stop(struct bp_session *session);
 

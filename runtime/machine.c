@@ -6,6 +6,7 @@
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
 #include "arch/x86/uart.h"
+#include "runtime/channel.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
 #include "runtime/serial_port.h"
@@ -30,8 +31,14 @@ static void wait_for_key(const char *prompt)
 /* A stick powers off, as a restart would boot it again. With a screen we wait, so that it can be read. */
 void machine_finish(enum status status)
 {
+    const bool restarts = machine.is_damaged && machine.is_serving;
+    if (restarts)
+        remark("the target restarts");
     console_end(status);
+    channel_end_job();
     firmware_output_end(true);
+    if (restarts)
+        firmware_run(firmware_restart);
     if (machine.origin == JOB_FROM_HOST)
         qemu_exit((uint8_t)(status + 1)); /* never 0, which QEMU would turn into 1, its own failure */
     else if (machine.origin == JOB_TYPED)

@@ -23,6 +23,8 @@ struct machine {
     uint64_t boot_tsc;
     struct uart_setup uart;
     enum job_origin origin;
+    bool is_serving;
+    bool is_damaged; /* by a program, so it must not run another */
 
     /* The job's. */
     struct bytes job_files; /* those that a host sent */

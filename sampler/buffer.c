@@ -142,6 +142,22 @@ uint64_t buffer_thin(struct buffer *buffer, unsigned event, uint64_t *random)
     return removed;
 }
 
+uint64_t buffer_drop(struct buffer *buffer, unsigned event, uintptr_t start, size_t size, uint64_t *periods)
+{
+    uint64_t dropped = 0;
+    for (struct stored_sample *sample = sample_at(buffer->tail); sample < buffer->head;
+         sample = next_sample(sample)) {
+        if (event_of(sample->header) == event && sample->ip - start < size) {
+            *periods += period_of(sample->header);
+            set_period(sample, 0);
+            dropped++;
+        }
+    }
+    if (dropped)
+        buffer_compact(buffer);
+    return dropped;
+}
+
 enum attempt {
     ATTEMPT_TAKEN,
     ATTEMPT_EMPTY,

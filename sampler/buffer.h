@@ -29,7 +29,7 @@ struct stored_sample {
     uint64_t words[]; /* the details that the header names, in the order of their bits, and then the stack */
 };
 
-#define MAX_STACK_WORDS  (STACK_TOP_WORDS + BP_MAX_DEPTH)
+#define MAX_STACK_WORDS  (STACK_TOP_WORDS + STACK_MAX_RETURNS + 1)
 #define MAX_DETAIL_WORDS (4 + 2 * SAMPLE_MAX_BRANCHES) /* flags, address, task, a count, and the branches */
 
 struct buffer {
@@ -88,6 +88,10 @@ void buffer_compact(struct buffer *buffer);
  * Returns how many samples were removed.
  */
 uint64_t buffer_thin(struct buffer *buffer, unsigned event, uint64_t *random);
+
+/* Compacts, without the samples of `event` in [start, start + size). Returns how many, and adds up their
+ * periods. */
+uint64_t buffer_drop(struct buffer *buffer, unsigned event, uintptr_t start, size_t size, uint64_t *periods);
 
 /* ---- The reader ---- */
 

@@ -7,7 +7,10 @@ static uint64_t events_covered(const struct bp_session *session, const struct st
 {
     if (stream_is_clock(session, stream))
         return stream->clock_covered;
-    return session->counters.counts[stream->event].at_overflow - stream->armed;
+    const struct counters *counters = &session->counters;
+    const int64_t events = (int64_t)(counters->counts[stream->event].at_overflow - stream->armed +
+                                     stream->nmi_out - counters_leaked(counters, stream->event));
+    return events > 0 ? (uint64_t)events : 0;
 }
 
 /*
@@ -68,4 +71,14 @@ void session_drain(struct bp_session *session, sample_sink *sink, void *context)
      */
     for_each_stream (stream, session)
         stream->drained.events += events_for(stream, stream->drained.periods - stream->periods_before_drain);
+}
+
+void session_drop_samples_in(struct bp_session *session, uintptr_t start, size_t size)
+{
+    for_each_stream (stream, session) {
+        uint64_t periods = 0;
+        const uint64_t dropped = buffer_drop(&session->buffer, stream->event, start, size, &periods);
+        stream->taken -= dropped;
+        stream->period_offset += dropped * stream->period - periods;
+    }
 }

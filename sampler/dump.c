@@ -2,15 +2,16 @@
 
 #include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/hypervisor.h"
-#include "lib/base/eh_frame.h"
+#include "arch/x86/core/smi.h"
 #include "lib/base/scale.h"
+#include "lib/code/eh_frame.h"
 #include "sampler/overflow.h"
 #include "sampler/regions.h"
 
 #define TIME_PRECISION 32U /* a sample's time is kept to about this fraction of the mean gap */
 
 struct sample_dump {
-    const struct bp_session *session;
+    struct bp_session *session;
     struct encoder *encoder;
     uint16_t cpu;
     uint64_t count, first_ns;
@@ -23,20 +24,14 @@ struct encoder *dump_begin_encoder(struct bp_session *session, struct capture_wr
     return &session->encoder;
 }
 
-/* A caller is named by its call's last byte, as the return address may be in the next function. */
-static uint32_t encode_stack(struct encoder *encoder, const struct sample *sample, const void *unwind_table)
+/* Without bp_set_image(), the unwind table tells where the code is. */
+static struct code known_code(const struct bp_session *session)
 {
-    uint32_t frame = 0;
-    for (size_t word = sample->stack_words; word > STACK_TOP_WORDS; word--)
-        if (sample->stack[word - 1])
-            frame = encode_frame(encoder, frame, sample->stack[word - 1] - 1, false);
-
-    /* If the function has made no frame yet, the chain of frame pointers skips its caller. */
-    int64_t offset =
-        unwind_table && sample->stack_words ? eh_frame_return_offset(unwind_table, sample->ip) : -1;
-    if (offset == 0 || offset == sizeof(uint64_t))
-        frame = encode_frame(encoder, frame, sample->stack[offset != 0] - 1, false);
-    return encode_frame(encoder, frame, sample->ip, false);
+    const struct bp_image *image = &session->image;
+    const void *table = session->stack_reader.unwind_table;
+    if (!image->code_size && table)
+        return eh_frame_code(table);
+    return (struct code){bytes_over(image->code, image->code_size), (uintptr_t)image->code, sizeof(uint64_t)};
 }
 
 /* A change of unit costs a few bytes, so it is made only when the number of samples has doubled. */
@@ -59,11 +54,12 @@ static uint64_t nanoseconds_at(const struct bp_session *session, uint64_t tsc)
 static void dump_sample(void *context, const struct sample *sample)
 {
     struct sample_dump *dump = context;
-    const struct bp_session *session = dump->session;
+    struct bp_session *session = dump->session;
     const struct sample_record record = {
         .time_ns = nanoseconds_at(session, sample->tsc),
         .weight = sample->weight,
-        .frame = encode_stack(dump->encoder, sample, session->unwind_table),
+        .frame = session->sampling.stacks ? stack_encode(&session->stack_reader, dump->encoder, sample)
+                                          : encode_frame(dump->encoder, 0, sample->ip, false),
         .event = (uint16_t)sample->event,
         .cpu = dump->cpu,
     };
@@ -74,6 +70,7 @@ static void dump_sample(void *context, const struct sample *sample)
 void dump_samples(struct bp_session *session, struct encoder *encoder, unsigned cpu)
 {
     struct sample_dump dump = {.session = session, .encoder = encoder, .cpu = (uint16_t)cpu};
+    stack_reader_begin(&session->stack_reader, known_code(session));
     session_drain(session, dump_sample, &dump);
     encoder_flush(encoder);
 }
@@ -129,6 +126,41 @@ static void note_dumped(struct bp_session *session)
     }
 }
 
+static void dump_disturbances(struct bp_session *session, struct capture_writer *writer)
+{
+    const bool counts_smis = smi_are_counted();
+    const uint32_t smis = counts_smis ? smi_count() : 0;
+    capture_disturbances(
+        writer, &(struct disturbances){counts_smis, smis - session->smis_before, session->foreign_nmis});
+    session->smis_before = smis;
+    session->foreign_nmis = 0;
+}
+
+/* What the host checks symbols against: the build ID if we have one, and else the code's fingerprint and our
+ * own place. */
+static void dump_build(const struct bp_session *session, struct encoder *encoder)
+{
+    const struct bp_image *image = &session->image;
+    const struct code code = known_code(session);
+    char chars[2 * BP_MAX_BUILD_ID + 1];
+    struct text text = text_over(chars, sizeof chars);
+
+    text_add(&text, "%lx", (uintptr_t)bp_dump);
+    capture_fact(encoder->writer, FACT_LIBRARY, chars);
+    text = text_over(chars, sizeof chars);
+    for (const uint8_t *byte = image->build_id;
+         byte < (const uint8_t *)image->build_id + image->build_id_size; byte++)
+        text_add(&text, "%x%x", *byte >> 4U, *byte & 0xFU);
+    if (bytes_left(&code.bytes))
+        encode_image(encoder,
+                     &(struct image_record){.base = code.address,
+                                            .size = bytes_left(&code.bytes),
+                                            .name = image->name ? image->name : "kernel",
+                                            .build_id = chars,
+                                            .load_address = code.address,
+                                            .fingerprint = text.length ? 0 : code_fingerprint(code.bytes)});
+}
+
 void bp_dump(struct bp_session *session)
 {
     const struct bp_platform *platform = &session->counters.platform;
@@ -141,10 +173,14 @@ void bp_dump(struct bp_session *session)
     capture_begin(writer, platform->write, platform->context, (uint16_t)(tsc_read() >> 8));
     if (hypervisor_is_emulator())
         capture_fact(writer, FACT_EMULATOR, "QEMU");
+    if (session->prepared)
+        dump_disturbances(session, writer);
     dump_counts(session, writer);
     if (session->stream_count) {
         unsigned initial_apic_id = bit_field(cpuid_read(LEAF_SIGNATURE, 0).ebx, 31, 24);
-        dump_samples(session, dump_begin_encoder(session, writer), initial_apic_id);
+        struct encoder *encoder = dump_begin_encoder(session, writer);
+        dump_build(session, encoder);
+        dump_samples(session, encoder, initial_apic_id);
     }
     note_dumped(session);
     capture_end(writer, 0);

@@ -95,14 +95,19 @@ static enum bp_status add_buffer(struct bp_session *session)
     if (size < least)
         return session_fail(session, BP_ERR_USAGE, "the ring must have at least %lu bytes", least);
 
-    size_t cache_bytes = min_u64(size / 4, MAX_FRAME_CACHE_BYTES);
+    /* The caches for dumping: half for the frames that were sent, and a little for reading stacks. */
+    size_t cache_bytes = min_u64(size / 4, 2 * MAX_FRAME_CACHE_BYTES);
     char *memory = session_allocate(session, size + cache_bytes, "the ring");
     if (!memory)
         return BP_ERR_MEMORY;
     session->buffer = buffer_over(memory);
     session->usable_bytes = size - pace_reserve(session);
     session->frame_cache = memory + size;
-    session->frame_cache_bytes = cache_bytes;
+    session->frame_cache_bytes =
+        align_down(session->sampling.stacks ? cache_bytes / 2 : cache_bytes, sizeof(uint64_t));
+    if (session->sampling.stacks)
+        stack_reader_open(&session->stack_reader, memory + size + session->frame_cache_bytes,
+                          cache_bytes / 2);
     return BP_OK;
 }
 

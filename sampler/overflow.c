@@ -2,6 +2,7 @@
 #include "sampler/overflow.h"
 
 #include "sampler/pace.h"
+#include "sampler/walk.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -12,53 +13,6 @@
  * it. */
 #define SAFE_DISTANCE 2000U
 
-/*
- * Each frame must lie above the last, inside the stack, so garbage in RBP can neither fault nor loop. Returns
- * the number of words stored.
- */
-INLINE size_t walk_stack(const struct bp_session *session, uint64_t *out, uintptr_t sp, uintptr_t fp)
-{
-    uintptr_t last = session->stack_last;
-    if (sp < session->stack_low || sp > last)
-        return 0;
-    out[0] = ((const uint64_t *)sp)[0];
-    out[1] = ((const uint64_t *)sp)[1];
-    if (fp < sp || fp > last)
-        return STACK_TOP_WORDS;
-
-    /*
-     * Seven instructions a frame, where the compiler's loop has thirteen. A frame is held as its offset from
-     * the first address that is too high. That is negative inside the stack, so one unsigned comparison with
-     * the frame before checks both bounds. The loop takes two frames a round, and is entered in the middle.
-     */
-    _Static_assert(BP_MAX_DEPTH % 2 == 1, "the loop ends after an odd number of frames");
-    uintptr_t limit = last + 1, odd = fp - limit, even;
-    ptrdiff_t left = -(ptrdiff_t)BP_MAX_DEPTH - 1;
-    __asm__ volatile(
-        "   jmp 2f\n"
-        "1: mov 8(%[limit], %[even]), %[odd]\n"
-        "   mov %[odd], %c[end](%[out], %[left], 8)\n"
-        "   mov (%[limit], %[even]), %[odd]\n"
-        "   sub %[limit], %[odd]\n"
-        "   cmp %[even], %[odd]\n"
-        "   jbe 3f\n"
-        "2: mov 8(%[limit], %[odd]), %[even]\n"
-        "   mov %[even], %c[end] + 8(%[out], %[left], 8)\n"
-        "   add $2, %[left]\n"
-        "   jz 4f\n"
-        "   mov (%[limit], %[odd]), %[even]\n"
-        "   sub %[limit], %[even]\n"
-        "   cmp %[odd], %[even]\n"
-        "   ja 1b\n"
-        "   jmp 4f\n"
-        "3: inc %[left]\n"
-        "4:"
-        : [odd] "+&r"(odd), [even] "=&r"(even), [left] "+&r"(left)
-        : [out] "r"(out), [limit] "r"(limit), [end] "i"((STACK_TOP_WORDS + BP_MAX_DEPTH) * sizeof *out)
-        : "memory");
-    return (size_t)(STACK_TOP_WORDS + BP_MAX_DEPTH + left);
-}
-
 /* Completes the buffer's next sample, whose time, address and words the caller has set. */
 INLINE void commit_sample(struct bp_session *session, struct stream *stream, struct stored_sample *sample,
                           uint64_t header, size_t words)
@@ -68,6 +22,8 @@ INLINE void commit_sample(struct bp_session *session, struct stream *stream, str
         pace_review(session, stream);
 }
 
+/* ---- Any session: hold the counters, serve every overflow, and let the owner serve its own sources ---- */
+
 static enum bp_nmi late_or_foreign(struct bp_session *session)
 {
     if (!session->late_nmis)
@@ -76,24 +32,192 @@ static enum bp_nmi late_or_foreign(struct bp_session *session)
     return BP_NMI_LATE;
 }
 
+INLINE void take_sample(struct bp_session *session, struct stream *stream)
+{
+    struct stored_sample *sample = session->buffer.head;
+    sample->tsc = session->at.tsc;
+    sample->ip = session->at.ip;
+    commit_sample(
+        session, stream, sample, stream->header,
+        session->sampling.stacks ? walk_stack(session, sample->words, session->at.sp, session->at.fp) : 0);
+}
+
+/* `count` has had `at_overflow` brought up to the present. */
+INLINE void rearm(struct event_count *count, uint64_t distance)
+{
+    count->at_overflow += distance;
+    count_arm(count, distance);
+}
+
+/*
+ * For an overflow that an event of our own causes. It is no sample. Every event is as likely as any other to
+ * end a period, so those that the program ends remain a fair sample of its own. The new period leaves room
+ * for a further NMI, which this overflow may have sent.
+ */
+static void skip_period(struct bp_session *session, struct stream *stream, struct event_count *count)
+{
+    stream->armed =
+        align_up(pace_draw(session, stream) + count->leak.nmi_in[NMI_DIRECT] + count->leak.nmi_out,
+                 stream->rule.multiple);
+    rearm(count, stream->armed);
+}
+
+/* The counter has overflowed and is stopped. If it has gone on by less than `ours`, we overflowed it. */
+INLINE void serve(struct bp_session *session, struct event_count *count, uint64_t ours)
+{
+    struct stream *stream = session->stream_of[count->event];
+    const uint64_t overshoot = pmc_read(count->pmc);
+    /* A sampled counter is armed with its top bit set. If that is still so, its status bit is stuck. */
+    if (__builtin_expect(stream && overshoot >= count->top_bit, 0))
+        return;
+    count->at_overflow += overshoot;
+    if (!stream) {
+        rearm(count, counters_counting_distance(&session->counters, count->event));
+    } else if (__builtin_expect(overshoot < ours, 0)) {
+        skip_period(session, stream, count);
+    } else {
+        take_sample(session, stream);
+        rearm(count, pace_draw_by_rule(session, stream));
+    }
+}
+
+/*
+ * Returns the counters that had overflowed. One NMI was for the first, and the others may each still send
+ * their own. `route` is NMI_ROUTES if the way here leaked nothing. UNMASK_LATE is left to the caller.
+ */
+static counter_set serve_overflows(struct bp_session *session, enum nmi_route route)
+{
+    struct counters *counters = &session->counters;
+    const bool global = counters->global_control;
+    const counter_set overflowed =
+        global && !counters->claim.is_guest ? counters_flagged(counters) : counters_wrapped(counters);
+
+    /* Another owner's PMI masks the LVTPC that we share. Under Xen a read would not show that. */
+    if (!global || counters->pmu.unmask == UNMASK_EARLY)
+        counters_unmask(counters);
+    if (global && overflowed)
+        counters_acknowledge(counters, overflowed);
+    const bool has_other_cause = overflowed & (overflowed - 1) || session->late_nmis || session->hook_always;
+    for_each_bit (counter, overflowed) {
+        struct event_count *count = counters->count_on[counter];
+        const bool leaked = has_other_cause && route != NMI_ROUTES && counters_is_held(counters, count);
+        serve(session, count, leaked ? count->leak.nmi_in[route] : 0);
+        session->late_nmis = counter == (unsigned)__builtin_ctzll(overflowed) ? 0 : session->late_nmis + 1;
+    }
+    if (global && counters->pmu.unmask == UNMASK_MID)
+        counters_unmask(counters);
+    return overflowed;
+}
+
+/* Subtracts the way out from each count, and keeps it from ending the period of a counter that was not
+ * `served`. */
+INLINE void prepare_release(struct bp_session *session, counter_set served)
+{
+    struct counters *counters = &session->counters;
+    for_each_loaded (count, counters) {
+        if (!count->leak.nmi_out || !counters_is_held(counters, count))
+            continue;
+        count->at_overflow -= count->leak.nmi_out;
+        if (!count->sampled || served & count->bit)
+            continue;
+        const uint64_t left = count->range - (pmc_read(count->pmc) & count->mask);
+        if (left <= count->leak.nmi_out) {
+            count->at_overflow -= left;
+            skip_period(session, session->stream_of[count->event], count);
+        }
+    }
+}
+
+/* Whatever this does, the counters and the session's clock see none of it. */
+static __attribute__((noinline)) enum bp_nmi while_held(struct bp_session *session, enum nmi_route route)
+{
+    struct counters *counters = &session->counters;
+    struct nmi *nmi = &session->at;
+    const enum counters_state state = counters->state;
+    counter_set served = 0;
+
+    tsc_store_and_subtract(&nmi->tsc, &session->cost_ticks);
+    nmi->was_counting = counters_running(counters);
+    if (nmi->was_counting) {
+        counters->state = counters->global_control ? COUNTERS_STOPPED_GLOBALLY : COUNTERS_STOPPED_SINGLY;
+        counters->ticks += nmi->tsc;
+        counters->ticks -= min_u64(counters->nmi_ticks, counters->ticks - counters->pass_began_ticks);
+    }
+    if (route != NMI_ROUTES) {
+        for_each_loaded (count, counters)
+            count->at_overflow -= counters_is_held(counters, count) ? count->leak.nmi_in[route] : 0;
+        served = counters->claim.lvtpc_free ? serve_overflows(session, route) : 0;
+    }
+    enum bp_nmi verdict = nmi->pmu = served ? BP_NMI_SERVED : late_or_foreign(session);
+    tsc_add_to(&session->cost_ticks);
+
+    if (session->hook && (!served || session->hook_always))
+        verdict = session->hook(session->hook_context, nmi) ? BP_NMI_SERVED : BP_NMI_FOREIGN;
+    session->foreign_nmis += verdict == BP_NMI_FOREIGN;
+    if (route != NMI_ROUTES)
+        prepare_release(session, served);
+    if (counters->state != state) {
+        tsc_subtract_from(&counters->ticks);
+        counters->state = state;
+    }
+    return verdict;
+}
+
+INLINE void note_place(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    session->at.ip = ip;
+    session->at.sp = sp;
+    session->at.fp = fp;
+}
+
+/* An overflow while LVTPC was masked raised no PMI, and would otherwise wait for ever. */
+static __attribute__((noinline, cold)) void serve_missed_overflows(struct bp_session *session)
+{
+    struct counters *counters = &session->counters;
+    for (unsigned round = 0; round < MAX_ROUNDS && counters_flagged(counters); round++) {
+        counters_hold(counters, true);
+        overflow_serve_stopped(session, session->at.ip, session->at.sp, session->at.fp);
+        counters_release(counters, true);
+    }
+}
+
+/* Both routes share this one copy, so that they leak the same on the way out. */
+static __attribute__((noinline)) enum bp_nmi handle_by_route(struct direct_nmi *self, uintptr_t ip,
+                                                             uintptr_t sp, uintptr_t fp, enum nmi_route route)
+{
+    struct bp_session *session = session_of(self);
+    struct counters *counters = &session->counters;
+    note_place(session, ip, sp, fp);
+    counters_hold(counters, counters->global_control);
+    const enum bp_nmi verdict = while_held(session, route);
+    counters_release(counters, counters->global_control);
+    if (counters->global_control && counters->claim.lvtpc_free) {
+        if (counters->pmu.unmask == UNMASK_LATE)
+            counters_unmask(counters);
+        if (__builtin_expect(counters_flagged(counters) != 0, 0))
+            serve_missed_overflows(session);
+    }
+    return verdict;
+}
+
+static enum bp_nmi handle_directly(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
+{
+    return handle_by_route(self, ip, sp, fp, NMI_DIRECT);
+}
+
 /* For a session with nothing on the counters. */
 static enum bp_nmi handle_idle(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
-    (void)ip, (void)sp, (void)fp;
-    return late_or_foreign(session_of(self));
+    note_place(session_of(self), ip, sp, fp);
+    return while_held(session_of(self), NMI_ROUTES);
 }
 
-/* Another owner's PMI masks the LVTPC that we share. Under Xen a read would not show that. */
-static __attribute__((noinline, cold)) enum bp_nmi no_overflow(struct bp_session *session)
-{
-    counters_unmask(&session->counters);
-    return late_or_foreign(session);
-}
+/* ---- The usual session ---- */
 
 /*
  * One sampled event and nothing else of ours counting. The counter's own top bit says whether it overflowed,
  * and its value is the skid, so the status register is not read; and with nothing else to disturb, nothing is
- * paused.
+ * paused. What happens between the reading and the reload is overwritten, so the rest leaks a fixed amount.
  */
 INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp,
                               bool stacks, bool unmask_early)
@@ -103,9 +227,9 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     struct stream *stream = &session->streams[0];
 
     uint64_t skid = pmc_read(count->pmc);
-    if (skid >= count->top_bit)
-        return no_overflow(session);
-    count->at_overflow += skid;
+    if (__builtin_expect((skid | (uint64_t)counters->state) >= count->top_bit, 0))
+        return handle_by_route(&session->nmi, ip, sp, fp, NMI_DECLINED);
+    count->at_overflow += skid - count->leak.one_event_nmi;
     struct stored_sample *sample = session->buffer.head;
     tsc_store_and_subtract(&sample->tsc, &session->cost_ticks);
     sample->ip = ip;
@@ -136,130 +260,6 @@ ONE_EVENT_HANDLER(handle_flat_late, false, false)
 ONE_EVENT_HANDLER(handle_stack_early, true, true)
 ONE_EVENT_HANDLER(handle_stack_late, true, false)
 
-/* Out of line, so that the handlers for several events share one copy of the stack walk. */
-static __attribute__((noinline)) void commit_with_stack(struct bp_session *session, struct stream *stream)
-{
-    struct stored_sample *sample = session->buffer.head;
-    commit_sample(session, stream, sample, stream->header,
-                  walk_stack(session, sample->words, session->at.sp, session->at.fp));
-}
-
-INLINE void note_place(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
-{
-    session->at.ip = ip;
-    session->at.sp = sp;
-    session->at.fp = fp;
-}
-
-INLINE void take_sample(struct bp_session *session, struct stream *stream)
-{
-    struct stored_sample *sample = session->buffer.head;
-    sample->tsc = session->at.tsc;
-    sample->ip = session->at.ip;
-    if (session->sampling.stacks)
-        commit_with_stack(session, stream);
-    else
-        commit_sample(session, stream, sample, stream->header, 0);
-}
-
-INLINE void enable_if_running(const struct counters *counters, bool global, bool on)
-{
-    if (__builtin_expect(counters->state == (global ? COUNTERS_RUNNING_GLOBALLY : COUNTERS_RUNNING_SINGLY),
-                         1))
-        counters_enable(counters, global, on);
-}
-
-/* The counter has overflowed and is stopped, `overshoot` events later. Samples it if need be, and arms it
- * again. */
-INLINE void serve(struct bp_session *session, struct event_count *count, uint64_t overshoot)
-{
-    struct stream *stream = session->stream_of[count->event];
-    /* A sampled counter is armed with its top bit set. If that is still so, its status bit is stuck. */
-    if (__builtin_expect(stream && overshoot >= count->top_bit, 0))
-        return;
-    count->at_overflow += overshoot;
-    if (stream)
-        take_sample(session, stream);
-    uint64_t distance = stream ? pace_draw_by_rule(session, stream)
-                               : counters_counting_distance(&session->counters, count->event);
-    count->at_overflow += distance;
-    count_arm(count, distance);
-}
-
-/*
- * Any session with a global control: pauses our counters, serves every overflow, and unmasks in the order
- * that this core needs. One NMI was for the first overflow; the others may each still send their own.
- */
-static enum bp_nmi handle_many_globally(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
-{
-    struct bp_session *session = session_of(self);
-    struct counters *counters = &session->counters;
-    note_place(session, ip, sp, fp);
-    enable_if_running(counters, true, false);
-    counter_set overflowed =
-        counters->claim.is_guest ? counters_wrapped(counters) : counters_flagged(counters);
-    if (__builtin_expect(!overflowed, 0)) {
-        enable_if_running(counters, true, true);
-        return no_overflow(session);
-    }
-
-    session->late_nmis = 0;
-    for (;;) {
-        /* Stops the compiler from hoisting addresses out of this loop, which seldom has a second round. */
-        __asm__("" : "+r"(session));
-        counters = &session->counters;
-        tsc_store_and_subtract(&session->at.tsc, &session->cost_ticks);
-        if (counters->pmu.unmask == UNMASK_EARLY)
-            counters_unmask(counters);
-        counters_acknowledge(counters, overflowed);
-        for (;; session->late_nmis++) {
-            struct event_count *count = counters->count_on[__builtin_ctzll(overflowed)];
-            serve(session, count, pmc_read(count->pmc));
-            overflowed &= overflowed - 1;
-            if (!overflowed)
-                break;
-        }
-        if (counters->pmu.unmask == UNMASK_MID)
-            counters_unmask(counters);
-        tsc_add_to(&session->cost_ticks);
-        enable_if_running(counters, true, true);
-        if (counters->pmu.unmask == UNMASK_LATE)
-            counters_unmask(counters);
-
-        /* An overflow while LVTPC was masked raised no PMI, and would otherwise wait for ever. */
-        overflowed = counters_flagged(counters);
-        if (__builtin_expect(!overflowed, 1) || ++session->late_nmis > MAX_ROUNDS)
-            return BP_NMI_SERVED;
-        enable_if_running(counters, true, false);
-    }
-}
-
-/* The same with no status register, where every counter is armed with its top bit set. */
-static enum bp_nmi handle_many_singly(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
-{
-    struct bp_session *session = session_of(self);
-    struct counters *counters = &session->counters;
-    note_place(session, ip, sp, fp);
-    enable_if_running(counters, false, false);
-    tsc_store_and_subtract(&session->at.tsc, &session->cost_ticks);
-    counters_unmask(counters);
-
-    unsigned served = 0;
-    for (struct event_count *count = counters->first_loaded; count; count = count->next) {
-        uint64_t value = pmc_read(count->pmc);
-        if (value < count->top_bit) {
-            serve(session, count, value);
-            served++;
-        }
-    }
-    tsc_add_to(&session->cost_ticks);
-    enable_if_running(counters, false, true);
-    if (__builtin_expect(!served, 0))
-        return late_or_foreign(session);
-    session->late_nmis = served - 1;
-    return BP_NMI_SERVED;
-}
-
 /* For when a tick is changing what the handlers use. The tick then serves the overflow itself. */
 static enum bp_nmi handle_later(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
@@ -267,32 +267,40 @@ static enum bp_nmi handle_later(struct direct_nmi *self, uintptr_t ip, uintptr_t
     return BP_NMI_LATE;
 }
 
-/* handle_one() acknowledges without enabling the counters first, which fails on ZX-C if they are stopped. */
-static bool suits_one_event_handler(const struct bp_session *session)
+/* ---- Choosing among them ---- */
+
+direct_nmi_handler *overflow_general_handler(void)
+{
+    return handle_directly;
+}
+
+direct_nmi_handler *overflow_one_event_handler(const struct bp_session *session)
 {
     const struct counters *counters = &session->counters;
-    const struct stream *stream = &session->streams[0];
-    return counters->loaded == 1 && counters->counts[0].sampled && counters->schedule.count == 1 &&
-           stream->shortest >= SAFE_DISTANCE && stream->rule.multiple == 1 && !counters->counts[0].paired &&
-           !(counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE);
+    const bool stacks = session->sampling.stacks;
+
+    /* handle_one() acknowledges without enabling the counters first, which fails on ZX-C if they are stopped.
+     */
+    if (counters->list.count != 1 || !session->stream_count || session->hook_always ||
+        !counters->claim.lvtpc_free || session->streams[0].rule.multiple != 1 || counters->counts[0].paired ||
+        counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE)
+        return NULL;
+    if (counters->pmu.kind != PMU_AMD_V2 &&
+        (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY))
+        return stacks ? handle_stack_early : handle_flat_early;
+    return stacks ? handle_stack_late : handle_flat_late;
 }
 
 void overflow_choose_handler(struct bp_session *session)
 {
-    const struct counters *counters = &session->counters;
-    bool stacks = session->sampling.stacks;
-
+    direct_nmi_handler *for_one = overflow_one_event_handler(session);
     if (session->ticking)
         session->nmi.handle = handle_later;
-    else if (!counters->loaded || !counters->claim.lvtpc_free)
+    else if (!session->counters.loaded)
         session->nmi.handle = handle_idle;
-    else if (!suits_one_event_handler(session))
-        session->nmi.handle = counters->global_control ? handle_many_globally : handle_many_singly;
-    else if (counters->pmu.kind != PMU_AMD_V2 &&
-             (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY))
-        session->nmi.handle = stacks ? handle_stack_early : handle_flat_early;
     else
-        session->nmi.handle = stacks ? handle_stack_late : handle_flat_late;
+        session->nmi.handle =
+            for_one && session->streams[0].shortest >= SAFE_DISTANCE ? for_one : handle_directly;
 }
 
 void overflow_ignore(struct bp_session *session)
@@ -344,6 +352,11 @@ void overflow_serve_stopped(struct bp_session *session, uintptr_t ip, uintptr_t 
     const struct counters *counters = &session->counters;
     if (!counters->claim.lvtpc_free || !counters_wrapped(counters))
         return;
-    (counters->global_control ? handle_many_globally : handle_many_singly)(&session->nmi, ip, sp, fp);
+    note_place(session, ip, sp, fp);
+    tsc_store_and_subtract(&session->at.tsc, &session->cost_ticks);
+    serve_overflows(session, NMI_ROUTES);
+    if (counters->global_control && counters->pmu.unmask == UNMASK_LATE)
+        counters_unmask(counters);
+    tsc_add_to(&session->cost_ticks);
     session->late_nmis++;
 }

@@ -6,6 +6,11 @@
 /* Context: any. Points session->nmi at the cheapest handler that is right for the session as it is now. */
 void overflow_choose_handler(struct bp_session *session);
 
+/* For calibration: the handlers that it chooses between. The second is NULL if it can never suit this
+ * session. */
+direct_nmi_handler *overflow_general_handler(void);
+direct_nmi_handler *overflow_one_event_handler(const struct bp_session *session);
+
 /* Points it at one that leaves the PMU alone. */
 void overflow_ignore(struct bp_session *session);
 

@@ -3,7 +3,10 @@
 #include "lib/base/scale.h"
 #include "sampler/overflow.h"
 
-#define COST_SHARE       4U    /* our handlers may take one part in this many of the time */
+#define COST_SHARE 4U /* our handlers may take one part in this many of the time */
+#define OWN_SHARE                                                                                            \
+    100U /* a leak that cannot be subtracted exactly may be one part in this many of a period                \
+          */
 #define FIRST_PERIOD     1000U /* of an event sampled by frequency, whose rate is not known yet */
 #define MAX_STEP         16U   /* the most that a period grows at once, should a burst have fooled us */
 #define PERIOD_DEAD_BAND 16U   /* a change of under one part in this many is ignored */
@@ -17,17 +20,18 @@ size_t pace_reserve(const struct bp_session *session)
 
 static void set_period(struct stream *stream, uint64_t period)
 {
-    /* The shortest jittered period is half the mean, and must still satisfy the errata. */
-    period = min_u64(max_u64(period, 2 * (uint64_t)stream->rule.minimum), stream->longest);
+    period = min_u64(max_u64(period, stream->least), stream->longest);
     stream->period_offset += stream_taken(stream) * (stream->period - period);
     stream->period = period;
-    stream->shortest = jitter_shortest(period);
+    stream->shortest = jitter_shortest(period) + stream->nmi_out;
     stream->header = buffer_header(period, stream->event);
 }
 
 void pace_begin(struct bp_session *session, struct stream *stream)
 {
     uint32_t frequency = session->sampling.frequency;
+    /* The shortest jittered period is half the mean, and must still satisfy the errata. */
+    stream->least = 2 * (uint64_t)stream->rule.minimum;
     if (stream->asked) {
         set_period(stream, stream->asked);
     } else if (stream_is_clock(session, stream)) {
@@ -38,6 +42,14 @@ void pace_begin(struct bp_session *session, struct stream *stream)
     }
     /* A frequency starts from a guess, so it is corrected after 1, 2, 4... samples. */
     stream->batch = stream->countdown = stream->interval ? 1 : PACE_BATCH;
+}
+
+void pace_allow_for_leak(struct stream *stream, uint32_t nmi_out, uint64_t uncertain)
+{
+    stream->nmi_out = nmi_out;
+    stream->least = max_u64(stream->least, OWN_SHARE * uncertain);
+    stream->throttled += stream->asked && uncertain && stream->period < stream->least;
+    set_period(stream, stream->period);
 }
 
 /* The last batch took `elapsed` ticks, and `cost` of them were spent in our handlers. */

@@ -5,6 +5,7 @@
 #include "pmu/driver/counters.h"
 #include "sampler/buffer.h"
 #include "sampler/session.h"
+#include "sampler/stack.h"
 
 #define MAX_STREAMS 16U /* no processor has more counters for sampled events to stay on */
 #define ERROR_SIZE  640U
@@ -15,14 +16,15 @@ struct stream {
     uint32_t batch;     /* what the countdown started from */
     uint64_t header;    /* for the next sample */
     uint64_t period;    /* the mean */
-    uint64_t shortest;  /* jitter_shortest() of it */
+    uint64_t shortest;  /* jitter_shortest() of it, plus what the way out of the NMI will use up */
     uint64_t armed;     /* the jittered period that is running now */
 
     unsigned event;
     struct period_rule rule;
-    uint64_t longest;  /* the limit on `period` */
-    uint64_t asked;    /* the user's period; 0 with a frequency */
-    uint64_t interval; /* with a frequency, the TSC ticks wanted between samples */
+    uint64_t least, longest; /* the limits on `period` */
+    uint32_t nmi_out;        /* its event's leak */
+    uint64_t asked;          /* the user's period; 0 with a frequency */
+    uint64_t interval;       /* with a frequency, the TSC ticks wanted between samples */
     uint64_t batch_began,
         batch_cost_began;              /* the enabled ticks, and the session's cost_ticks, at that time */
     uint64_t clock_covered, clock_due; /* cpu-clock: enabled nanoseconds at the last sample and the next */
@@ -51,29 +53,32 @@ struct bp_session {
     uint64_t random;
     uint64_t cost_ticks;             /* spent in our handlers; inside one, less the TSC at its entry */
     uintptr_t stack_low, stack_last; /* `stack_last` is the last address from which two words can be read */
+    uintptr_t stack_top_last;        /* likewise for STACK_TOP_WORDS */
     unsigned late_nmis;              /* how many more may come for overflows that were served already */
     bool ticking;                    /* bp_tick() is changing what the NMI would use */
-    struct {
-        uint64_t tsc;
-        uintptr_t ip, sp, fp;
-    } at; /* where the samples of this NMI or tick are taken */
+    struct nmi at;                   /* where the samples of this NMI or tick are taken */
+    nmi_hook *hook;
+    void *hook_context;
+    bool hook_always, knows_nmi_leak;
     struct stream streams[MAX_STREAMS];
     unsigned stream_count;
     struct stream *stream_of[MAX_EVENTS]; /* by event, once prepared; NULL if it is only counted */
     struct bp_sampling sampling;
     unsigned sample_fields; /* enum sample_field: the details that the buffer keeps room for */
     size_t usable_bytes;    /* of the buffer: its size less pace_reserve() */
-    const void *unwind_table;
+    struct stack_reader stack_reader;
+    struct bp_image image;
 
     struct counters counters;
     bool prepared, was_running;
     uint64_t started_tsc;
+    uint64_t foreign_nmis; /* since the last dump */
+    uint32_t smis_before;
     uint64_t dumped_cost_ticks; /* the part of `cost_ticks` that bp_dump() has reported */
 
     struct bp_region *regions;
     struct region_entry *open_regions; /* a stack of BP_MAX_NESTING */
     unsigned depth;
-    uint64_t pauses; /* in all; counters.pauses has only those of the loaded pass */
 
     char *free_memory, *memory_end;
     char error[ERROR_SIZE];

@@ -51,5 +51,5 @@ void raw_arm(struct bp_session *session, unsigned event, uint64_t distance)
 uint64_t raw_read(const struct bp_session *session, unsigned event)
 {
     uint64_t gross = counters_gross(&session->counters, event);
-    return gross - min_u64(session->counters.counts[event].leak[WINDOW_START_STOP], gross);
+    return gross - min_u64(session->counters.counts[event].leak.window[WINDOW_START_STOP], gross);
 }

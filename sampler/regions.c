@@ -3,7 +3,6 @@
 
 struct region_entry {
     struct bp_region *region;
-    uint64_t pauses;
     uint64_t *began; /* by event */
 };
 
@@ -49,6 +48,11 @@ struct bp_region *bp_region(struct bp_session *session, const char *name)
     return region;
 }
 
+static uint64_t net_count(const struct bp_session *session, unsigned event)
+{
+    return counters_gross(&session->counters, event) - counters_leaked(&session->counters, event);
+}
+
 static void begin(struct bp_session *session, void *argument)
 {
     struct bp_region *region = argument;
@@ -58,9 +62,8 @@ static void begin(struct bp_session *session, void *argument)
     }
     struct region_entry *entry = &session->open_regions[session->depth - 1];
     entry->region = region;
-    entry->pauses = session->pauses;
     for (unsigned event = 0; event < region->event_count; event++)
-        entry->began[event] = counters_gross(&session->counters, event);
+        entry->began[event] = net_count(session, event);
 }
 
 static void end(struct bp_session *session, void *argument)
@@ -86,10 +89,8 @@ static void end(struct bp_session *session, void *argument)
     for (unsigned event = 0; event < region->event_count; event++) {
         if (session->counters.list.events[event].unsupported)
             continue;
-        uint64_t gross = counters_gross(&session->counters, event) - entry->began[event];
-        uint64_t leaked =
-            (session->pauses - entry->pauses) * session->counters.counts[event].leak[WINDOW_PAUSE];
-        histogram_add(&region->costs[event], gross - min_u64(leaked, gross));
+        const int64_t cost = (int64_t)(net_count(session, event) - entry->began[event]);
+        histogram_add(&region->costs[event], cost > 0 ? (uint64_t)cost : 0);
     }
 }
 

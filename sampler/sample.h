@@ -1,10 +1,17 @@
 /* A sample, as a drain delivers it. */
 #pragma once
 
+#include "include/bareperf.h"
 #include "lib/wire/format.h"
 
-/* The words at RSP and RSP + 8. One of them is the return address of a function that has made no frame. */
-#define STACK_TOP_WORDS 2U
+/*
+ * A stored stack is the words from RSP up, the return addresses in the chain of frame pointers, and the frame
+ * pointer at which that chain ended. The first hold the return address of a function that has made no frame,
+ * even if it has pushed every register that it must preserve.
+ */
+#define STACK_TOP_WORDS 8U
+#define STACK_MAX_RETURNS                                                                                    \
+    (BP_MAX_DEPTH + 2) /* two more than are kept, to tell a stack that fits from one that is cut */
 
 struct sample {
     unsigned event;
@@ -13,7 +20,7 @@ struct sample {
     uint64_t
         weight; /* `period`, scaled so that one drain's weights add up to the events that really passed */
 
-    /* Empty, or STACK_TOP_WORDS words and then return addresses, innermost first. */
+    /* Empty if stacks are not sampled, or RSP was outside the stack. */
     const uint64_t *stack;
     size_t stack_words;
 

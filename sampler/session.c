@@ -1,7 +1,9 @@
 /* The life of a session: creation, calibration, reading, save and restore. */
 #include "sampler/session.h"
 
+#include "arch/x86/core/smi.h"
 #include "lib/base/assert.h"
+#include "sampler/calibrate.h"
 #include "sampler/overflow.h"
 #include "sampler/pace.h"
 
@@ -69,11 +71,22 @@ void bp_set_stack(struct bp_session *session, uintptr_t low, uintptr_t high)
     bool usable = high > low && high - low >= frame;
     session->stack_low = usable ? low : UINTPTR_MAX;
     session->stack_last = usable ? high - frame : 0;
+    session->stack_top_last = usable ? high - min_u64(STACK_TOP_WORDS * sizeof(uint64_t), high) : 0;
 }
 
 void bp_set_unwind_table(struct bp_session *session, const void *eh_frame_hdr)
 {
-    session->unwind_table = eh_frame_hdr;
+    session->stack_reader.unwind_table = eh_frame_hdr;
+}
+
+void bp_set_image(struct bp_session *session, const struct bp_image *image)
+{
+    session->image = *image;
+}
+
+void session_set_stack_root(struct bp_session *session, uintptr_t return_address)
+{
+    session->stack_reader.root = return_address;
 }
 
 const struct pmu *session_pmu(const struct bp_session *session)
@@ -112,62 +125,34 @@ void session_choose_pass(struct bp_session *session, unsigned pass)
     session->counters.pass = pass;
 }
 
-/*
- * Calibration. Part of each start, stop and pause runs while the counters count. The functions below make
- * those calls with nothing in between, and what the counters then show is subtracted from every real window.
- * That is exact only if they compile to the same calls and jumps as real callers do;
- * tests/commands/library.bats checks.
- */
-
-static void start_and_stop(void *session)
+void session_set_hook(struct bp_session *session, nmi_hook *hook, void *context, bool always)
 {
-    bp_start(session);
-    bp_stop(session);
-    __asm__ volatile(""); /* keeps bp_stop() a call, as in real callers, and not a tail jump */
+    ASSERT(!session->prepared);
+    session->hook = hook;
+    session->hook_context = context;
+    session->hook_always = always;
 }
 
-static void do_nothing(struct bp_session *session, void *argument)
+bool session_knows_nmi_leak(const struct bp_session *session)
 {
-    (void)session, (void)argument;
+    return session->knows_nmi_leak;
 }
 
-/* Stops the compiler from specializing a function, which it could not do for one in another file. */
-#if __has_attribute(noipa)
-#define OPAQUE __attribute__((noipa))
-#else
-#define OPAQUE __attribute__((noinline, used))
-#endif
-
-/* Like bp_region_begin(), it only passes its arguments on to session_pause(), by a tail jump. */
-static OPAQUE void pause_for_nothing(struct bp_session *session, void *argument)
-{
-    session_pause(session, argument, do_nothing);
-}
-
-/* One start-stop window and one pause. calibrate() subtracts the former, which leaves the cost of a pause. */
-static void start_pause_and_stop(void *session)
-{
-    void *argument = session;
-    __asm__("" : "+r"(argument)); /* hides that the two arguments are equal */
-    bp_start(session);
-    pause_for_nothing(session, argument);
-    bp_stop(session);
-    __asm__ volatile("");
-}
-
-static bool calibrate(struct bp_session *session, void (*window)(void *), void *context)
+/* A kernel that only counts need not have an NMI handler, so it is sent none. */
+static bool calibrate(struct bp_session *session, const struct own_window *window)
 {
     struct counters *counters = &session->counters;
     struct text error = session_error(session);
-    if (!counters_enter(counters, &error) ||
-        !counters_calibrate(counters, WINDOW_START_STOP, start_and_stop, session, &error) ||
-        !counters_calibrate(counters, WINDOW_PAUSE, start_pause_and_stop, session, &error))
-        return false;
-    for (unsigned i = 0; i < counters->list.count; i++) {
-        uint64_t *leak = counters->counts[i].leak;
-        leak[WINDOW_PAUSE] -= min_u64(leak[WINDOW_START_STOP], leak[WINDOW_PAUSE]);
+    const bool takes_nmis = session->hook || session->stream_count > session_samples_clock(session);
+    bool loaded = counters_enter(counters, &error);
+
+    session->knows_nmi_leak = takes_nmis && (counters->claim.lvtpc_free || !counters->loaded);
+    for (unsigned pass = 0; loaded && pass < counters->schedule.count; pass++) {
+        calibrate_windows(session, window);
+        session->knows_nmi_leak = session->knows_nmi_leak && calibrate_nmis(session);
+        loaded = counters_rotate(counters, &error);
     }
-    return !window || counters_calibrate(counters, WINDOW_START_STOP, window, context, &error);
+    return loaded;
 }
 
 static void draw_first_period(struct bp_session *session, struct stream *stream)
@@ -181,7 +166,7 @@ static void draw_first_period(struct bp_session *session, struct stream *stream)
         stream->clock_due = pace_draw(session, stream);
 }
 
-enum bp_status session_prepare(struct bp_session *session, void (*window)(void *), void *context)
+enum bp_status session_prepare(struct bp_session *session, const struct own_window *window)
 {
     struct counters *counters = &session->counters;
     struct text error = session_error(session);
@@ -190,7 +175,7 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     claim_survey(&counters->claim, &counters->pmu, &counters->platform);
     if (!session_place_events(session, &error))
         return BP_ERR_BUSY;
-    bool calibrated = calibrate(session, window, context);
+    bool calibrated = calibrate(session, window);
     counters_leave(counters);
     counters_reset(counters);
     if (!calibrated)
@@ -199,7 +184,8 @@ enum bp_status session_prepare(struct bp_session *session, void (*window)(void *
     for_each_stream (stream, session)
         draw_first_period(session, stream);
     session->prepared = true;
-    session->pauses = 0;
+    session->cost_ticks = session->foreign_nmis = 0;
+    session->smis_before = smi_are_counted() ? smi_count() : 0;
     session->started_tsc = tsc_read();
     bp_restore(session);
     return BP_OK;

@@ -29,12 +29,46 @@ enum bp_status session_add_encoded(struct bp_session *session, const struct even
 /* Which pass of the schedule goes on the counters first. Without ticks it stays there. */
 void session_choose_pass(struct bp_session *session, unsigned pass);
 
+/* For a caller that starts and stops the counters through code of its own, so that its cost is subtracted
+ * too. */
+struct own_window {
+    void (*run_empty)(void *context);
+    uint32_t (*read_inside)(void *context, uint32_t pmc); /* the same, with only an RDPMC in it */
+    void *context;
+};
+
+struct nmi {
+    uintptr_t ip, sp, fp; /* the interrupted RIP, RSP and RBP */
+    uint64_t tsc;
+    enum bp_nmi pmu;   /* what the PMU had to do with it */
+    bool was_counting; /* the session was running until this NMI */
+
+    /* For the hook to fill in. */
+    bool timer_expired;
+    bool explained; /* by the PMU, by the timer, or as an echo */
+};
+
+/* Context: NMI, with the session stopped. Serves the owner's other sources. False if the NMI is foreign. */
+typedef bool nmi_hook(void *context, struct nmi *nmi);
+
 /*
- * Claims the counters and calibrates, as the first bp_start() otherwise does. A caller that starts and stops
- * through code of its own passes `window`, which runs that code with nothing in between, so that its cost is
- * subtracted too. Otherwise `window` is NULL.
+ * The hook runs where the counters cannot see it, and bp_nmi() then answers only BP_NMI_SERVED or
+ * BP_NMI_FOREIGN. It gets the NMIs that were not for an overflow; or with `always`, which makes a sample
+ * dearer, all of them.
  */
-enum bp_status session_prepare(struct bp_session *session, void (*window)(void *), void *context);
+void session_set_hook(struct bp_session *session, nmi_hook *hook, void *context, bool always);
+
+/* A stack is whole only if it reaches this return address, which is left out of it. */
+void session_set_stack_root(struct bp_session *session, uintptr_t return_address);
+
+/*
+ * Claims the counters and calibrates, as the first bp_start() otherwise does. `window` may be NULL. If the
+ * session samples or has a hook, this causes NMIs, which must reach it.
+ */
+enum bp_status session_prepare(struct bp_session *session, const struct own_window *window);
+
+/* False if those NMIs did not come, so that the counts include a little of each real one. */
+bool session_knows_nmi_leak(const struct bp_session *session);
 
 /* ---- While it runs. Context: any, NMI included ---- */
 
@@ -45,6 +79,9 @@ struct direct_nmi *session_direct_nmi(struct bp_session *session);
 
 /* Runs `work` with the counters stopped. All callers share this code, so one calibration fits them all. */
 void session_pause(struct bp_session *session, void *argument, void (*work)(struct bp_session *, void *));
+
+/* While stopped: forgets the waiting samples that were taken in this code, as if they had never been. */
+void session_drop_samples_in(struct bp_session *session, uintptr_t start, size_t size);
 
 /* `sample` and what it points to are valid only during the call. */
 typedef void sample_sink(void *context, const struct sample *sample);

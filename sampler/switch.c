@@ -10,7 +10,7 @@ static __attribute__((noinline)) enum bp_status start_slowly(struct bp_session *
     }
     if (session->prepared)
         return session_fail(session, BP_ERR_USAGE, "the session is saved or destroyed");
-    enum bp_status status = session_prepare(session, NULL, NULL);
+    enum bp_status status = session_prepare(session, NULL);
     /* A tail jump, so that the first window is no longer than the others. */
     return status == BP_OK ? bp_start(session) : status;
 }
@@ -38,7 +38,6 @@ void session_pause(struct bp_session *session, void *argument, void (*work)(stru
     }
     counters_stop(&session->counters);
     session->counters.pauses++;
-    session->pauses++;
     work(session, argument);
     counters_start(&session->counters);
 }

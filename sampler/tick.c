@@ -2,6 +2,7 @@
 #include "sampler/tick.h"
 
 #include "lib/base/scale.h"
+#include "sampler/calibrate.h"
 #include "sampler/overflow.h"
 #include "sampler/pace.h"
 
@@ -39,6 +40,17 @@ static bool take_if_due(struct bp_session *session, struct stream *clock)
     return true;
 }
 
+/* A window's leak is subtracted when it stops. But its start was seen by the pass that goes, not by the one
+ * that comes. */
+static void rotate(struct counters *counters, struct text *error)
+{
+    for_each_loaded (count, counters)
+        count->leaked += count->leak.window_start;
+    counters_rotate(counters, error);
+    for_each_loaded (count, counters)
+        count->leaked -= count->leak.window_start;
+}
+
 void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
     struct counters *counters = &session->counters;
@@ -52,7 +64,7 @@ void tick_now(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t 
     overflow_serve_stopped(session, ip, sp, fp);
     /* An event that the hardware now refuses reads as unsupported from here on, and bp_error() says why. */
     if (counters->schedule.count > 1 && counters->ticks - counters->pass_began_ticks >= shortest_stay)
-        counters_rotate(counters, &error);
+        rotate(counters, &error);
     hold_nmis(session, false);
 }
 
@@ -76,15 +88,34 @@ uint64_t tick_next_shared(struct bp_session *session)
     return jitter(&session->random, max_u64(mean, NS_PER_SECOND / PACE_MAX_HZ));
 }
 
+struct tick {
+    uintptr_t ip, sp, fp;
+    bool was_running;
+    uint64_t next_ns;
+};
+
 static void tick_paused(struct bp_session *session, void *argument)
 {
-    const uintptr_t *registers = argument;
-    tick_now(session, registers[0], registers[1], registers[2]);
+    struct tick *tick = argument;
+    struct counters *counters = &session->counters;
+    if (tick->was_running) {
+        for (unsigned event = 0; event < counters->list.count; event++)
+            if (counters_is_live(counters, event))
+                counters->counts[event].leaked += counters->counts[event].leak.window[WINDOW_TICK];
+        tick_now(session, tick->ip, tick->sp, tick->fp);
+    }
+    tick->next_ns = tick_next(session);
+}
+
+__attribute__((noinline)) uint64_t tick_with(struct bp_session *session, uintptr_t ip, uintptr_t sp,
+                                             uintptr_t fp, void (*work)(struct bp_session *, void *))
+{
+    struct tick tick = {ip, sp, fp, counters_running(&session->counters), 0};
+    session_pause(session, &tick, work);
+    return tick.next_ns;
 }
 
 uint64_t bp_tick(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
-    if (counters_running(&session->counters))
-        session_pause(session, (uintptr_t[]){ip, sp, fp}, tick_paused);
-    return tick_next(session);
+    return tick_with(session, ip, sp, fp, tick_paused);
 }

@@ -6,7 +6,7 @@ shopt -s nullglob
 # A folder includes only from itself and from those before it. A subfolder that is not named counts as its parent.
 ORDER=(
     include
-    lib/{base,wire,util,object,profile,report,unwind,job}
+    lib/{base,code,wire,util,object,profile,report,unwind,job}
     arch/x86/core arch/x86 arch/x86/hooks
     pmu/{model,events,driver,show}
     sampler lab boot boot/hooks runtime app dxe sdk host qemu
@@ -14,7 +14,7 @@ ORDER=(
 # The headers that come with the compiler, and need no C library.
 FREESTANDING_HEADERS='^(float|limits|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdnoreturn)\.h$'
 # They show the inside of a session. Only sampler/'s own sources include them, and they each other.
-PRIVATE_HEADERS='^sampler/(private|buffer|overflow|pace|regions)\.h$'
+PRIVATE_HEADERS='^sampler/(private|buffer|calibrate|overflow|pace|regions|stack|walk)\.h$'
 
 declare -A rank is_freestanding
 for index in "${!ORDER[@]}"; do rank[${ORDER[index]}]=$index; done

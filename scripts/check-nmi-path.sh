@@ -10,7 +10,7 @@ build=${1:-build}
 tools=${CROSS-x86_64-linux-gnu-}
 
 # Each is a regular expression for a whole name, and must match a function.
-LIBRARY_ROOTS='bp_nmi bp_fixup overflow_choose_handler session_drain'
+LIBRARY_ROOTS='bp_nmi bp_fixup overflow_choose_handler overflow_one_event_handler note_nmi session_drain'
 IMAGE_ROOTS="$LIBRARY_ROOTS xapic_write x2apic_write hpet_arm hpet_expired pit_arm pit_expired"
 
 work=$(mktemp -d)

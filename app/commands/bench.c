@@ -145,15 +145,16 @@ static enum status supervise_points(struct bench *bench, struct supervisor *supe
         return status;
     bench->call = call_code;
     bench->context = supervisor;
+    cpu_state_reset_for_program(NULL);
     for (size_t i = 0; status == STATUS_OK && i < points->count; i++) {
         *vector_add(&outcome->points) = points->items[i].n;
         status = bench_measure(bench, &points->items[i], &outcome->results[i * bench->plan.metrics.count]);
     }
     bench->context = NULL;
-    supervisor_end(supervisor);
-    cpu_reset_for_program(NULL);
+    supervisor_clean_up(supervisor);
+    const enum status machine_status = supervisor_end(supervisor);
     if (status == STATUS_OK)
-        return status;
+        return machine_status;
 
     if (supervisor->stop != STOP_NONE)
         explain_stop(bench, supervisor);
@@ -168,7 +169,7 @@ static enum status measure_points(struct bench *bench, struct cpu *cpu, const st
     /* The trampoline starts a session, and this one has no events: the generated code does the counting. */
     struct supervisor supervisor = {
         .cpu = cpu, .trampoline.session = plan_session(&bench->plan), .deadline = measure_deadline(settings)};
-    session_prepare(supervisor.trampoline.session, NULL, NULL);
+    supervisor_prepare(&supervisor, NULL);
 
     point_list points = {0};
     uint8_t *typed = allocate(settings->bench.hex ? strlen(settings->bench.hex) : 0, 1);

@@ -146,7 +146,7 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
     show_machine(cpu, json);
     if (settings->noise) {
         struct bp_session *session = measure_open(cpu, 0);
-        noise_measure(stdout, session_pmu(session), tsc_hz(), json);
+        noise_measure(stdout, tsc_hz(), json);
         measure_close(session);
     }
     fputs(json ? "}\n" : "", stdout);

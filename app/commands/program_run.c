@@ -7,6 +7,7 @@
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/tsc.h"
 #include "lib/util/alloc.h"
+#include "runtime/console.h"
 #include "runtime/machine.h"
 
 static enum status find_function(struct run *run, const char *name)
@@ -109,8 +110,9 @@ void measure_record_facts(const struct run *run)
                      run->worker_count);
     if (run->timer)
         measure_fact("timer", "%s, by NMI", run->timer);
-    if (run->foreign_nmis)
-        measure_fact("other NMIs", "%lu foreign NMIs were ignored", run->foreign_nmis);
+    capture_disturbances(console_capture(), &run->disturbances);
+    if (!session_knows_nmi_leak(run->workers->session))
+        measure_fact("own NMIs", "no PMI arrives, so their cost is not known, and is in the counts");
     if (run->ending[0])
         measure_fact("failure", "the program %s", run->ending);
 }

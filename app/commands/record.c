@@ -59,6 +59,8 @@ static enum status open_session(struct worker *worker, void *argument)
 static enum status send_counts(struct worker *worker, void *argument)
 {
     struct record_job *job = argument;
+    /* The trampoline's few events are not in the counts, so they get no samples. */
+    session_drop_samples_in(worker->session, machine.firmware.image_base, machine.firmware.image_size);
     for (unsigned event = 0; event < session_events(worker->session)->count; event++) {
         struct event_record record;
         session_describe_event(worker->session, event, &record);
@@ -72,45 +74,34 @@ static enum status send_counts(struct worker *worker, void *argument)
 /* A function's symbol goes out with the first frame in it, so a cut capture still has its names. */
 struct symbol_sender {
     struct encoder *encoder;
-    struct symbol_table {
-        struct symbols symbols;
-        bool *sent; /* by symbol */
-    } tables[2];    /* the program's, and bareperf.efi's */
+    struct symbols symbols;
+    bool *sent; /* by symbol */
 };
-
-static struct symbol_table symbol_table(struct symbols symbols)
-{
-    return (struct symbol_table){symbols, allocate(symbols.count, sizeof(bool))};
-}
 
 static void send_symbol(void *context, uint64_t address)
 {
     struct symbol_sender *sender = context;
-    for (struct symbol_table *table = sender->tables; table < sender->tables + LENGTH(sender->tables);
-         table++) {
-        const struct symbol *symbol = symbols_find(table->symbols, address);
-        if (!symbol || table->sent[symbol - table->symbols.items])
-            continue;
-        table->sent[symbol - table->symbols.items] = true;
-        encode_symbol(sender->encoder, symbol->address, symbol->size, symbol->name);
-    }
+    const struct symbol *symbol = symbols_find(sender->symbols, address);
+    if (!symbol || sender->sent[symbol - sender->symbols.items])
+        return;
+    sender->sent[symbol - sender->symbols.items] = true;
+    encode_symbol(sender->encoder, symbol->address, symbol->size, symbol->name);
 }
 
 static void send_samples(const struct run *run, struct encoder *encoder)
 {
-    struct symbol_sender sender = {
-        encoder, {symbol_table(run->program->symbols), symbol_table(program_own_symbols())}};
+    const struct symbols symbols = run->program->symbols;
+    struct symbol_sender sender = {encoder, symbols, allocate(symbols.count, sizeof *sender.sent)};
     encoder->on_new_frame = send_symbol;
     encoder->context = &sender;
     for (const struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
         dump_samples(worker->session, encoder, worker->cpu->index);
     encoder->on_new_frame = NULL;
     encoder->context = NULL;
-    for (size_t i = 0; i < LENGTH(sender.tables); i++)
-        free(sender.tables[i].sent);
+    free(sender.sent);
 }
 
-static void send_images(const struct program *program, struct encoder *encoder)
+static void send_image(const struct program *program, struct encoder *encoder)
 {
     char build_id[BUILD_ID_TEXT_SIZE];
     elf_build_id(&program->elf, build_id);
@@ -118,10 +109,6 @@ static void send_images(const struct program *program, struct encoder *encoder)
                                                  .size = program->size,
                                                  .name = program->arguments[0],
                                                  .build_id = build_id});
-    encode_image(encoder, &(struct image_record){.base = machine.firmware.image_base,
-                                                 .size = machine.firmware.image_size,
-                                                 .name = "bareperf.efi",
-                                                 .build_id = ""});
     encoder_flush(encoder);
 }
 
@@ -131,7 +118,7 @@ static void report(struct record_job *job)
 
     measure_record_facts(run);
     struct encoder *encoder = dump_begin_encoder(run->workers->session, console_capture());
-    send_images(run->program, encoder);
+    send_image(run->program, encoder);
     run_on_each(run, send_counts, job);
     for (unsigned event = 0; event < session_events(run->workers->session)->count; event++)
         capture_event(console_capture(), event, &job->totals[event]);

@@ -176,8 +176,6 @@ static void report(struct stat_job *job)
                    job->pass_count);
         putchar('\n');
     }
-    if (job->run.foreign_nmis)
-        remark("%lu foreign NMIs were ignored; each added a little to the counts", job->run.foreign_nmis);
 }
 
 enum status command_stat(struct cpu *cpu, const struct settings *settings)

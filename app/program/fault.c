@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "arch/x86/io.h"
-#include "lib/base/eh_frame.h"
+#include "lib/code/eh_frame.h"
 #include "runtime/machine.h"
 
 #define PAGE_FAULT_WRITE BIT64(1)
@@ -93,5 +93,6 @@ void fault_panic(void *context, struct trap_frame *frame, uint64_t address)
     panicking = true;
     fault_print_at(&(struct fault){*frame, address}, "in", fault_place(NULL, frame->at.rip), NULL);
     remark("that was in bareperf.efi: a bug of ours, unless a program has overwritten our memory");
+    machine.is_damaged = true;
     machine_finish(STATUS_FAILED);
 }

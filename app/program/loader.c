@@ -7,7 +7,9 @@
 #include "runtime/machine.h"
 
 #define MAX_IMAGE_BYTES BIT64(40)
-#define CALL_SLOTS      3U /* a return address, the trampoline's address, and one for alignment */
+#define CALL_SLOTS                                                                                           \
+    9U /* a return address, the trampoline's address, and room to copy a sample's top words                  \
+        */
 
 static const struct elf_relocation *relocations(const struct elf *elf, unsigned section_number, size_t *count)
 {
@@ -127,7 +129,7 @@ enum status program_open(struct program *program, char **arguments)
     enum status status = check_layout(program);
     if (status != STATUS_OK)
         return status;
-    program->base = arena_take(&machine.memory, program->size, program->alignment);
+    program->base = paging_fenced(&machine.paging, program->size, program->alignment);
     if (!program->base)
         return fail(STATUS_FAILED, "%s needs %zu MiB for its code and data; a guest gets more with --memory",
                     name, program->size >> 20);

@@ -57,11 +57,16 @@ static enum status prepare(struct worker *worker, void *argument)
     return STATUS_OK;
 }
 
-static enum status save(struct worker *worker, void *argument)
+static void save_session(struct cpu *cpu, void *session)
+{
+    (void)cpu;
+    bp_save(session);
+}
+
+static enum status clean_up(struct worker *worker, void *argument)
 {
     (void)argument;
-    bp_save(worker->session);
-    cpu_reset_for_program(NULL);
+    supervisor_clean_up(&worker->supervisor);
     return STATUS_OK;
 }
 
@@ -84,20 +89,25 @@ static void pass_arguments(struct trampoline *trampoline, struct module *module,
     trampoline->arguments[2] = (uintptr_t)&copy[count];
 }
 
-static void set_up_module(struct worker *leader)
+static void set_up_module(struct worker *leader, char *heap, size_t heap_bytes)
 {
     struct module *module = leader->program->module;
-    size_t heap_bytes = align_down(machine.memory.high - machine.memory.low - OWN_HEAP_BYTES, PAGE_BYTES);
 
     module->serve = trampoline_serve;
-    module->heap = arena_take(&machine.memory, heap_bytes, PAGE_BYTES);
+    module->heap = heap;
     module->heap_end = module->heap + heap_bytes;
     module->tsc_hz = tsc_hz();
     module->boot_tsc = machine.boot_tsc;
     module->boot_unix_time = machine.firmware.unix_time;
     pass_arguments(&leader->supervisor.trampoline, module, leader->program->arguments);
     module->start_tsc = tsc_read();
-    cpu_reset_for_program(leader->thread.pointer);
+    cpu_state_reset_for_program(leader->thread.pointer);
+}
+
+static void leave_counting(struct worker *worker)
+{
+    supervisor_clean_up(&worker->supervisor);
+    cpu_state_reset_for_program(worker->thread.pointer);
 }
 
 static void run_function(struct cpu *cpu, void *argument)
@@ -107,7 +117,7 @@ static void run_function(struct cpu *cpu, void *argument)
     while (worker->cpu != cpu)
         worker++;
 
-    cpu_reset_for_program(worker->thread.pointer);
+    cpu_state_reset_for_program(worker->thread.pointer);
     bp_restore(worker->session);
     worker->supervisor.trampoline.arguments[0] = (uint64_t)(worker - run->workers);
     worker->supervisor.trampoline.arguments[1] = run->worker_count;
@@ -115,7 +125,7 @@ static void run_function(struct cpu *cpu, void *argument)
     while (run->arrived < run->worker_count)
         spin_pause();
     worker_call(worker, run->function);
-    bp_save(worker->session);
+    leave_counting(worker);
     /* The others may be waiting for this one. */
     if (!worker_goes_on(worker))
         supervisor_stop_all(&worker->supervisor, STOP_WITH_OTHERS);
@@ -158,7 +168,7 @@ static void execute(struct run *run)
 
     /* Without exit handlers or destructors, exit() only flushes our streams, which is not counted. */
     if (!module->exit_handlers && module->destructors == module->destructors_end)
-        bp_save(leader->session);
+        leave_counting(leader);
     trampoline->arguments[0] = (uint64_t)status;
     worker_call(leader, (uintptr_t)module->exit);
 }
@@ -205,29 +215,44 @@ static enum status report_ending(struct run *run)
     return ending.length ? fail(STATUS_FAILED, "%s %s", run->program->arguments[0], run->ending) : STATUS_OK;
 }
 
-enum status run_program(struct run *run)
+static enum status run_with_heap(struct run *run, char *heap, size_t heap_bytes)
 {
     struct supervisor *leader = &run->workers->supervisor;
-    run->measured = false;
-    if (machine.memory.high - machine.memory.low < 2 * OWN_HEAP_BYTES)
-        return fail(STATUS_FAILED,
-                    "no memory is left for the program's heap; a guest gets more with --memory");
     program_reset(run->program);
     if (run_on_each(run, prepare, run) != STATUS_OK || supervisor_begin(leader) != STATUS_OK) {
-        run_on_each(run, save, NULL);
+        for (struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
+            smp_run(run->workers->cpu, worker->cpu, save_session, worker->session);
         return STATUS_FAILED;
     }
-
-    uintptr_t top = machine.memory.high;
-    set_up_module(run->workers);
+    set_up_module(run->workers, heap, heap_bytes);
     execute(run);
-    run_on_each(run, save, NULL);
-    machine.memory.high = top;
+    run_on_each(run, clean_up, NULL);
 
     run->measured = true;
     run->timer = leader->timer.device ? timer_name(&leader->timer) : NULL;
-    supervisor_end(leader);
-    for (const struct supervisor *supervisor = leader; supervisor; supervisor = supervisor->next)
-        run->foreign_nmis += supervisor->dispatcher.foreign;
-    return report_ending(run);
+    const enum status machine_status = supervisor_end(leader), status = report_ending(run);
+    run->disturbances.counts_smis = leader->disturbances.counts_smis;
+    run->disturbances.smis += leader->disturbances.smis;
+    run->disturbances.foreign_nmis += leader->disturbances.foreign_nmis;
+    if (machine_status != STATUS_OK && !run->ending[0])
+        strcpy(run->ending, "damaged the machine");
+    return status != STATUS_OK ? status : machine_status;
+}
+
+enum status run_program(struct run *run)
+{
+    const uintptr_t top = machine.memory.high, room = top - machine.memory.low;
+    const unsigned guards = machine.paging.guard_count;
+    run->measured = false;
+    if (room < OWN_HEAP_BYTES + FENCE_BYTES)
+        return fail(STATUS_FAILED,
+                    "no memory is left for the program's heap; a guest gets more with --memory");
+
+    const size_t heap_bytes =
+        align_down(room - OWN_HEAP_BYTES - FENCE_BYTES + LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
+    const enum status status =
+        run_with_heap(run, paging_fenced(&machine.paging, heap_bytes, PAGE_BYTES), heap_bytes);
+    paging_remove_guards(&machine.paging, guards);
+    machine.memory.high = top;
+    return status;
 }

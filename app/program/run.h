@@ -15,8 +15,8 @@ struct run {
     bool measured;    /* the program began, so there are counts, if only of a part of it */
     char ending[200]; /* empty if it succeeded */
     const char *timer;
-    uint64_t foreign_nmis;
-    volatile unsigned arrived; /* how many workers are ready to call `function` */
+    struct disturbances disturbances; /* summed over all the runs */
+    volatile unsigned arrived;        /* how many workers are ready to call `function` */
 };
 
 /* Leaves the sessions saved. */

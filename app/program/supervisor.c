@@ -1,7 +1,10 @@
 #include "app/program/supervisor.h"
 
+#include <string.h>
+
 #include "app/program/nmi/interrupts.h"
-#include "arch/x86/core/access.h"
+#include "arch/x86/core/lvt.h"
+#include "arch/x86/core/smi.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/uart.h"
 #include "runtime/console.h"
@@ -14,25 +17,62 @@ static void on_fault(void *context, struct trap_frame *frame, uint64_t address)
     if (!supervisor->in_program || supervisor->stop == STOP_FAULT)
         fault_panic(NULL, frame, address);
     bp_stop(supervisor->trampoline.session);
+    cpu_state_enable_vectors();
     supervisor->stop = STOP_FAULT;
     supervisor->fault = (struct fault){*frame, address};
     supervisor_leave_program(supervisor, &frame->at);
 }
 
-static void take_interrupts(struct supervisor *supervisor, bool has_timer)
+enum bp_status supervisor_prepare(struct supervisor *supervisor, const struct own_window *window)
 {
     struct bp_session *session = supervisor->trampoline.session;
-    struct cpu *cpu = supervisor->cpu;
-
     supervisor->dispatcher = nmi_dispatcher(supervisor_serve_nmi, supervisor);
-    supervisor->dispatcher.session = session;
+    /* An NMI that serves an overflow asks no other source. That would lose a timer's. */
+    session_set_hook(session, supervisor_on_nmi, supervisor, supervisor->ticks || supervisor->deadline);
+    cpu_set_direct_nmi(supervisor->cpu, session_direct_nmi(session));
+    const enum bp_status status = session_prepare(session, window);
+    cpu_set_direct_nmi(supervisor->cpu, NULL);
+    return status;
+}
+
+/* Those that are another owner's have moved on, so of them only the controls are put back. */
+static void restore_pmu(const struct bp_session *session)
+{
+    struct bp_register found;
+    for (unsigned i = 0; bp_register(session, i, &found); i++) {
+        uint64_t now;
+        const bool is_control =
+            strstr(found.name, "CTRL") || strstr(found.name, "SEL") || strstr(found.name, "CTL");
+        if ((is_control || !found.taken) && found.address != APIC_LVTPC &&
+            msr_try_read(found.address, &now) && now != found.value)
+            msr_try_write(found.address, found.value);
+    }
+}
+
+void supervisor_clean_up(struct supervisor *supervisor)
+{
+    apic_set_mode(supervisor->cpu->state.apic_base); /* as the session writes LVTPC */
+    bp_save(supervisor->trampoline.session);
+    cpu_restore(supervisor->cpu);
+    restore_pmu(supervisor->trampoline.session);
+}
+
+static uint64_t own_checksum(void)
+{
+    extern const uint64_t code_start[], code_end[];
+    uint64_t sum = paging_checksum(&machine.paging);
+    for (const uint64_t *word = code_start; word < code_end; word++)
+        sum = 3 * sum + *word;
+    return sum;
+}
+
+static void take_interrupts(struct supervisor *supervisor)
+{
+    struct cpu *cpu = supervisor->cpu;
     supervisor->dispatcher.timer = &supervisor->timer;
     cpu->context = supervisor;
     cpu->on_fault = on_fault;
-    __atomic_store_n(&cpu->on_nmi, supervisor_on_nmi,
-                     __ATOMIC_RELEASE); /* pairs with the NMI that reads it */
-    /* When the direct handler serves an overflow, no other source is asked. That would lose a timer's NMI. */
-    cpu_set_direct_nmi(cpu, has_timer ? NULL : session_direct_nmi(session));
+    cpu_set_direct_nmi(cpu, session_direct_nmi(supervisor->trampoline.session));
 }
 
 void supervisor_listen(struct supervisor *supervisor, bool listening)
@@ -50,26 +90,37 @@ enum status supervisor_begin(struct supervisor *supervisor)
                                       : "--timeout needs");
 
     supervisor->leader = supervisor;
+    supervisor->checksum = own_checksum();
+    supervisor->disturbances.counts_smis = smi_are_counted();
+    supervisor->smis_before = supervisor->disturbances.counts_smis ? smi_count() : 0;
     supervisor->host_is_linked = console_is_linked();
-    supervisor->next_poll = tsc_read();
+    supervisor->next_poll = supervisor->began_tsc = tsc_read();
     for (struct supervisor *each = supervisor; each; each = each->next)
-        take_interrupts(each, supervisor->timer.device);
+        take_interrupts(each);
     supervisor_listen(supervisor, ioapic_route_nmi(&machine.acpi, uart_isa_irq(), cpu->apic.id));
     if (supervisor->timer.device)
         supervisor_arm_timer(supervisor);
     return STATUS_OK;
 }
 
-void supervisor_end(struct supervisor *supervisor)
+enum status supervisor_end(struct supervisor *supervisor)
 {
     supervisor_listen(supervisor, false);
     ioapic_mask(&machine.acpi, uart_isa_irq());
     timer_close(&supervisor->timer);
-    for (; supervisor; supervisor = supervisor->next) {
-        supervisor->cpu->on_nmi = NULL;
-        supervisor->cpu->on_fault = fault_panic;
-        cpu_set_direct_nmi(supervisor->cpu, NULL);
+    if (supervisor->disturbances.counts_smis)
+        supervisor->disturbances.smis = smi_count() - supervisor->smis_before;
+    for (const struct supervisor *each = supervisor; each; each = each->next) {
+        supervisor->disturbances.foreign_nmis += each->dispatcher.foreign;
+        each->cpu->on_fault = fault_panic;
+        cpu_set_direct_nmi(each->cpu, NULL);
     }
+    const char *damage = supervisor->checksum != own_checksum() ? "changed bareperf.efi's code or page tables"
+                         : tsc_read() < supervisor->began_tsc   ? "set the time-stamp counter back"
+                                                                : NULL;
+    machine.is_damaged |= damage != NULL;
+    return damage ? fail(STATUS_FAILED, "the program has %s, so its results cannot be trusted", damage)
+                  : STATUS_OK;
 }
 
 void supervisor_aim(struct supervisor *supervisor, uintptr_t function, uint64_t *frame)
@@ -87,6 +138,7 @@ bool supervisor_resume(struct supervisor *supervisor)
         return false;
     supervisor->in_program = true;
     trampoline_enter(&supervisor->trampoline);
+    cpu_state_enable_vectors();
     supervisor->in_program = false;
     return supervisor->stop == STOP_NONE;
 }

@@ -33,12 +33,23 @@ struct supervisor {
     bool host_is_linked;
     uint64_t next_poll; /* of the UART, by the TSC */
     struct nmi_dispatcher dispatcher;
-    struct return_frame *interrupted; /* by the NMI that is being served */
+    uint64_t checksum; /* of our code and page tables, before the program */
+    uint64_t began_tsc;
+    uint32_t smis_before;
+    struct disturbances disturbances; /* the leader's are the run's, after supervisor_end() */
 };
+
+/* On its CPU. Prepares the trampoline's session. `window` may be NULL. */
+enum bp_status supervisor_prepare(struct supervisor *supervisor, const struct own_window *window);
+
+/* On its CPU, after the program. Saves the session, and puts the CPU and its PMU back as they were before. */
+void supervisor_clean_up(struct supervisor *supervisor);
 
 /* Takes the NMIs and faults of the leader's CPU and of those that follow it. */
 enum status supervisor_begin(struct supervisor *supervisor);
-void supervisor_end(struct supervisor *supervisor);
+
+/* Fails if the program has changed what we cannot put back. The machine then restarts after the job. */
+enum status supervisor_end(struct supervisor *supervisor);
 
 /* Whether Ctrl-C on the serial line stops the program. Off while the line carries its input. */
 void supervisor_listen(struct supervisor *supervisor, bool listening);

@@ -28,6 +28,7 @@ function trampoline_enter
     mov TRAMPOLINE_ARGUMENTS(%rax), %rdi
     mov TRAMPOLINE_ARGUMENTS + 8(%rax), %rsi
     mov TRAMPOLINE_ARGUMENTS + 16(%rax), %rdx
+    mov TRAMPOLINE_ARGUMENTS + 24(%rax), %rcx
     mov TRAMPOLINE_PROGRAM_RSP(%rax), %rsp
     ret
 end trampoline_enter
@@ -52,3 +53,8 @@ function trampoline_serve
     .endr
     ret
 end trampoline_serve
+
+function trampoline_read_counter
+    rdpmc
+    ret
+end trampoline_read_counter

@@ -10,7 +10,7 @@
 #define TRAMPOLINE_REQUEST     24
 #define TRAMPOLINE_RESULT      32
 #define TRAMPOLINE_ARGUMENTS   40
-#define TRAMPOLINE_SAVED       64
+#define TRAMPOLINE_SAVED       72
 
 #ifndef __ASSEMBLER__
 
@@ -21,7 +21,7 @@ struct trampoline {
     uintptr_t runtime_rsp, program_rsp;
     struct request *request; /* the service that the program wants; NULL if its function returned */
     uint64_t result;
-    uint64_t arguments[3];
+    uint64_t arguments[4];
     uint64_t saved[6]; /* the program's callee-saved registers; RBP is first */
 };
 _Static_assert(offsetof(struct trampoline, session) == TRAMPOLINE_SESSION &&
@@ -41,5 +41,8 @@ void trampoline_serve(void *trampoline, struct request *request);
 
 /* The return address of a function that we call, with the trampoline's address on the stack above it. */
 extern const char trampoline_return[];
+
+/* A function that is only an RDPMC of its fourth argument. */
+extern const char trampoline_read_counter[];
 
 #endif

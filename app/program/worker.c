@@ -22,17 +22,6 @@ static void say_lack_once(struct program *program, const char *sentence)
     }
 }
 
-/* A bad pointer must end the program, and not fault inside our own output code. */
-static bool is_mapped(const struct worker *worker, const char *bytes, size_t size)
-{
-    const struct stack *stack = &worker->thread.stack;
-    uintptr_t start = (uintptr_t)bytes;
-    if (start >= stack->low)
-        return start <= stack->high && size <= stack->high - start;
-    return !size || (start >= NULL_GUARD_BYTES && start < machine.paging.identity_end &&
-                     size <= machine.paging.identity_end - start);
-}
-
 static void read_input(struct worker *worker, struct request *request)
 {
     struct supervisor *supervisor = worker->supervisor.leader;
@@ -47,7 +36,8 @@ static void read_input(struct worker *worker, struct request *request)
 
 static void serve_request(struct worker *worker, struct request *request)
 {
-    if (!is_mapped(worker, request->bytes, request->size))
+    /* A bad pointer must end the program, and not fault inside our own output code. */
+    if (!paging_has(&machine.paging, (uintptr_t)request->bytes, request->size))
         *request = (struct request){.service = SERVICE_ABORT, .status = SIGSEGV};
 
     switch (request->service) {
@@ -81,12 +71,27 @@ static void call_nothing(void *context)
     trampoline_enter(&worker->supervisor.trampoline);
 }
 
+static uint32_t read_counter(void *context, uint32_t pmc)
+{
+    struct worker *worker = context;
+    struct trampoline *trampoline = &worker->supervisor.trampoline;
+    supervisor_aim(&worker->supervisor, (uintptr_t)trampoline_read_counter,
+                   (uint64_t *)worker->thread.frames_end);
+    trampoline->arguments[3] = pmc;
+    trampoline_enter(trampoline);
+    trampoline->arguments[3] = 0;
+    return (uint32_t)trampoline->result;
+}
+
 enum bp_status worker_prepare(struct worker *worker)
 {
     program_reset_thread(worker->program, &worker->thread, &worker->supervisor.trampoline);
-    bp_set_stack(worker->session, worker->thread.stack.low, worker->thread.frames_end);
+    bp_set_stack(worker->session, worker->thread.stack.low, worker->thread.stack.high);
+    session_set_stack_root(worker->session, (uintptr_t)trampoline_return);
+    bp_set_image(worker->session,
+                 &(struct bp_image){.code = worker->program->base, .code_size = worker->program->size});
     bp_set_unwind_table(worker->session, worker->program->unwind_table);
-    return session_prepare(worker->session, call_nothing, worker);
+    return supervisor_prepare(&worker->supervisor, &(struct own_window){call_nothing, read_counter, worker});
 }
 
 void worker_call(struct worker *worker, uintptr_t function)

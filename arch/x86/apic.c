@@ -22,6 +22,8 @@
 #define APIC_VERSION     0x30U
 #define APIC_SPURIOUS    0xF0U
 #define SPURIOUS_ENABLE  0x100U
+#define APIC_ISR         0x100U /* eight registers of 32 vectors, 16 bytes apart */
+#define APIC_IRR         0x200U
 #define APIC_LVT_CMCI    0x2F0U
 #define APIC_ICR         0x300U
 #define ICR_PENDING      0x1000U
@@ -29,6 +31,7 @@
 #define APIC_LVT_TIMER   0x320U
 #define APIC_LVT_THERMAL 0x330U
 #define APIC_LVT_LINT0   0x350U
+#define APIC_LVT_LINT1   0x360U
 #define APIC_LVT_ERROR   0x370U
 #define SEND_TIMEOUT_US  1000U
 
@@ -74,8 +77,8 @@ void apic_find(struct apic *apic)
 }
 
 /* The optional LVT entries come last, in the order in which processors gained them. */
-static const uint32_t changed_registers[] = {APIC_SPURIOUS, APIC_LVT_TIMER,   APIC_LVT_LINT0, APIC_LVT_ERROR,
-                                             APIC_LVTPC,    APIC_LVT_THERMAL, APIC_LVT_CMCI};
+static const uint32_t changed_registers[] = {APIC_SPURIOUS,  APIC_LVT_TIMER, APIC_LVT_LINT0,   APIC_LVT_LINT1,
+                                             APIC_LVT_ERROR, APIC_LVTPC,     APIC_LVT_THERMAL, APIC_LVT_CMCI};
 _Static_assert(sizeof changed_registers == sizeof(struct apic_state), "one value for each");
 
 static uint32_t max_lvt_entry(const struct apic *apic)
@@ -87,7 +90,7 @@ void apic_save(struct apic_state *state)
 {
     struct apic apic;
     apic_find(&apic);
-    for (size_t i = 0; i < min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 1); i++)
+    for (size_t i = 0; i < min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 2); i++)
         state->registers[i] = apic.read(apic.base, changed_registers[i]);
 }
 
@@ -95,8 +98,36 @@ void apic_restore(const struct apic_state *state)
 {
     struct apic apic;
     apic_find(&apic);
-    for (size_t i = min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 1); i--;)
+    /* A disabled APIC would keep each entry masked. The last write here gives it its own state. */
+    apic.write(apic.base, APIC_SPURIOUS, SPURIOUS_ENABLE | VECTOR_SPURIOUS);
+    for (size_t i = min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 2); i--;)
         apic.write(apic.base, changed_registers[i], state->registers[i]);
+}
+
+uint64_t apic_mode(void)
+{
+    return msr_read(MSR_IA32_APIC_BASE);
+}
+
+/* x2APIC mode is left only for the disabled state, and entered only from xAPIC mode. */
+void apic_set_mode(uint64_t mode)
+{
+    if (apic_mode() == mode)
+        return;
+    msr_write(MSR_IA32_APIC_BASE, mode & ~(APIC_BASE_ENABLE | APIC_BASE_X2APIC));
+    msr_write(MSR_IA32_APIC_BASE, mode & ~APIC_BASE_X2APIC);
+    msr_write(MSR_IA32_APIC_BASE, mode);
+}
+
+bool apic_holds_interrupt(const struct apic *apic)
+{
+    for (uint32_t i = 0; i < 8; i++) {
+        const uint32_t held =
+            apic->read(apic->base, APIC_ISR + 16 * i) | apic->read(apic->base, APIC_IRR + 16 * i);
+        if (held & ~(i == VECTOR_WAKE / 32 ? 1U << VECTOR_WAKE % 32 : 0))
+            return true;
+    }
+    return false;
 }
 
 void apic_open(struct apic *apic, bool keep_mode)

@@ -33,11 +33,18 @@ void apic_open(struct apic *apic, bool keep_mode);
 
 /* Every register that we change in this CPU's APIC. The mode is not saved. */
 struct apic_state {
-    uint32_t registers[7];
+    uint32_t registers[8];
 };
 
 void apic_save(struct apic_state *state);
 void apic_restore(const struct apic_state *state);
+
+/* IA32_APIC_BASE. Setting it resets the APIC if it has to change. */
+uint64_t apic_mode(void);
+void apic_set_mode(uint64_t mode);
+
+/* Whether an interrupt other than our wake-up is pending or in service. */
+bool apic_holds_interrupt(const struct apic *apic);
 
 /* Sends an IPI. Context: any, including NMI. */
 void apic_send(const struct apic *apic, uint32_t destination, uint32_t command);

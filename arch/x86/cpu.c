@@ -5,7 +5,6 @@
 #include "arch/x86/cpu.h"
 
 #include "arch/x86/core/access.h"
-#include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/io.h"
 #include "include/bareperf.h"
 
@@ -18,19 +17,7 @@
 #define TYPE_TSS_BUSY   UINT64_C(0x02)
 #define TYPE_INTERRUPT  UINT64_C(0x8E)
 
-#define CR0_MP               BIT64(1)
-#define CR0_EM               BIT64(2)
-#define CR0_TS               BIT64(3)
-#define CR0_NE               BIT64(5)
 #define CR4_PGE              BIT64(7)
-#define CR4_OSFXSR           BIT64(9)
-#define CR4_OSXMMEXCPT       BIT64(10)
-#define CR4_OSXSAVE          BIT64(18)
-#define FEATURE_XSAVE        BIT64(26)
-#define LEAF_XSAVE           0xDU
-#define XCR0_VECTORS         (XCR0_SSE | XCR0_AVX | XCR0_AVX512 | XCR0_AMX | XCR0_APX)
-#define MXCSR_DEFAULT        0x1F80U
-#define MSR_FS_BASE          0xC0000100U
 #define BLOCK_ALL_INTERRUPTS 15U
 
 static uintptr_t anchor_address(const struct cpu *cpu, enum interrupt_stack stack)
@@ -57,6 +44,7 @@ void task_state_describe(struct task_state *state, uint64_t descriptor[2])
     descriptor[1] = tss >> 32;
 }
 
+/* They may be in use, with NMIs arriving, so no entry is ever wrong. */
 static void fill_tables(struct cpu *cpu)
 {
     cpu->gdt[SELECTOR_CODE / 8] = DESCRIPTOR_CODE;
@@ -64,9 +52,11 @@ static void fill_tables(struct cpu *cpu)
     task_state_describe(&cpu->tss, &cpu->gdt[SELECTOR_TSS / 8]);
 
     for (size_t vector = 0; vector < LENGTH(cpu->idt); vector++)
-        cpu->idt[vector] = interrupt_gate(trap_stubs + vector * TRAP_STUB_BYTES,
-                                          vector == VECTOR_DOUBLE_FAULT ? STACK_DOUBLE_FAULT : STACK_TRAP);
-    cpu->idt[VECTOR_NMI] = interrupt_gate(nmi_stub, STACK_NMI);
+        cpu->idt[vector] =
+            vector == VECTOR_NMI
+                ? interrupt_gate(nmi_stub, STACK_NMI)
+                : interrupt_gate(trap_stubs + vector * TRAP_STUB_BYTES,
+                                 vector == VECTOR_DOUBLE_FAULT ? STACK_DOUBLE_FAULT : STACK_TRAP);
 }
 
 struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_fault)
@@ -85,7 +75,6 @@ struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_
             return NULL;
         cpu->tss.interrupt_stacks[stack] = anchor_address(cpu, stack);
     }
-    fill_tables(cpu);
     return cpu;
 }
 
@@ -135,44 +124,70 @@ struct cpu *cpu_current(void)
     return (struct cpu *)((uintptr_t)cpu_live_tables().idt.base - offsetof(struct cpu, idt));
 }
 
-uint64_t cpu_vector_state(void)
+struct return_frame *cpu_nmi_frame(const struct cpu *cpu)
 {
-    return cpuid_read(LEAF_SIGNATURE, 0).ecx & FEATURE_XSAVE ? cpuid_read(LEAF_XSAVE, 0).eax & XCR0_VECTORS
-                                                             : 0;
+    return (struct return_frame *)anchor_address(cpu, STACK_NMI) - 1;
 }
 
-static void enable_vector_units(void)
-{
-    uint64_t state = cpu_vector_state();
-    cr0_write((cr0_read() & ~(CR0_EM | CR0_TS)) | CR0_MP | CR0_NE);
-    cr4_write(cr4_read() | CR4_OSFXSR | CR4_OSXMMEXCPT | (state ? CR4_OSXSAVE : 0));
-    if (state)
-        __asm__ volatile("xsetbv" : : "c"(0), "a"(state), "d"(0));
-}
-
-void cpu_reset_for_program(void *thread_pointer)
-{
-    __asm__ volatile("fninit; ldmxcsr %0" : : "m"((uint32_t){MXCSR_DEFAULT}));
-    msr_write(MSR_FS_BASE, (uintptr_t)thread_pointer);
-}
-
-void cpu_load(struct cpu *cpu)
+static void load_own_tables(struct cpu *cpu)
 {
     interrupts_disable();
-    cr4_write(cr4_read() & ~CR4_PGE); /* or the firmware's global pages would outlive its tables */
+    cr4_write(cr4_read() & ~CR4_PGE); /* or global pages would outlive their tables */
     cr3_write(cpu->page_table);
-    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
-        ((struct stack_anchor *)anchor_address(cpu, stack))->cpu = cpu;
-    cpu_set_direct_nmi(cpu, NULL);
+    fill_tables(cpu);
     cpu_load_tables(&(struct descriptor_tables){{sizeof cpu->gdt - 1, cpu->gdt},
                                                 {sizeof cpu->idt - 1, cpu->idt},
                                                 SELECTOR_CODE,
                                                 SELECTOR_DATA,
                                                 SELECTOR_TSS});
-    enable_vector_units();
-    cpu_reset_for_program(NULL);
+}
+
+void cpu_load(struct cpu *cpu)
+{
+    interrupts_disable();
+    cr3_write(cpu->page_table);
+    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
+        ((struct stack_anchor *)anchor_address(cpu, stack))->cpu = cpu;
+    cpu_set_direct_nmi(cpu, NULL);
+    load_own_tables(cpu);
     apic_open(&cpu->apic, cpu->keeps_apic_mode);
     cr8_write(BLOCK_ALL_INTERRUPTS); /* so a program may execute STI */
+    cpu_state_open(&cpu->state);
+    cpu_state_reset_for_program(NULL);
+}
+
+static void end_interrupt(void *cpu, struct trap_frame *frame, uint64_t address)
+{
+    const struct apic *apic = &((struct cpu *)cpu)->apic;
+    (void)frame, (void)address;
+    apic->write(apic->base, APIC_EOI, 0);
+}
+
+/* An interrupt leaves the APIC only by being taken. A suspended firmware's must wait for it. */
+static void discard_interrupts(struct cpu *cpu)
+{
+    fault_handler *on_fault = cpu->on_fault;
+    void *context = cpu->context;
+    cpu->on_fault = end_interrupt;
+    cpu->context = cpu;
+    for (unsigned round = 0;
+         round < LENGTH(cpu->idt) && !cpu->keeps_apic_mode && apic_holds_interrupt(&cpu->apic); round++) {
+        end_interrupt(cpu, NULL, 0);
+        cr8_write(0);
+        __asm__ volatile("sti; nop; cli" : : : "memory");
+        cr8_write(BLOCK_ALL_INTERRUPTS);
+    }
+    cpu->on_fault = on_fault;
+    cpu->context = context;
+}
+
+void cpu_restore(struct cpu *cpu)
+{
+    load_own_tables(cpu);
+    cpu_state_restore(&cpu->state);
+    cr8_write(BLOCK_ALL_INTERRUPTS);
+    discard_interrupts(cpu);
+    cpu_state_reset_for_program(NULL);
 }
 
 void cpu_enter(struct cpu *cpu, void (*then)(struct cpu *cpu))

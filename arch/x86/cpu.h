@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/x86/apic.h"
+#include "arch/x86/cpu_state.h"
 #include "arch/x86/paging.h"
 #include "arch/x86/trap.h"
 
@@ -55,12 +56,12 @@ struct cpu {
     unsigned index;
     bool keeps_apic_mode; /* do not switch to x2APIC, as the firmware will run again */
 
-    /* Nothing saves the interrupted code's vector registers for these. Both may change the frame, to resume
+    /* Nothing saves the interrupted code's vector registers for it. It may change the frame, to resume
      * elsewhere. */
     fault_handler *on_fault;
-    void (*on_nmi)(void *context, struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict);
     void *context;
-    volatile uint64_t shared_nmis; /* NMIs that the direct handler did not serve */
+    volatile uint64_t shared_nmis; /* NMIs that were not just an overflow's */
+    struct cpu_state state;        /* as cpu_load() left it */
 
     struct call *volatile call; /* a parked CPU's mailbox */
     volatile bool online;
@@ -78,19 +79,13 @@ struct cpu *cpu_current(void);
 /* Calls cpu_load(), and continues in `then` on the CPU's own stack. */
 _Noreturn void cpu_enter(struct cpu *cpu, void (*then)(struct cpu *cpu));
 
-/* `direct` sees each NMI first, and on_nmi only those that it does not serve. With NULL, on_nmi sees them
- * all. */
+/* Gives `direct` every NMI. With NULL they are only counted. */
 void cpu_set_direct_nmi(struct cpu *cpu, struct direct_nmi *direct);
 
-/* Rounding, exception masks and the thread pointer, as a new program expects them. */
-void cpu_reset_for_program(void *thread_pointer);
+/* Context: NMI. Where this NMI will return to. It may be changed. */
+struct return_frame *cpu_nmi_frame(const struct cpu *cpu);
 
-/* XCR0: the vector register sets that are enabled. 0 on a processor with only SSE. */
-uint64_t cpu_vector_state(void);
-#define XCR0_SSE    UINT64_C(0x3) /* with x87 */
-#define XCR0_AVX    UINT64_C(0x4)
-#define XCR0_AVX512 UINT64_C(0xE0)
-#define XCR0_AMX    UINT64_C(0x60000)
-#define XCR0_APX    UINT64_C(0x80000)
+/* Undoes what a program has done to the calling CPU's tables and to the registers of struct cpu_state. */
+void cpu_restore(struct cpu *cpu);
 
 _Noreturn void cpu_switch_stack(struct cpu *argument, void (*function)(struct cpu *), uintptr_t top);

@@ -5,6 +5,8 @@
 
 #define TABLE_ENTRIES          512U
 #define ENTRY_PRESENT_WRITABLE UINT64_C(0x3)
+#define ENTRY_PRESENT          BIT64(0)
+#define ENTRY_ACCESSED_DIRTY   UINT64_C(0x60)
 #define ENTRY_LARGE            BIT64(7)
 #define ENTRY_ADDRESS          UINT64_C(0xFFFFFFFFFF000)
 
@@ -100,6 +102,70 @@ bool paging_stack(struct paging *paging, size_t size, struct stack *stack)
     return stack->low;
 }
 
+/* The entry that maps `address`, or the first that is absent on the way. */
+static uint64_t *find_entry(const struct paging *paging, uint64_t address, unsigned *level)
+{
+    uint64_t *table = paging->root;
+    for (*level = paging->levels;; --*level) {
+        uint64_t *entry = &table[index_at(address, *level)];
+        if (*level == 1 || !(*entry & ENTRY_PRESENT) || *entry & ENTRY_LARGE)
+            return entry;
+        table = (uint64_t *)(*entry & ENTRY_ADDRESS);
+    }
+}
+
+static bool add_guard(struct paging *paging)
+{
+    unsigned level;
+    const uintptr_t guard = (uintptr_t)arena_take(paging->memory, LARGE_PAGE_BYTES, LARGE_PAGE_BYTES);
+    if (!guard || paging->guard_count == LENGTH(paging->guards))
+        return false;
+    uint64_t *entry = paging->guards[paging->guard_count++] = find_entry(paging, guard, &level);
+    *entry &= ~ENTRY_PRESENT;
+    cr3_write(cr3_read());
+    return true;
+}
+
+void *paging_fenced(struct paging *paging, size_t size, size_t alignment)
+{
+    void *memory = add_guard(paging) ? arena_take(paging->memory, size, alignment) : NULL;
+    return memory && add_guard(paging) ? memory : NULL;
+}
+
+void paging_remove_guards(struct paging *paging, unsigned count)
+{
+    while (paging->guard_count > count)
+        *paging->guards[--paging->guard_count] |= ENTRY_PRESENT;
+}
+
+bool paging_has(const struct paging *paging, uintptr_t start, size_t size)
+{
+    unsigned level = 1;
+    if (size > BIT64(47) || start > BIT64(47) - size)
+        return false;
+    for (uintptr_t address = start; address < start + size; address = (address | low_bits(9 * level + 3)) + 1)
+        if (!(*find_entry(paging, address, &level) & ENTRY_PRESENT))
+            return false;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): once for each level */
+static uint64_t table_checksum(const uint64_t *table, unsigned level)
+{
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < TABLE_ENTRIES; i++) {
+        sum = 3 * sum + (table[i] & ~ENTRY_ACCESSED_DIRTY);
+        if (level > 1 && (table[i] & (ENTRY_PRESENT | ENTRY_LARGE)) == ENTRY_PRESENT)
+            sum += table_checksum((const uint64_t *)(table[i] & ENTRY_ADDRESS), level - 1);
+    }
+    return sum;
+}
+
+uint64_t paging_checksum(const struct paging *paging)
+{
+    return table_checksum(paging->root, paging->levels);
+}
+
 /* From a top-level entry of its own on, so that no table is shared with what came before. */
 uintptr_t paging_mark(struct paging *paging)
 {
@@ -114,6 +180,7 @@ void paging_release(struct paging *paging, uintptr_t mark)
     for (uintptr_t address = mark; address < paging->next_window; address += TOP_ENTRY_SPAN)
         table[index_at(address, 4)] = 0;
     paging->next_window = mark;
+    paging_remove_guards(paging, 0);
     cr3_write(cr3_read());
 }
 

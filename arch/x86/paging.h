@@ -15,6 +15,8 @@ struct paging {
     unsigned levels;
     struct arena *memory;
     uintptr_t identity_end, next_window;
+    uint64_t *guards[8]; /* the entries that paging_fenced() has made absent */
+    unsigned guard_count;
 };
 
 struct stack {
@@ -37,7 +39,24 @@ void *paging_map_window(struct paging *paging, uint64_t physical, size_t size, s
 /* Allocates contiguous memory, and maps it into a new window. NULL if memory is short. */
 void *paging_window(struct paging *paging, size_t size, size_t page_bytes, uint64_t *physical);
 
-/* Unmaps the windows made since the mark, on this CPU. Their memory and tables may then be reused. */
+/*
+ * Allocates memory between two unmapped large pages, so that running off either end faults. It stays at its
+ * own address, and ends where the upper guard begins. NULL if memory is short.
+ */
+#define FENCE_BYTES (4 * LARGE_PAGE_BYTES) /* the most that that takes besides */
+void *paging_fenced(struct paging *paging, size_t size, size_t alignment);
+
+/* Maps guards again until only `count` are left. */
+void paging_remove_guards(struct paging *paging, unsigned count);
+
+/* Whether all of it is mapped. */
+bool paging_has(const struct paging *paging, uintptr_t start, size_t size);
+
+/* Changes if a mapping does. */
+uint64_t paging_checksum(const struct paging *paging);
+
+/* Unmaps the windows made since the mark and removes all guards, on this CPU. Their memory and tables may
+ * then be reused. */
 uintptr_t paging_mark(struct paging *paging);
 void paging_release(struct paging *paging, uintptr_t mark);
 

@@ -18,8 +18,6 @@ function nmi_stub
 1:  pop_scratch
     iretq
 2:  lea NMI_SAVED_BYTES(%rsp), %rdi
-    mov %rbp, %rsi
-    mov %eax, %edx
     call trap_shared_nmi
     jmp 1b
 end nmi_stub

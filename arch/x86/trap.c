@@ -16,12 +16,9 @@ static struct cpu *cpu_of(const struct return_frame *frame)
     return ((const struct stack_anchor *)(frame + 1))->cpu;
 }
 
-void trap_shared_nmi(struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict)
+void trap_shared_nmi(const struct return_frame *frame)
 {
-    struct cpu *cpu = cpu_of(frame);
-    cpu->shared_nmis++;
-    if (cpu->on_nmi)
-        cpu->on_nmi(cpu->context, frame, rbp, verdict);
+    cpu_of(frame)->shared_nmis++;
 }
 
 void trap_dispatch(struct trap_frame *frame)

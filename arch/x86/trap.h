@@ -37,8 +37,8 @@ extern const char trap_stubs[], nmi_stub[];
 
 void trap_dispatch(struct trap_frame *frame);
 
-/* Context: NMI, when the direct handler did not return BP_NMI_SERVED. `verdict` is what it did return. */
-void trap_shared_nmi(struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict);
+/* Context: NMI, when the direct handler did not return BP_NMI_SERVED. */
+void trap_shared_nmi(const struct return_frame *frame);
 
 /* "#PF page fault" */
 const char *trap_name(uint64_t vector);

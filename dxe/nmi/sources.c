@@ -1,4 +1,5 @@
 /* What the driver does in an NMI. */
+#include "arch/x86/core/access.h"
 #include "boot/hooks/resident.h"
 #include "dxe/sampling.h"
 #include "sampler/jitter.h"
@@ -62,5 +63,8 @@ unsigned sampling_serve_nmi(void *context, const struct nmi *nmi)
 bool sampling_on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
     sampling.cpu->shared_nmis++;
-    return nmi_dispatch(&sampling.dispatcher, &(struct nmi){.ip = ip, .sp = sp, .fp = fp});
+    struct bp_session *session = sampling.session;
+    if (session)
+        return bp_nmi(session, ip, sp, fp) != BP_NMI_FOREIGN;
+    return nmi_dispatch(&sampling.dispatcher, &(struct nmi){.ip = ip, .sp = sp, .fp = fp, .tsc = tsc_read()});
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "arch/x86/core/access.h"
+#include "arch/x86/core/smi.h"
 #include "pmu/driver/vpmu_query.h"
 #include "sampler/raw.h"
 
@@ -19,11 +19,10 @@ struct trial {
 void bench_open(struct bench *bench, const struct bench_settings *settings, struct bp_platform platform,
                 const volatile uint64_t *nmis)
 {
-    uint64_t smis;
     platform.apic_read = NULL; /* so that no counter interrupts */
     *bench = (struct bench){.settings = settings, .plan.platform = platform, .nmis = nmis};
     bench->pmu = session_pmu(plan_session(&bench->plan));
-    bench->counts_smis = msr_smi_count(bench->pmu, &smis);
+    bench->counts_smis = smi_are_counted();
 }
 
 void bench_close(struct bench *bench)
@@ -61,13 +60,13 @@ static bool run_once(struct bench *bench, const struct measurement *measurement,
     for (unsigned i = 0; switched && i < measurement->count; i++)
         slots->before[i] = pmc_read(counter_of(measurement, i).pmc);
     if (bench->counts_smis)
-        msr_smi_count(bench->pmu, &smis);
+        smis = smi_count();
     uint64_t began = tsc_read();
     if (!bench->call(bench->context, bench->code.entry))
         return false;
     run->ticks = tsc_read() - began;
     if (bench->counts_smis)
-        msr_smi_count(bench->pmu, &smis_after);
+        smis_after = smi_count();
     run->hit = smis != smis_after || nmis != *bench->nmis;
 
     for (unsigned i = 0; i < measurement->count; i++) {

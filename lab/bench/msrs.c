@@ -67,8 +67,3 @@ void msr_make_lfence_order(msr_changes *changes, const struct pmu *pmu)
     if (cpu_is_amd_like(&pmu->cpu))
         set_bits(changes, MSR_AMD_DE_CFG, DE_CFG_LFENCE_ORDERS);
 }
-
-bool msr_smi_count(const struct pmu *pmu, uint64_t *count)
-{
-    return pmu->cpu.vendor == VENDOR_INTEL && msr_try_read(MSR_SMI_COUNT, count);
-}

@@ -18,6 +18,3 @@ bool msr_disable_prefetchers(msr_changes *changes, const struct pmu *pmu);
 
 /* On AMD, LFENCE orders instructions only when told to. */
 void msr_make_lfence_order(msr_changes *changes, const struct pmu *pmu);
-
-/* False where the processor does not count SMIs. */
-bool msr_smi_count(const struct pmu *pmu, uint64_t *count);

@@ -1,7 +1,7 @@
 #include "lab/bench/noise.h"
 
-#include "arch/x86/core/access.h"
 #include "arch/x86/core/hypervisor.h"
+#include "arch/x86/core/smi.h"
 #include "lab/bench/msrs.h"
 #include "lib/base/bits.h"
 #include "lib/base/scale.h"
@@ -45,13 +45,14 @@ static void print_gaps(FILE *out, const struct gaps *gaps, uint64_t tsc_hz, bool
     }
 }
 
-void noise_measure(FILE *out, const struct pmu *pmu, uint64_t tsc_hz, bool json)
+void noise_measure(FILE *out, uint64_t tsc_hz, bool json)
 {
     struct gaps gaps = {0};
     uint64_t before = 0, after = 0;
-    bool counted = msr_smi_count(pmu, &before);
+    bool counted = smi_are_counted();
+    before = counted ? smi_count() : 0;
     find_gaps(&gaps, tsc_hz);
-    counted &= msr_smi_count(pmu, &after);
+    after = counted ? smi_count() : 0;
     uint64_t longest_ns = scale(gaps.longest, NS_PER_SECOND, tsc_hz);
     char smis[32];
     snprintf(smis, sizeof smis,

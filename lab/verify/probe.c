@@ -36,7 +36,7 @@ static enum probe_state load(struct probe *probe, const struct rig *rig, const c
     cpu_set_direct_nmi(probe->cpu, &probe->pmis.nmi);
     status = session_add_encoded(probe->session, event, 1);
     if (status == BP_OK)
-        status = session_prepare(probe->session, NULL, NULL);
+        status = session_prepare(probe->session, NULL);
     return status == BP_OK ? PROBE_READY : status == BP_ERR_BUSY ? PROBE_TAKEN : PROBE_REFUSED;
 }
 

@@ -27,11 +27,15 @@ bool image_set_pe(struct boot_image *image, const void *bytes, size_t size)
     return is_pe;
 }
 
+struct code image_code(const struct boot_image *image)
+{
+    return (struct code){image->code, image->address + image->code_start, image->word_size};
+}
+
 struct bytes image_code_at(const struct boot_image *image, uint64_t address)
 {
-    struct bytes code = image->code;
-    bytes_take(&code, address - image->address - image->code_start);
-    return code;
+    const struct code code = image_code(image);
+    return code_at(&code, address);
 }
 
 /*
@@ -53,14 +57,6 @@ static bool next_reference(struct bytes code, uint8_t opcode, size_t length, siz
             return true;
     }
     return false;
-}
-
-uint32_t code_fingerprint(struct bytes code)
-{
-    uint32_t hash = 0;
-    for (size_t at = 0, target; next_reference(code, OPCODE_CALL, CALL_BYTES, &at, &target);)
-        hash = (hash * 31 + (uint32_t)at) * 0x9E3779B1U + (uint32_t)target;
-    return hash;
 }
 
 static struct function *add_function(struct boot_image *image, uint64_t offset_in_code)

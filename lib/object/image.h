@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/code/code.h"
 #include "lib/object/pe.h"
 #include "lib/util/alloc.h"
 
@@ -42,15 +43,11 @@ static inline bool image_overlaps(const struct boot_image *image, uint64_t addre
 /* `bytes` holds the image as loaded, and must outlive `image`. False if it is not a PE or TE image. */
 bool image_set_pe(struct boot_image *image, const void *bytes, size_t size);
 
+struct code image_code(const struct boot_image *image);
+
 /* The code from `address` to its end; empty if that is not in the code. */
 struct bytes image_code_at(const struct boot_image *image, uint64_t address);
 
 /* The function that starts nearest below `address`; NULL outside the code. */
 struct function *image_function(struct boot_image *image, uint64_t address);
 uint64_t image_function_size(const struct boot_image *image, const struct function *function);
-
-/*
- * A hash of the offsets and targets of the direct calls. Relocation and conversion from ELF do not change it,
- * so it identifies builds that have no build ID.
- */
-uint32_t code_fingerprint(struct bytes code);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/base/bits.h"
-#include "lib/unwind/instruction.h"
+#include "lib/code/instruction.h"
 
 #define LONGEST_CALL    7U
 #define MAX_TAIL_CALLER 256U /* how much of a function is searched for a jump to another */
@@ -98,8 +98,10 @@ static bool search(const struct walk *walk, const struct function *function, uin
 static struct return_rule rule_for(const struct walk *walk, const struct boot_image *image, uint64_t address)
 {
     struct cached_rule *known = &walk->unwinder->rules[address % UNWIND_CACHED_RULES];
-    if (known->image != image || known->address != address)
-        *known = (struct cached_rule){image, address, epilogue_find(image, address)};
+    if (known->image != image || known->address != address) {
+        const struct code code = image_code(image);
+        *known = (struct cached_rule){image, address, epilogue_find(&code, address)};
+    }
     return known->rule;
 }
 

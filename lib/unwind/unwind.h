@@ -1,7 +1,7 @@
 /* From registers and a copy of the stack to a chain of callers. Nothing in either is trusted. */
 #pragma once
 
-#include "lib/unwind/epilogue.h"
+#include "lib/code/epilogue.h"
 #include "lib/unwind/image_map.h"
 
 #define SNAPSHOT_BYTES      4096U /* how much of a stack the samplers look at */

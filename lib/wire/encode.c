@@ -184,7 +184,7 @@ void encode_image(struct encoder *encoder, const struct image_record *image)
     capture_number(writer, image->size);
     capture_string(writer, image->name);
     capture_string(writer, image->build_id);
-    for (size_t i = 0; encoder->kind == PROFILE_BOOT && i < LENGTH(of_boot); i++)
+    for (size_t i = 0; image->load_address && i < LENGTH(of_boot); i++)
         capture_number(writer, of_boot[i]);
     capture_close(writer);
     flush_if_full(encoder);

@@ -1,6 +1,7 @@
 /* The capture format, which docs/capture.md describes. Changing a number here needs a new version. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,6 +43,10 @@ enum record_type {
     RECORD_SPANS = 19,
 };
 
+/* Frames that stand for callers which are not known. No code has these addresses. */
+#define TRUNCATED_ADDRESS UINT64_C(0x8000000000000000) /* all from here outwards */
+#define SKIPPED_ADDRESS   UINT64_C(0x8000000000000001) /* one or more, between two that are known */
+
 #define WALL_TIME_EVENT 0U /* in a boot's capture */
 #define HALTED_ADDRESS  1U /* of the frame for time that is known only to have been spent halted */
 #define SPAN_MAX_COUNTS 4U
@@ -73,10 +78,14 @@ struct span {
 };
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */
-#define FACT_EMULATOR "emulator"
-#define FACT_CLOCK    "clock" /* from the resident driver; to a host, the sign that it has begun */
-#define FACT_COMMAND  "command"
-#define FACT_KIND     "kind" /* KIND_PROGRAM or KIND_BOOT. It is not printed */
+#define FACT_EMULATOR     "emulator"
+#define FACT_CLOCK        "clock" /* from the resident driver; to a host, the sign that it has begun */
+#define FACT_COMMAND      "command"
+#define FACT_SMIS         "SMIs"         /* a number, or else why there is none */
+#define FACT_FOREIGN_NMIS "foreign NMIs" /* a number */
+#define FACT_LIBRARY      "bp_dump"      /* its address in the kernel, in hexadecimal. It is not printed */
+#define SMIS_UNKNOWN      "not counted by this processor"
+#define FACT_KIND         "kind" /* KIND_PROGRAM or KIND_BOOT. It is not printed */
 
 #define KIND_PROGRAM "program"
 #define KIND_BOOT    "boot"
@@ -118,11 +127,17 @@ struct event_record {
 _Static_assert(offsetof(struct event_record, cost_ns) + sizeof(uint64_t) == sizeof(struct event_record),
                "EVENT_NUMBERS is out of date");
 
+/* What else took the processor during a run, and so is in its counts. */
+struct disturbances {
+    bool counts_smis;
+    uint64_t smis, foreign_nmis;
+};
+
 struct image_record {
     uint64_t base, size;
     const char *name, *build_id; /* the ID is in hexadecimal, or empty */
 
-    /* Only in a boot's capture. `base` differs from `load_address` where another image had that too. */
+    /* Only for a boot or a kernel. `base` differs from `load_address` where another image had that too. */
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
 };

@@ -151,6 +151,23 @@ void capture_fact(struct capture_writer *writer, const char *key, const char *va
     capture_close(writer);
 }
 
+static void number_fact(struct capture_writer *writer, const char *key, uint64_t number)
+{
+    char chars[24];
+    struct text text = text_over(chars, sizeof chars);
+    text_add(&text, "%lu", number);
+    capture_fact(writer, key, chars);
+}
+
+void capture_disturbances(struct capture_writer *writer, const struct disturbances *disturbances)
+{
+    if (disturbances->counts_smis)
+        number_fact(writer, FACT_SMIS, disturbances->smis);
+    else
+        capture_fact(writer, FACT_SMIS, SMIS_UNKNOWN);
+    number_fact(writer, FACT_FOREIGN_NMIS, disturbances->foreign_nmis);
+}
+
 static void finish_event(struct capture_writer *writer, unsigned index, const struct event_record *event)
 {
     capture_number(writer, index);

@@ -46,6 +46,7 @@ void capture_close(struct capture_writer *writer);
 void capture_flush(struct capture_writer *writer);
 
 void capture_fact(struct capture_writer *writer, const char *key, const char *value);
+void capture_disturbances(struct capture_writer *writer, const struct disturbances *disturbances);
 void capture_event(struct capture_writer *writer, unsigned index, const struct event_record *event);
 void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
                         const struct event_record *event);

@@ -3,8 +3,6 @@
 
 #include "lib/base/scale.h"
 
-#define CALIBRATION_ROUNDS 8U
-
 static bool is_clock(const struct counters *counters, unsigned event)
 {
     return counters->list.events[event].role == ROLE_CLOCK;
@@ -74,20 +72,21 @@ static uint64_t loaded_count(const struct event_count *count, counter_set overfl
 
 static uint64_t leak_of_pass(const struct counters *counters, const struct event_count *count)
 {
-    return (counters->windows - counters->pauses) * count->leak[WINDOW_START_STOP] +
-           counters->pauses * count->leak[WINDOW_PAUSE];
+    return (counters->windows - counters->pauses) * count->leak.window[WINDOW_START_STOP] +
+           counters->pauses * count->leak.window[WINDOW_PAUSE];
 }
 
-static bool is_live(const struct counters *counters, unsigned event)
+uint64_t counters_leaked(const struct counters *counters, unsigned event)
 {
-    return counters->loaded & BIT64(event) || is_clock(counters, event);
+    const struct event_count *count = &counters->counts[event];
+    return count->leaked + (counters_is_live(counters, event) ? leak_of_pass(counters, count) : 0);
 }
 
 void count_end_pass(struct counters *counters, counter_set overflowed)
 {
     for (unsigned event = 0; event < counters->list.count; event++) {
         struct event_count *count = &counters->counts[event];
-        if (!is_live(counters, event))
+        if (!counters_is_live(counters, event))
             continue;
         count->running_ticks += counters->ticks - counters->pass_began_ticks;
         count->leaked += leak_of_pass(counters, count);
@@ -127,47 +126,19 @@ uint64_t counters_gross(const struct counters *counters, unsigned event)
 void counters_read(const struct counters *counters, unsigned event, struct bp_count *result)
 {
     const struct event_count *count = &counters->counts[event];
-    bool live = is_live(counters, event);
-    uint64_t gross = counters_gross(counters, event);
-    uint64_t leaked = count->leaked + (live ? leak_of_pass(counters, count) : 0);
+    bool live = counters_is_live(counters, event);
+    /* On silicon the leak of cycles varies, so more may have been subtracted than was counted. */
+    int64_t net = (int64_t)(counters_gross(counters, event) - counters_leaked(counters, event));
     uint64_t running = count->running_ticks + (live ? counters->ticks - counters->pass_began_ticks : 0);
 
     *result = (struct bp_count){
         .name = counters->list.events[event].name,
         .supported = !counters->list.events[event].unsupported,
-        .value = gross - min_u64(leaked, gross),
+        .value = net > 0 ? (uint64_t)net : 0,
         .time_enabled_ns = nanoseconds(counters, counters->ticks),
         .time_running_ns = nanoseconds(counters, running),
     };
     result->estimate = running ? scale(result->value, counters->ticks, running) : 0;
-}
-
-/*
- * The minimum over several rounds. It is exact for retired events, and an underestimate for cycles and
- * misses.
- */
-static uint64_t measure_leak(struct counters *counters, unsigned event, void (*window)(void *), void *context)
-{
-    uint64_t least = UINT64_MAX;
-    for (unsigned round = 0; round < CALIBRATION_ROUNDS; round++) {
-        uint64_t before = counters_gross(counters, event);
-        window(context);
-        least = min_u64(least, counters_gross(counters, event) - before);
-    }
-    return least;
-}
-
-bool counters_calibrate(struct counters *counters, enum window_kind kind, void (*window)(void *),
-                        void *context, struct text *error)
-{
-    for (unsigned pass = 0; pass < counters->schedule.count; pass++) {
-        for (unsigned event = 0; event < counters->list.count; event++)
-            if (is_live(counters, event))
-                counters->counts[event].leak[kind] = measure_leak(counters, event, window, context);
-        if (!counters_rotate(counters, error))
-            return false;
-    }
-    return true;
 }
 
 void counters_reset(struct counters *counters)

@@ -101,7 +101,10 @@ static void bind_count(struct counters *counters, unsigned index, const struct a
         count->select[false] = count->select[true] & ~(PERFEVTSEL_OS | PERFEVTSEL_USR);
     count->select_msr = select_msr(pmu, counter);
     count->bit = BIT64(counter);
+    count->held = count->select[true];
     counters->count_on[counter] = count;
+    if (!counters->global_control)
+        count->leak = counters->single_leaks[counters->pass][counter % MAX_SINGLE_COUNTERS];
 }
 
 /*
@@ -185,6 +188,8 @@ static void unload_pass(struct counters *counters)
     counter_set overflowed = counters_wrapped(counters);
     count_end_pass(counters, overflowed);
     for (const struct event_count *count = counters->first_loaded; count; count = count->next) {
+        if (!counters->global_control)
+            counters->single_leaks[counters->pass][count->counter % MAX_SINGLE_COUNTERS] = count->leak;
         if (is_fixed(count->counter))
             set_fixed_field(count->counter, 0);
         else
@@ -209,7 +214,9 @@ bool counters_rotate(struct counters *counters, struct text *error)
 {
     unload_pass(counters);
     counters->pass = (counters->pass + 1) % counters->schedule.count;
-    return load_pass(counters, error);
+    const bool loaded = load_pass(counters, error);
+    counters->held = counters->global_on;
+    return loaded;
 }
 
 /*

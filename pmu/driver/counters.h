@@ -9,13 +9,31 @@
 /*
  * A window is the time from a start to a stop. It always counts a little of our own code: the end of the call
  * that starts and the beginning of the call that stops. We call those events the leak, measure it for each
- * kind of window, and subtract it.
+ * kind of window, and subtract it. The way into and out of an NMI handler leaks too.
  */
 enum window_kind {
     WINDOW_START_STOP,
     WINDOW_PAUSE, /* the library stopped the counters to do some work of its own */
+    WINDOW_TICK,  /* what bp_tick() costs beyond such a pause */
     WINDOW_KINDS,
 };
+
+/* How an NMI came to the handler that holds the counters. */
+enum nmi_route {
+    NMI_DIRECT,
+    NMI_DECLINED, /* by way of the handler for one event, which found nothing to do */
+    NMI_ROUTES,
+};
+
+struct leak {
+    uint32_t window[WINDOW_KINDS];
+    uint32_t window_start;       /* the part of a start-stop window that its start has; 0 if not known */
+    uint32_t nmi_in[NMI_ROUTES]; /* from the NMI to the hold. 0 unless it is exact */
+    uint32_t nmi_out;            /* the rest, from the release to the IRET */
+    uint64_t one_event_nmi;      /* all that the handler for one event lets its counter see */
+};
+
+#define MAX_SINGLE_COUNTERS 6U /* of any PMU with no global control */
 
 /*
  * One event's 64-bit count, kept on a narrower counter. The counter is armed with `range - distance`, so that
@@ -25,7 +43,8 @@ enum window_kind {
  *     loaded, after it               count = at_overflow + counter
  *     not loaded                     count = at_overflow - distance
  *
- * So an NMI handler adds the counter's value and the next distance to `at_overflow`, and rearms.
+ * So an NMI handler adds the counter's value and the next distance to `at_overflow`, subtracts its own leak,
+ * and rearms.
  */
 struct event_count {
     uint64_t at_overflow;
@@ -39,27 +58,30 @@ struct event_count {
     unsigned counter;
     bool paired;
     uint64_t select[2];       /* the control bits for [false] stopped and [true] counting */
+    uint64_t held;            /* without a global control: the select that counters_release() writes */
     struct event_count *next; /* of the loaded ones */
 
     unsigned event;         /* its index in the list */
     bool sampled;           /* so it is armed with its top bit set, and keeps its place in the period */
     uint64_t running_ticks; /* in passes that have ended */
     uint64_t leaked;        /* likewise */
-    uint64_t leak[WINDOW_KINDS];
+    struct leak leak;
 };
 
+/* The stopped ones are negative, so that one OR makes a stopped counter look as if it had not overflowed. */
 enum counters_state {
+    COUNTERS_STOPPED_SINGLY = -2,
+    COUNTERS_STOPPED_GLOBALLY = -1, /* one write starts them all */
     COUNTERS_UNLOADED,
-    COUNTERS_STOPPED_GLOBALLY, /* one write starts them all */
     COUNTERS_RUNNING_GLOBALLY,
-    COUNTERS_STOPPED_SINGLY,
     COUNTERS_RUNNING_SINGLY,
 };
 
 struct counters {
-    enum counters_state state;      /* an NMI leaves the enables alone unless this says running */
+    enum counters_state state;      /* if it says running, they are. Inside a start or stop they may be too */
     uint32_t global_control;        /* its MSR; 0 if counters start and stop singly */
     uint64_t global_on, global_off; /* values for the global control */
+    uint64_t held;                  /* the value that counters_release() gives it */
     uint64_t ticks;                 /* of the TSC while started; while running, minus the TSC at the start */
     uint64_t windows, pauses;       /* since the pass was loaded */
 
@@ -78,7 +100,11 @@ struct counters {
     struct event_count *count_on[MAX_COUNTERS];
     uint64_t pass_began_ticks;
     uint64_t debug_control; /* to restore, if it had a freeze bit set */
+    uint64_t nmi_ticks;     /* the time that an NMI leaks */
     struct event_count counts[MAX_EVENTS];
+
+    /* Counters that start and stop singly see each other's writes, so their leaks depend on the pass. */
+    struct leak single_leaks[MAX_EVENTS][MAX_SINGLE_COUNTERS];
 };
 
 /*
@@ -97,13 +123,13 @@ bool counters_rotate(struct counters *counters, struct text *error);
 uint64_t counters_longest_period(const struct counters *counters, unsigned event);
 uint64_t counters_counting_distance(const struct counters *counters, unsigned event);
 
-/* The counters are stopped. `counters_gross` includes the leak, and for the clock gives nanoseconds. */
+/* The counters are stopped. `counters_gross` includes the windows' leak, and for the clock gives nanoseconds.
+ */
 uint64_t counters_gross(const struct counters *counters, unsigned event);
 void counters_read(const struct counters *counters, unsigned event, struct bp_count *count);
 
-/* Measures what `window`, which starts and stops the counters around nothing, adds to each event. */
-bool counters_calibrate(struct counters *counters, enum window_kind kind, void (*window)(void *),
-                        void *context, struct text *error);
+/* What the windows so far have added to counters_gross(). */
+uint64_t counters_leaked(const struct counters *counters, unsigned event);
 
 /* Forgets all counts and times. The counters are not loaded. */
 void counters_reset(struct counters *counters);
@@ -116,9 +142,19 @@ void count_end_pass(struct counters *counters, counter_set overflowed);
 
 static inline bool counters_running(const struct counters *counters)
 {
-    enum counters_state state = counters->state;
-    return state == COUNTERS_RUNNING_GLOBALLY || state == COUNTERS_RUNNING_SINGLY;
+    return counters->state > COUNTERS_UNLOADED;
 }
+
+/* The clock, or an event that is on a counter now. */
+static inline bool counters_is_live(const struct counters *counters, unsigned event)
+{
+    return counters->loaded & BIT64(event) || counters->list.events[event].role == ROLE_CLOCK;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared here */
+#define for_each_loaded(each, counters)                                                                      \
+    for (__auto_type each = (counters)->first_loaded; each; each = each->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline uint64_t counters_enabled_ticks(const struct counters *counters, uint64_t now)
 {
@@ -143,6 +179,42 @@ static inline void counters_enable(const struct counters *counters, bool global,
     }
     for (const struct event_count *count = counters->first_loaded; count; count = count->next)
         msr_write_from(count->select_msr, &count->select[on]);
+}
+
+/*
+ * Context: NMI. These two stop the counters and put them back as they were. They ask the hardware and not
+ * `state`, so that they execute the same instructions wherever the NMI has landed, and one leak fits all.
+ */
+static inline void counters_hold(struct counters *counters, bool global)
+{
+    if (global) {
+        const uint64_t found = msr_read(counters->global_control);
+        counters_enable(counters, true, false);
+        counters->held = found;
+        return;
+    }
+    for_each_loaded (count, counters) {
+        count->held = msr_read(count->select_msr);
+        msr_write_from(count->select_msr, &count->select[false]);
+    }
+}
+
+static inline void counters_release(const struct counters *counters, bool global)
+{
+    if (global) {
+        msr_write_from(counters->global_control, &counters->held);
+        return;
+    }
+    for_each_loaded (count, counters)
+        msr_write_from(count->select_msr, &count->held);
+}
+
+/* Whether it counted until counters_hold(), and will after counters_release(). */
+static inline bool counters_is_held(const struct counters *counters, const struct event_count *count)
+{
+    if (counters->global_control)
+        return counters->held & count->bit;
+    return !((count->held ^ count->select[true]) & (count->select[true] ^ count->select[false]));
 }
 
 /* Context: NMI. Our counters whose status bit is set. Needs a global control. */

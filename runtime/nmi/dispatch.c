@@ -2,12 +2,6 @@
 
 #include "arch/x86/core/access.h"
 
-struct dispatch {
-    struct nmi_dispatcher *dispatcher;
-    struct nmi *nmi;
-    bool ours;
-};
-
 /*
  * A source can be served in another source's NMI. Its own NMI then follows with nothing left to serve: an
  * echo. That comes before the interrupted code has moved on, or soon after. Under Xen it can take any time.
@@ -18,15 +12,11 @@ static bool may_be_echo(const struct nmi_dispatcher *dispatcher, const struct nm
                                     nmi->tsc - dispatcher->last_tsc < dispatcher->echo_ticks);
 }
 
-static void ask_every_source(struct bp_session *session, void *argument)
+bool nmi_dispatch(void *context, struct nmi *nmi)
 {
-    struct dispatch *dispatch = argument;
-    struct nmi_dispatcher *dispatcher = dispatch->dispatcher;
-    struct nmi *nmi = dispatch->nmi;
+    struct nmi_dispatcher *dispatcher = context;
     const struct timer *timer = dispatcher->timer;
 
-    if (session && nmi->pmu == BP_NMI_FOREIGN)
-        nmi->pmu = bp_nmi(session, nmi->ip, nmi->sp, nmi->fp);
     nmi->timer_expired = timer && timer_expired(timer);
     unsigned causes =
         (unsigned)(nmi->pmu != BP_NMI_FOREIGN) + nmi->timer_expired + may_be_echo(dispatcher, nmi);
@@ -41,21 +31,7 @@ static void ask_every_source(struct bp_session *session, void *argument)
         causes > 1 || nmi->pmu == BP_NMI_SERVED || (nmi->timer_expired && dispatcher->under_xen);
     dispatcher->last_ip = nmi->ip;
     dispatcher->foreign += !causes;
-    dispatch->ours = causes;
-}
-
-bool nmi_dispatch(struct nmi_dispatcher *dispatcher, struct nmi *nmi)
-{
-    struct dispatch dispatch = {dispatcher, nmi, false};
-    struct bp_session *session = dispatcher->session;
-
-    nmi->tsc = tsc_read();
-    nmi->was_counting = session && session_is_running(session);
-    if (session)
-        session_pause(session, &dispatch, ask_every_source);
-    else
-        ask_every_source(NULL, &dispatch);
     dispatcher->last_tsc = tsc_read();
     dispatcher->cost_ticks += dispatcher->last_tsc - nmi->tsc;
-    return dispatch.ours;
+    return causes;
 }

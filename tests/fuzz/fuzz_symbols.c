@@ -5,7 +5,7 @@
 #include "host/symbols/map.h"
 #include "host/symbols/pdb.h"
 #include "lib/base/assert.h"
-#include "lib/base/eh_frame.h"
+#include "lib/code/eh_frame.h"
 #include "lib/object/symbols.h"
 #include "lib/util/alloc.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "host/system/files.h"
-#include "lib/base/eh_frame.h"
 #include "lib/base/random.h"
+#include "lib/code/eh_frame.h"
 #include "lib/object/symbols.h"
 #include "tests/unit/support/unit.h"
 

@@ -35,18 +35,19 @@ static unsigned serve(void *context, const struct nmi *nmi)
 
 static void handle_nmi(void)
 {
-    ours = nmi_dispatch(&dispatcher, &(struct nmi){.ip = kernel.ip});
+    ours = bp_nmi(kernel.session, kernel.ip, 0, 0) != BP_NMI_FOREIGN;
 }
 
 static void begin(const char *hypervisor)
 {
     fake_reset("skylake");
-    assert_ok(bp_start(new_sampling_session(INSTRUCTIONS, (struct bp_sampling){.period = PERIOD})));
+    new_sampling_session(INSTRUCTIONS, (struct bp_sampling){.period = PERIOD});
+    session_set_hook(kernel.session, nmi_dispatch, &dispatcher, true);
+    assert_ok(bp_start(kernel.session));
     fake.hypervisor = hypervisor;
     fake.skid = FAKE_NEVER;
     fake.nmi_handler = handle_nmi;
     dispatcher = nmi_dispatcher(serve, &served);
-    dispatcher.session = kernel.session;
     dispatcher.timer = &timer;
 }
 
@@ -146,11 +147,11 @@ static void a_direct_handlers_verdict_stands(void **state)
     assert_int_equal(dispatcher.foreign, 0);
 }
 
-static void it_works_with_no_session_and_no_timer(void **state)
+static void it_works_with_no_counters_and_no_timer(void **state)
 {
     (void)state;
     begin(NULL);
-    dispatcher.session = NULL;
+    bp_destroy(kernel.session);
     dispatcher.timer = NULL;
     timer_due = true;
     assert_false(claims_nmi_after(0));
@@ -168,7 +169,7 @@ int main(void)
         cmocka_unit_test(an_echo_that_serves_a_source_leaves_another),
         cmocka_unit_test(xen_repeats_a_timers_nmi_however_late),
         cmocka_unit_test(a_direct_handlers_verdict_stands),
-        cmocka_unit_test(it_works_with_no_session_and_no_timer),
+        cmocka_unit_test(it_works_with_no_counters_and_no_timer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

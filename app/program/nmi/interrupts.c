@@ -113,14 +113,15 @@ unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
     /* Last, so that the program has the whole delay however slow the devices are. */
     if (nmi->timer_expired)
         supervisor_arm_timer(supervisor);
-    obey_stop(supervisor, supervisor->interrupted);
+    obey_stop(supervisor, cpu_nmi_frame(supervisor->cpu));
     return sources;
 }
 
-void supervisor_on_nmi(void *context, struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict)
+/* A foreign NMI is counted, and then has nobody to be passed on to. */
+bool supervisor_on_nmi(void *context, struct nmi *nmi)
 {
     struct supervisor *supervisor = context;
-    supervisor->interrupted = frame;
-    nmi_dispatch(&supervisor->dispatcher,
-                 &(struct nmi){.ip = frame->rip, .sp = frame->rsp, .fp = rbp, .pmu = verdict});
+    supervisor->cpu->shared_nmis++;
+    nmi_dispatch(&supervisor->dispatcher, nmi);
+    return true;
 }

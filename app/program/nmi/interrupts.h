@@ -3,8 +3,8 @@
 
 #include "app/program/supervisor.h"
 
-/* For struct cpu's on_nmi, and for the dispatcher. `context` is that CPU's supervisor. */
-void supervisor_on_nmi(void *context, struct return_frame *frame, uint64_t rbp, enum bp_nmi verdict);
+/* For the session, and for the dispatcher. `context` is that CPU's supervisor. */
+nmi_hook supervisor_on_nmi;
 nmi_server supervisor_serve_nmi;
 
 /* For the next tick or the deadline, whichever comes first. */

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/x86/core/straight_run.h"
 #include "lib/base/cpuid_leaf.h"
 
 static inline uint64_t msr_read(uint32_t msr)
@@ -63,6 +64,27 @@ static inline void tsc_store_and_subtract(uint64_t *now, uint64_t *sum)
                      : "=m"(stored[0]), "=m"(stored[1]), "+m"(half[0]), "+m"(half[1])
                      :
                      : "rax", "rdx");
+}
+
+/*
+ * Reads a counter on either side of a run of instructions that take a few cycles each, and neither branch nor
+ * touch memory. All are two bytes long, so an NMI's address tells how many had retired since the first
+ * reading.
+ */
+static inline struct straight_run pmc_read_around_run(uint32_t index)
+{
+    struct straight_run run;
+    __asm__ volatile("lea 1f(%%rip), %[start]\n"
+                     "1: rdpmc\n"
+                     "mov %%eax, %%esi\n"
+                     ".rept %c[count] - 2\n"
+                     "mul %%ecx\n"
+                     ".endr\n"
+                     "rdpmc"
+                     : [start] "=&r"(run.address), "=&S"(run.before), "=&a"(run.after)
+                     : "c"(index), [count] "i"(STRAIGHT_RUN_INSTRUCTIONS)
+                     : "rdx", "memory");
+    return run;
 }
 
 static inline struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf)

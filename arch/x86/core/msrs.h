@@ -1,8 +1,6 @@
 /* The MSRs that two files use. The PMU's own are in pmu/model/registers.h. */
 #pragma once
 
-#define MSR_SMI_COUNT 0x34U /* 32 bits; Intel from Nehalem and Silvermont on, with no CPUID flag */
-
 /* Both vendors, if CPUID has POWER_ECX_APERF_MPERF. */
 #define MSR_IA32_MPERF 0xE7U
 #define MSR_IA32_APERF 0xE8U

@@ -24,6 +24,7 @@
 #define LVTPC_NMI             0x400U
 #define LVTPC_MASK            0x10000U
 
+#define FAKE_RUN_ADDRESS  0x9000U
 #define MAX_NMIS_IN_A_ROW 10000U
 
 const struct fake_model fake_models[] = {
@@ -379,6 +380,19 @@ uint64_t pmc_read(uint32_t index)
     uint64_t value = registers->counters[counter];
     injection_point();
     return value;
+}
+
+struct straight_run pmc_read_around_run(uint32_t index)
+{
+    struct straight_run run = {.address = FAKE_RUN_ADDRESS, .before = (uint32_t)pmc_read(index)};
+    for (unsigned done = 1; done < STRAIGHT_RUN_INSTRUCTIONS; done++) {
+        fake.run_ip = run.address + STRAIGHT_RUN_STEP_BYTES * (uintptr_t)done;
+        fake_run(1);
+    }
+    fake.run_ip = 0;
+    fake_run(1 - min_u64(fake.access_cost, 1));
+    run.after = (uint32_t)pmc_read(index);
+    return run;
 }
 
 uint64_t tsc_read(void)

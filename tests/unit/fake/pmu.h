@@ -70,6 +70,7 @@ struct fake_pmu {
     uint64_t tsc, accesses;
     uint64_t nmis, spurious_nmis, refusals;
     bool pmi_in_flight;
+    uintptr_t run_ip; /* 0 outside pmc_read_around_run() */
 
     uint64_t skid_left;
     bool in_nmi, nmi_latched;

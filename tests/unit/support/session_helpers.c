@@ -25,7 +25,7 @@ void assert_ok(enum bp_status status)
 
 static void handle_nmi(void)
 {
-    kernel.answers[bp_nmi(kernel.session, kernel.ip, kernel.sp, kernel.fp)]++;
+    kernel.answers[bp_nmi(kernel.session, fake.run_ip ? fake.run_ip : kernel.ip, kernel.sp, kernel.fp)]++;
     if (kernel.ticks_in_nmi)
         bp_tick(kernel.session, kernel.ip, kernel.sp, kernel.fp);
 }

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "arch/x86/core/straight_run.h"
 #include "lib/base/cpuid_leaf.h"
 
 uint64_t msr_read(uint32_t msr);
@@ -11,6 +12,7 @@ void msr_write(uint32_t msr, uint64_t value);
 bool msr_try_read(uint32_t msr, uint64_t *value);
 bool msr_try_write(uint32_t msr, uint64_t value);
 uint64_t pmc_read(uint32_t index);
+struct straight_run pmc_read_around_run(uint32_t index);
 uint64_t tsc_read(void);
 struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf);
 

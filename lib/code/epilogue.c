@@ -1,6 +1,6 @@
-#include "lib/unwind/epilogue.h"
+#include "lib/code/epilogue.h"
 
-#include "lib/unwind/instruction.h"
+#include "lib/code/instruction.h"
 
 #define MAX_STEPS 2000U
 #define MAX_JUMPS 128U
@@ -99,7 +99,7 @@ static bool follow_jump(struct search *search, struct path *path, const struct i
     return true;
 }
 
-struct return_rule epilogue_find(const struct boot_image *image, uint64_t address)
+struct return_rule epilogue_find(const struct code *code, uint64_t address)
 {
     struct search search;
     struct path path = {.address = address};
@@ -107,10 +107,10 @@ struct return_rule epilogue_find(const struct boot_image *image, uint64_t addres
     search.fork_count = search.jump_count = 0;
 
     for (unsigned steps = 0; steps < MAX_STEPS; steps++) {
-        struct bytes code = image_code_at(image, path.address);
-        const uint8_t *start = code.next;
+        struct bytes rest = code_at(code, path.address);
+        const uint8_t *start = rest.next;
         struct instruction next;
-        bool goes_on = instruction_take(&code, image->word_size, &next);
+        bool goes_on = instruction_take(&rest, code->word_size, &next);
         /* A jump through a pointer may be a tail call, but also a switch. */
         const bool returns = goes_on && (next.opcode & ~1U) == 0xC2;
         const bool may_return = goes_on && next.opcode == 0xFF && (next.modrm & 0x38) == 0x20;
@@ -122,8 +122,8 @@ struct return_rule epilogue_find(const struct boot_image *image, uint64_t addres
 
         goes_on &= !returns && !may_return;
         if (goes_on) {
-            path.address += (uint64_t)(code.next - start);
-            track_stack(&path, &next, image->word_size);
+            path.address += (uint64_t)(rest.next - start);
+            track_stack(&path, &next, code->word_size);
         }
         if (goes_on && follow_jump(&search, &path, &next))
             continue;

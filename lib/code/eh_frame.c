@@ -1,13 +1,13 @@
 /* Linux Standard Base, "Exception Frames"; DWARF 4, "Call Frame Instructions". */
-#include "lib/base/eh_frame.h"
+#include "lib/code/eh_frame.h"
 
 #include <stdbool.h>
 
 #include "lib/base/bytes.h"
 
+#define DWARF_RBP    6U
 #define DWARF_RSP    7U
 #define SAVED_STATES 8U
-#define UNKNOWN      (-1)
 
 enum call_frame_operation {
     CFA_NOP = 0x00,
@@ -80,12 +80,12 @@ static int64_t interpret(struct bytes program, uint64_t pc_offset)
             break;
         case CFA_REMEMBER_STATE:
             if (saved_count == SAVED_STATES)
-                return UNKNOWN;
+                return EH_FRAME_UNKNOWN;
             saved[saved_count++] = rule;
             break;
         case CFA_RESTORE_STATE:
             if (!saved_count)
-                return UNKNOWN;
+                return EH_FRAME_UNKNOWN;
             rule = saved[--saved_count];
             break;
         case CFA_OFFSET:
@@ -95,20 +95,40 @@ static int64_t interpret(struct bytes program, uint64_t pc_offset)
         case CFA_RESTORE:
             break;
         default:
-            return UNKNOWN;
+            return EH_FRAME_UNKNOWN;
         }
     }
+    if (!program.overrun && rule.base_register == DWARF_RBP)
+        return EH_FRAME_FRAMED;
     if (program.overrun || rule.base_register != DWARF_RSP || rule.offset < sizeof(uint64_t) ||
         rule.offset > INT64_MAX)
-        return UNKNOWN;
+        return EH_FRAME_UNKNOWN;
     return (int64_t)(rule.offset - sizeof(uint64_t));
+}
+
+static bool is_usable(const struct eh_frame_hdr *table)
+{
+    return table->count_encoding == ENCODING_UDATA4 && table->entry_encoding == ENCODING_DATAREL_SDATA4 &&
+           table->count;
+}
+
+struct code eh_frame_code(const void *header)
+{
+    const struct eh_frame_hdr *table = header;
+    if (!is_usable(table))
+        return (struct code){0};
+    const struct fde *last = (const void *)((const char *)header + table->entries[table->count - 1].fde);
+    const uint8_t *start = (const uint8_t *)header + table->entries[0].function;
+    const uint8_t *end =
+        (const uint8_t *)header + table->entries[table->count - 1].function + last->function_size;
+    return (struct code){{start, end, false}, (uintptr_t)start, sizeof(uint64_t)};
 }
 
 int64_t eh_frame_return_offset(const void *header, uint64_t address)
 {
     const struct eh_frame_hdr *table = header;
-    if (table->count_encoding != ENCODING_UDATA4 || table->entry_encoding != ENCODING_DATAREL_SDATA4)
-        return UNKNOWN;
+    if (!is_usable(table))
+        return EH_FRAME_UNKNOWN;
 
     int64_t wanted = (int64_t)(address - (uintptr_t)header);
     uint32_t low = 0;
@@ -120,12 +140,12 @@ int64_t eh_frame_return_offset(const void *header, uint64_t address)
             high = middle;
     }
     if (!low)
-        return UNKNOWN;
+        return EH_FRAME_UNKNOWN;
 
     const struct fde *fde = (const void *)((const char *)header + table->entries[low - 1].fde);
     uint64_t pc_offset = (uint64_t)wanted - (uint64_t)(int64_t)table->entries[low - 1].function;
     if (pc_offset >= fde->function_size)
-        return UNKNOWN;
+        return EH_FRAME_UNKNOWN;
     struct bytes program = {fde->rest, (const uint8_t *)&fde->cie_pointer + fde->length, false};
     bytes_take(&program, bytes_number(&program)); /* skips the augmentation data */
     return interpret(program, pc_offset);

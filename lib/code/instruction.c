@@ -1,8 +1,12 @@
 /* Intel SDM vol. 2A, "Instruction Format", and vol. 2D, "Opcode Map". */
-#include "lib/unwind/instruction.h"
+#include "lib/code/instruction.h"
 
 #define OPERAND_SIZE_PREFIX 0x66U
 #define REX_W               8U
+#define VEX_2_BYTES         0xC5U
+#define VEX_3_BYTES         0xC4U
+#define EVEX                0x62U
+#define VZEROUPPER          0x77U
 
 /*
  * What follows each opcode. b, w, z and v: an immediate of a byte, two, two or four, and up to eight. m: a
@@ -60,12 +64,27 @@ static unsigned immediate_size(char form, const struct instruction *instruction,
     }
 }
 
+/* Only its length matters: `opcode` becomes that of MOVUPS, which like it leaves the stack alone. */
+static bool take_vector_instruction(struct bytes *code, unsigned prefix, struct instruction *instruction)
+{
+    const unsigned first = (unsigned)bytes_fixed(code, 1), map = prefix == VEX_2_BYTES ? 1 : first & 7;
+    bytes_take(code, prefix == EVEX ? 2 : prefix == VEX_3_BYTES);
+    const unsigned opcode = (unsigned)bytes_fixed(code, 1);
+    if (map != 1 || opcode != VZEROUPPER)
+        take_operand(code, instruction);
+    bytes_take(code, map == 3 || (map == 1 && forms[TWO_BYTE + opcode] == 'B'));
+    *instruction = (struct instruction){.opcode = TWO_BYTE + 0x10};
+    return !code->overrun;
+}
+
 bool instruction_take(struct bytes *code, unsigned word_size, struct instruction *instruction)
 {
     unsigned opcode, usual_size = 4;
     *instruction = (struct instruction){0};
     while (forms[opcode = (unsigned)bytes_fixed(code, 1)] == 'p')
         usual_size = opcode == OPERAND_SIZE_PREFIX ? 2 : usual_size;
+    if (word_size == 8 && (opcode == VEX_2_BYTES || opcode == VEX_3_BYTES || opcode == EVEX))
+        return take_vector_instruction(code, opcode, instruction);
     if (word_size == 8 && (opcode & 0xF0) == 0x40) {
         instruction->rex = opcode;
         opcode = (unsigned)bytes_fixed(code, 1);

@@ -10,5 +10,5 @@ struct instruction {
     int64_t displacement, immediate;
 };
 
-/* Takes one from `code`. False at the end, and at those that compilers do not put in firmware. */
+/* Takes one from `code`. False at the end, and at those that compilers do not emit. */
 bool instruction_take(struct bytes *code, unsigned word_size, struct instruction *instruction);

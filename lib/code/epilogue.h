@@ -1,7 +1,7 @@
 /* Where a function's return address is, found by following its code to a return. It needs no tables. */
 #pragma once
 
-#include "lib/object/image.h"
+#include "lib/code/code.h"
 
 /* Offsets are from RSP, or from RBP where the code restores RSP from that. */
 struct return_rule {
@@ -10,4 +10,4 @@ struct return_rule {
 };
 
 /* `address` is that of an instruction. */
-struct return_rule epilogue_find(const struct boot_image *image, uint64_t address);
+struct return_rule epilogue_find(const struct code *code, uint64_t address);

@@ -1,0 +1,158 @@
+#include "sampler/stack.h"
+
+#include "lib/base/bits.h"
+#include "lib/code/eh_frame.h"
+#include "lib/code/epilogue.h"
+
+#define MAX_ENTRIES (2 * BP_MAX_DEPTH + 4) /* each caller may be followed by a gap */
+#define MAX_RULES   16384U
+#define WORD_BYTES  ((int64_t)sizeof(uint64_t))
+
+void stack_reader_open(struct stack_reader *reader, void *memory, size_t size)
+{
+    reader->entries = memory;
+    reader->rules = (struct frame_rule *)(reader->entries + MAX_ENTRIES);
+    size -= MAX_ENTRIES * sizeof *reader->entries;
+    for (reader->rule_count = 2;
+         reader->rule_count < MAX_RULES && 2 * reader->rule_count * sizeof *reader->rules <= size;)
+        reader->rule_count *= 2;
+}
+
+void stack_reader_begin(struct stack_reader *reader, struct code code)
+{
+    reader->code = code;
+    if (reader->rules)
+        __builtin_memset(reader->rules, 0, reader->rule_count * sizeof *reader->rules);
+}
+
+/* With no unwind data, as for most assembly, the way to the function's return tells. */
+static void follow_code(const struct code *code, struct frame_rule *rule)
+{
+    const struct return_rule found = epilogue_find(code, rule->address);
+    rule->is_framed = found.found && found.from_fp;
+    rule->may_be_framed =
+        !found.found || (found.restores_fp && found.fp_offset == found.return_offset - WORD_BYTES);
+    if (found.found && !found.from_fp)
+        rule->return_offset = (int32_t)min_u64((uint64_t)found.return_offset, INT32_MAX);
+}
+
+/* `address` is an instruction's. A return address is looked up by the byte before, which is still in its
+ * function. */
+static struct frame_rule rule_at(struct stack_reader *reader, uint64_t address, bool is_return)
+{
+    struct frame_rule *rule =
+        &reader->rules[(frame_hash(address, 0) * 2 + is_return) & (reader->rule_count - 1)];
+    if (rule->address == address && address)
+        return *rule;
+    const int64_t offset = reader->unwind_table
+                               ? eh_frame_return_offset(reader->unwind_table, address - is_return)
+                               : EH_FRAME_UNKNOWN;
+    const struct call_site site = code_call_before(&reader->code, address);
+    *rule = (struct frame_rule){
+        .address = address,
+        .return_offset = (int32_t)(offset < 0 ? -1 : (int64_t)min_u64((uint64_t)offset, INT32_MAX)),
+        .is_framed = offset == EH_FRAME_FRAMED,
+        .follows_call = site.is_direct || site.is_indirect,
+    };
+    if (offset == EH_FRAME_UNKNOWN)
+        follow_code(&reader->code, rule);
+    return *rule;
+}
+
+struct reading {
+    struct stack_reader *reader;
+    size_t count;
+    unsigned callers;
+    bool is_whole;
+};
+
+static void add(struct reading *reading, uint64_t address)
+{
+    reading->reader->entries[reading->count++] = (struct stack_entry){address, false};
+}
+
+/*
+ * False if the stack ends here. A caller is named by its call's last byte, as the return address may be in
+ * the next function. Without a root, code that we were not told of may be a kernel's module, and is taken on
+ * trust.
+ */
+static bool add_caller(struct reading *reading, uint64_t address)
+{
+    struct stack_reader *reader = reading->reader;
+    reading->is_whole = address == reader->root;
+    if (reading->is_whole || reading->callers++ == BP_MAX_DEPTH)
+        return false;
+    const struct frame_rule rule = rule_at(reader, address, true);
+    if (!rule.follows_call && (reader->root || code_holds(&reader->code, address - 1)))
+        return false;
+    add(reading, address - 1);
+    return true;
+}
+
+/* After a function with no frame, the chain of frame pointers goes on with its caller's caller. */
+static bool last_caller_has_frame(const struct reading *reading)
+{
+    const struct frame_rule rule =
+        rule_at(reading->reader, reading->reader->entries[reading->count - 1].address + 1, true);
+    return rule.is_framed || rule.may_be_framed;
+}
+
+/* Looks among the top words for the callers of functions with no frame. False if the stack ends there. */
+static bool add_frameless_callers(struct reading *reading, const struct sample *sample,
+                                  uint64_t first_in_chain)
+{
+    struct frame_rule rule = rule_at(reading->reader, sample->ip, false);
+    /* A loop with no way out may still have its return address on top. */
+    const uint64_t top = sample->stack[0];
+    if (!rule.is_framed && rule.return_offset < 0 && top != first_in_chain &&
+        rule_at(reading->reader, top, true).follows_call) {
+        reading->reader->entries[0].inferred = true;
+        rule = (struct frame_rule){.return_offset = 0};
+    }
+    for (uint64_t word = 0; !rule.is_framed && rule.return_offset >= 0; word++) {
+        word += (uint64_t)(rule.return_offset / WORD_BYTES);
+        if (rule.may_be_framed && (word >= STACK_TOP_WORDS || sample->stack[word] == first_in_chain))
+            break;
+        if (word >= STACK_TOP_WORDS) {
+            add(reading, SKIPPED_ADDRESS);
+            break;
+        }
+        if (!add_caller(reading, sample->stack[word]))
+            return false;
+        rule = rule_at(reading->reader, sample->stack[word], true);
+    }
+    return true;
+}
+
+static void add_callers(struct reading *reading, const struct sample *sample)
+{
+    const uint64_t *chain = sample->stack + STACK_TOP_WORDS, *end = sample->stack + sample->stack_words - 1;
+    if (!add_frameless_callers(reading, sample, chain < end ? *chain : 0))
+        return;
+    for (; chain < end; chain++) {
+        if (!add_caller(reading, *chain))
+            return;
+        if (!last_caller_has_frame(reading))
+            add(reading, SKIPPED_ADDRESS);
+    }
+    /* The psABI ends the chain with a null frame pointer. */
+    reading->is_whole = !reading->reader->root && !*end;
+}
+
+uint32_t stack_encode(struct stack_reader *reader, struct encoder *encoder, const struct sample *sample)
+{
+    struct reading reading = {.reader = reader};
+    add(&reading, sample->ip);
+    if (sample->stack_words)
+        add_callers(&reading, sample);
+    if (!reading.is_whole && reader->entries[reading.count - 1].address == SKIPPED_ADDRESS)
+        reading.count--;
+    if (!reading.is_whole)
+        add(&reading, TRUNCATED_ADDRESS);
+
+    uint32_t frame = 0;
+    while (reading.count--)
+        frame = encode_frame(encoder, frame, reader->entries[reading.count].address,
+                             frame && reader->entries[reading.count].inferred);
+    return frame;
+}

@@ -39,7 +39,7 @@ build_firmware() (
     # shellcheck disable=SC1091 # edk2's
     source edksetup.sh BaseTools
     build -a X64 -t GCC5 -b DEBUG -n "$(nproc)" -p OvmfPkg/OvmfPkgX64.dsc -D BUILD_SHELL=FALSE -D NETWORK_ENABLE=FALSE \
-        -D TPM2_ENABLE=FALSE -D TPM1_ENABLE=FALSE -D FD_SIZE_4MB || exit
+        -D NETWORK_ALLOW_HTTP_CONNECTIONS=FALSE -D TPM2_ENABLE=FALSE -D TPM1_ENABLE=FALSE -D FD_SIZE_4MB || exit
     find Build -type f \( -name '*.obj' -o -name '*.lib' -o -name '*.iii' \) -delete
     mv Build ../kept
 )

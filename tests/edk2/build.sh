@@ -25,6 +25,7 @@ add_to_platform() {
         printf '[Components]\nOvmfPkg/Case/Case.inf\n%s\n' "${PERFORMANCE_MODULES[@]}"
     } >>"$dsc"
     sed -i "/^INF .*AcpiTableDxe.inf/a INF ${PERFORMANCE_MODULES[*]}" OvmfPkg/OvmfPkgX64.fdf
+    sed -i '/PXESupport/d' "$dsc" # set even with no network, which leaves them undeclared
 }
 
 build_firmware() (

@@ -150,9 +150,9 @@ enum status boot_run(arguments *command, struct job *job, enum target target)
     run->outside.recording.period_ns =
         NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
 
-    enum status status = settings->boot.kernel && settings->symbols
-                             ? guest_add_kernel(&run->outside.recording, settings->symbols)
-                             : STATUS_OK;
+    enum status status = STATUS_OK;
+    for (unsigned i = 0; status == STATUS_OK && settings->boot.kernel && i < settings->symbols.count; i++)
+        status = guest_add_kernel(&run->outside.recording, settings->symbols.items[i]);
     if (status == STATUS_OK)
         status = start(run, command);
     if (status == STATUS_OK)

@@ -143,15 +143,12 @@ static bool is_in_order(const struct capture *capture)
 static enum status add_names(struct capture *capture, const struct settings *settings)
 {
     uint32_t *renumbered = NULL;
-    if (settings->symbols && symbolize_functions(capture->profile, settings->symbols) != STATUS_OK)
-        return STATUS_BAD_INPUT;
-    if (settings->report.inlines &&
-        symbolize_inlines(capture->profile, settings->symbols, &renumbered) != STATUS_OK)
+    if (symbolize(capture->profile, &settings->symbols, settings->report.inlines ? &renumbered : NULL) !=
+        STATUS_OK)
         return STATUS_BAD_INPUT;
     for (size_t i = 0; renumbered && i < capture->samples.count; i++)
         capture->samples.items[i].frame = renumbered[capture->samples.items[i].frame];
     free(renumbered);
-    symbolize_demangle(capture->profile);
     return STATUS_OK;
 }
 

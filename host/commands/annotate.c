@@ -122,7 +122,7 @@ enum status command_annotate(const struct settings *settings)
 
     uint64_t bias;
     char *path;
-    if (symbolize_code_file(capture->profile, settings->symbols, annotation.symbol->address, &path, &bias) !=
+    if (symbolize_code_file(capture->profile, &settings->symbols, annotation.symbol->address, &path, &bias) !=
         STATUS_OK)
         return STATUS_BAD_INPUT;
     annotation.total = cost_in(capture->profile, event, annotation.symbol, &annotation);

@@ -50,10 +50,7 @@ static enum status show(struct mapping log, const struct settings *settings, con
         return save_counts(&reader.profile, settings, status);
 
     status = save_result(output, log, status, true);
-    enum status named = settings->symbols && !settings->boot.kernel
-                            ? symbolize_functions(&reader.profile, settings->symbols)
-                            : STATUS_OK;
-    symbolize_demangle(&reader.profile);
+    enum status named = symbolize(&reader.profile, &settings->symbols, NULL);
     if (named == STATUS_OK)
         report_profile(settings->command == COMMAND_BOOT ? stdout : stderr, &reader.profile,
                        &(struct report_options){.rows = settings->rows});
@@ -82,10 +79,11 @@ enum status command_boot(const struct settings *asked)
     settings.boot.firmware_only = !loader && !settings.boot.disk;
 
     enum status status = machine_check(&settings);
-    const char *inputs[] = {loader, machine_firmware(&settings), settings.boot.disk, settings.boot.kernel,
-                            settings.symbols};
+    const char *inputs[] = {loader, machine_firmware(&settings), settings.boot.disk, settings.boot.kernel};
     for (size_t i = 0; status == STATUS_OK && output && i < sizeof inputs / sizeof *inputs; i++)
         status = check_output(output, (const char *[]){inputs[i], NULL});
+    if (status == STATUS_OK && output)
+        status = check_output(output, settings.symbols.items);
     if (status == STATUS_OK)
         status = choose_tables(&settings, &job.events_file);
     if (status != STATUS_OK)

@@ -39,8 +39,10 @@ static enum status parse_keys(const char *text, unsigned *keys)
 
 static enum status check_result_path(const char *path, const struct settings *settings)
 {
-    const char *inputs[] = {capture_input(settings), settings->symbols, NULL};
-    return path ? check_output(path, inputs) : STATUS_OK;
+    if (!path)
+        return STATUS_OK;
+    const enum status status = check_output(path, (const char *[]){capture_input(settings), NULL});
+    return status == STATUS_OK ? check_output(path, settings->symbols.items) : status;
 }
 
 static enum status report_in_text(const struct capture *capture, const struct settings *settings,
@@ -49,7 +51,7 @@ static enum status report_in_text(const struct capture *capture, const struct se
     const struct profile *profile = capture->profile;
     char **lines = NULL;
     enum status status =
-        options->keys & SORT_LINE ? symbolize_lines(profile, settings->symbols, &lines) : STATUS_OK;
+        options->keys & SORT_LINE ? symbolize_lines(profile, &settings->symbols, &lines) : STATUS_OK;
     options->lines = (const char *const *)lines;
     if (settings->events.count && capture_choose_event(capture, settings, &options->only) != STATUS_OK)
         status = STATUS_BAD_INPUT;

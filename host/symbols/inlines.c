@@ -81,10 +81,10 @@ static void renumber(struct profile *profile, const uint32_t *renumbered)
     }
 }
 
-enum status symbolize_inlines(struct profile *profile, const char *path, uint32_t **renumbered)
+enum status symbolize_inlines(struct profile *profile, const struct texts *paths, uint32_t **renumbered)
 {
     symbol_sources found = {0};
-    enum status status = sources_find_or_kept(&found, profile, path);
+    enum status status = sources_find_or_kept(&found, profile, paths);
     llvm_locations *by_source = allocate(found.count, sizeof *by_source);
     for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
         if (found.items[i].object)

@@ -215,7 +215,7 @@ static enum status find_program(symbol_sources *found, const struct profile *pro
     return STATUS_OK;
 }
 
-enum status sources_find(symbol_sources *found, const struct profile *profile, const char *path)
+static enum status find_in(symbol_sources *found, const struct profile *profile, const char *path)
 {
     struct stat status;
     if (access(path, R_OK) != 0 || stat(path, &status) != 0)
@@ -226,19 +226,29 @@ enum status sources_find(symbol_sources *found, const struct profile *profile, c
                                    : try_file(found, profile, path, true);
 }
 
-enum status sources_find_or_kept(symbol_sources *found, const struct profile *profile, const char *path)
+enum status sources_find(symbol_sources *found, const struct profile *profile, const struct texts *paths)
 {
-    for (size_t i = 0; !path && i < profile->images.count; i++) {
+    enum status status = STATUS_OK;
+    for (unsigned i = 0; status == STATUS_OK && i < paths->count; i++)
+        status = find_in(found, profile, paths->items[i]);
+    return status;
+}
+
+enum status sources_find_or_kept(symbol_sources *found, const struct profile *profile,
+                                 const struct texts *paths)
+{
+    for (size_t i = 0; !paths->count && i < profile->images.count; i++) {
         char *kept = program_kept_path(profile->images.items[i].build_id);
         bool exists = kept && access(kept, R_OK) == 0;
-        enum status status = exists ? sources_find(found, profile, kept) : STATUS_OK;
+        enum status status = exists ? find_in(found, profile, kept) : STATUS_OK;
         free(kept);
         if (exists)
             return status;
     }
-    return path ? sources_find(found, profile, path)
-                : fail(STATUS_BAD_INPUT,
-                       "that needs the program's own file, and the cache does not have it: give --symbols");
+    return paths->count
+               ? sources_find(found, profile, paths)
+               : fail(STATUS_BAD_INPUT,
+                      "that needs the program's own file, and the cache does not have it: give --symbols");
 }
 
 void sources_free(symbol_sources *found)

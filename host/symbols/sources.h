@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/symbols/map.h"
+#include "lib/job/settings.h"
 #include "lib/profile/profile.h"
 
 struct symbol_source {
@@ -17,9 +18,10 @@ struct symbol_source {
 typedef VECTOR(struct symbol_source) symbol_sources;
 
 /* `path` is a file, or for a boot also a folder to search. Files of another build are refused. */
-enum status sources_find(symbol_sources *found, const struct profile *profile, const char *path);
+enum status sources_find(symbol_sources *found, const struct profile *profile, const struct texts *paths);
 
 /* The same, but a NULL `path` means the copy of the program that `record` kept in the cache. */
-enum status sources_find_or_kept(symbol_sources *found, const struct profile *profile, const char *path);
+enum status sources_find_or_kept(symbol_sources *found, const struct profile *profile,
+                                 const struct texts *paths);
 
 void sources_free(symbol_sources *found);

@@ -62,10 +62,10 @@ static enum status add_from_object(struct profile *profile, const struct symbol_
     return status;
 }
 
-enum status symbolize_functions(struct profile *profile, const char *path)
+static enum status add_functions(struct profile *profile, const struct texts *paths)
 {
     symbol_sources found = {0};
-    enum status status = sources_find(&found, profile, path);
+    enum status status = sources_find(&found, profile, paths);
     for (const struct symbol_source *source = found.items;
          status == STATUS_OK && source < found.items + found.count; source++) {
         if (profile_is_boot(profile) && source->image)
@@ -83,6 +83,15 @@ enum status symbolize_functions(struct profile *profile, const char *path)
         *vector_add(&profile->facts) = (struct fact){format_string("symbols"), note};
     }
     sources_free(&found);
+    return status;
+}
+
+enum status symbolize(struct profile *profile, const struct texts *paths, uint32_t **renumbered)
+{
+    enum status status = add_functions(profile, paths);
+    if (status == STATUS_OK && renumbered)
+        status = symbolize_inlines(profile, paths, renumbered);
+    symbolize_demangle(profile);
     return status;
 }
 
@@ -106,10 +115,10 @@ static enum status add_lines_from(const struct profile *profile, const struct sy
     return status;
 }
 
-enum status symbolize_lines(const struct profile *profile, const char *path, char ***lines)
+enum status symbolize_lines(const struct profile *profile, const struct texts *paths, char ***lines)
 {
     symbol_sources found = {0};
-    enum status status = sources_find_or_kept(&found, profile, path);
+    enum status status = sources_find_or_kept(&found, profile, paths);
     *lines = allocate(profile->frames.count, sizeof **lines);
     for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
         if (found.items[i].object)
@@ -126,11 +135,11 @@ static uint64_t preferred_base(const char *path)
     return pe_parse(&pe, file.bytes, file.size, PE_FILE, NULL) ? pe.preferred_base : 0;
 }
 
-enum status symbolize_code_file(const struct profile *profile, const char *path, uint64_t address,
+enum status symbolize_code_file(const struct profile *profile, const struct texts *paths, uint64_t address,
                                 char **file, uint64_t *bias)
 {
     symbol_sources found = {0};
-    enum status status = sources_find_or_kept(&found, profile, path);
+    enum status status = sources_find_or_kept(&found, profile, paths);
     *file = NULL;
     for (size_t i = 0; status == STATUS_OK && !*file && i < found.count; i++) {
         if (found.items[i].image != profile_image(profile, address))

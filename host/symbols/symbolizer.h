@@ -1,28 +1,29 @@
 /* Names and lines that the target did not know, from llvm-symbolizer. */
 #pragma once
 
+#include "lib/job/settings.h"
 #include "lib/profile/profile.h"
 #include "lib/util/message.h"
 
-/* Names the frames that have no name yet. `path` is a file or a folder: see sources_find(). */
-enum status symbolize_functions(struct profile *profile, const char *path);
+/* `paths` are files or folders: see sources_find(). With none, the program that `record` kept is used. */
 
-/* For the next three, a NULL `path` means the copy of the program that `record` kept in the cache. */
+/* Gives every function the name that all outputs show. With `renumbered` it also does symbolize_inlines(). */
+enum status symbolize(struct profile *profile, const struct texts *paths, uint32_t **renumbered);
 
 /* `(*lines)[frame]` becomes "file.c:12", or NULL. The array and its strings are from malloc. */
-enum status symbolize_lines(const struct profile *profile, const char *path, char ***lines);
+enum status symbolize_lines(const struct profile *profile, const struct texts *paths, char ***lines);
 
 /*
  * Gives each inlined call a frame of its own. `*renumbered`, from malloc, maps each old frame to the
  * innermost of the frames that replace it.
  */
-enum status symbolize_inlines(struct profile *profile, const char *path, uint32_t **renumbered);
+enum status symbolize_inlines(struct profile *profile, const struct texts *paths, uint32_t **renumbered);
 
 /*
  * Finds the file that has the code at `address`. `*file` is from malloc. An address in the capture, minus
  * `*bias`, is the address in a disassembly of that file.
  */
-enum status symbolize_code_file(const struct profile *profile, const char *path, uint64_t address,
+enum status symbolize_code_file(const struct profile *profile, const struct texts *paths, uint64_t address,
                                 char **file, uint64_t *bias);
 
 /* Demangles C++ and Rust names. Call it last. Names stay as they are if a demangler is missing. */

@@ -36,7 +36,7 @@ enum side {
 };
 
 struct texts {
-    const char *items[MAX_REPEATED_OPTION];
+    const char *items[MAX_REPEATED_OPTION + 1]; /* ends with NULL */
     unsigned count;
 };
 
@@ -72,7 +72,8 @@ struct guest_settings {
 
 /* For the commands that read a capture. */
 struct report_settings {
-    const char *input, *sort, *format, *html, *time_range, *fail_above, *old_symbols;
+    const char *input, *sort, *format, *html, *time_range, *fail_above;
+    struct texts old_symbols;
     uint64_t run;
     bool inlines, children, tree, callers;
 };
@@ -103,7 +104,8 @@ struct settings {
     bool stacks, passes, noise;
 
     /* How to show it, and where. */
-    const char *output, *symbols, *separator, *uart;
+    const char *output, *separator, *uart;
+    struct texts symbols;
     uint64_t rows;
     bool json, serial_only;
 

@@ -28,6 +28,7 @@ RUNTIME := $(HOSTED) arch/x86 boot runtime runtime/nmi
 APP := lab/bench lab/verify lab/verify/nmi app app/program app/program/nmi app/commands
 DXE := arch/x86/hooks boot/hooks dxe dxe/nmi
 SDK := sdk
+OVERRIDES := sdk/overrides
 HOST_PARTS := $(addprefix host/,system embedded events symbols captures diff exports html bench program targets stick boot commands)
 
 LIBRARY := $(FREESTANDING) $(DRIVER)
@@ -69,6 +70,8 @@ build/obj/library/sampler/overflow.c.o build/obj/library/sampler/switch.c.o: EXT
 # An NMI saves no vector registers, so the folders that run in one are built without them.
 $(call objects,runtime,arch/x86 arch/x86/hooks runtime/nmi lab/verify/nmi app/program/nmi dxe/nmi): EXTRA := $(NO_VECTORS)
 $(call objects,runtime,boot boot/hooks): EXTRA := $(GNU_EFI)
+# Or the compiler would turn the C library's own loops into calls of the C library.
+$(call objects,module,$(OVERRIDES)): EXTRA := -ffreestanding
 
 define compile_rule
 build/obj/$(1)/%.o: % Makefile build/compilers | build/packages $(2)
@@ -137,7 +140,11 @@ build/libbareperf.a: $(call objects,library,$(LIBRARY))
 build/sdk/libmodule.a: $(call objects,module,$(SDK))
 	rm -f $@ && $(CROSS)ar rcs $@ $^
 
-build/sdk/cc: sdk/cc.sh build/sdk/libmodule.a
+# Not an archive, as the linker would then meet newlib's own functions first wherever newlib calls them.
+build/sdk/overrides.o: $(call objects,module,$(OVERRIDES))
+	$(CROSS)ld -r $^ -o $@
+
+build/sdk/cc: sdk/cc.sh build/sdk/libmodule.a build/sdk/overrides.o
 	install $< $@
 
 build/demo.elf: examples/demo.c build/sdk/cc
@@ -145,7 +152,8 @@ build/demo.elf: examples/demo.c build/sdk/cc
 
 build/obj/runtime/app/embedded.S.o: build/events.bin build/demo.elf
 
-IMAGE_OBJECTS := $(call objects,library,$(LIBRARY)) $(call objects,runtime,$(RUNTIME))
+IMAGE_OBJECTS := $(call objects,library,$(LIBRARY)) $(call objects,runtime,$(RUNTIME)) \
+                 build/obj/module/$(OVERRIDES)/memory.c.o
 link_image = $(CROSS)ld -pie --no-dynamic-linker --hash-style=gnu -nostdlib --gc-sections -z noexecstack -z nocombreloc -z norelro \
              -T boot/image.lds $(GNU_EFI_LIB)/crt0-efi-x86_64.o $(1) \
              -L build/sdk/newlib/lib -lm -lc $(GNU_EFI_LIB)/libgnuefi.a -o $@

@@ -41,3 +41,9 @@ long input_read(char *bytes, size_t capacity)
     return channel_in_use() ? channel_read(CHANNEL_WANTS_INPUT, bytes, capacity)
                             : serial_input_read(bytes, capacity);
 }
+
+void input_unread(size_t size)
+{
+    if (channel_in_use())
+        channel_unread(size);
+}

@@ -11,7 +11,7 @@ lib=$stage/lib/bareperf doc=$stage/share/doc/bareperf
 stage_product() {
     mkdir -p "$stage"/{bin,lib/pkgconfig,include/bareperf} "$lib/sdk/newlib/lib"
     cp build/{bareperf,qemu-vpmu,bareperf.efi,bareperf-dxe.{efi,rom,inf},libbareperf.a,events.bin} "$lib"
-    cp -RL build/sdk/{cc,libmodule.a,include} "$lib/sdk"
+    cp -RL build/sdk/{cc,libmodule.a,overrides.o,include} "$lib/sdk"
     cp -RL build/sdk/newlib/include "$lib/sdk/newlib"
     cp build/sdk/newlib/lib/lib[cm].a "$lib/sdk/newlib/lib"
     cp include/*.h "$stage/include/bareperf"

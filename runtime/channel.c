@@ -78,18 +78,6 @@ void channel_end_job(void)
     set_host(0);
 }
 
-/* newlib's memcpy moves 8 bytes at a time, and past the cache that the host is about to read them from. */
-static void copy(void *to, const void *from, size_t size)
-{
-    enum {
-        BLOCK = 128
-    };
-    size_t done = 0;
-    for (; size - done >= BLOCK; done += BLOCK)
-        __builtin_memcpy((char *)to + done, (const char *)from + done, BLOCK);
-    memcpy((char *)to + done, (const char *)from + done, size - done);
-}
-
 void channel_write(unsigned stream, const char *bytes, size_t size)
 {
     while (size && channel_in_use()) {
@@ -100,7 +88,7 @@ void channel_write(unsigned stream, const char *bytes, size_t size)
         }
         const struct channel_frame frame = {stream, (uint32_t)min_u64(size, CHANNEL_OUTPUT_BYTES - used)};
         memcpy(memory->output + used - sizeof frame, &frame, sizeof frame);
-        copy(memory->output + used, bytes, frame.size);
+        memcpy(memory->output + used, bytes, frame.size);
         /* Pairs with the acquire in channel_take_frames(). */
         __atomic_store_n(&memory->written, (uint32_t)align_up(used + frame.size, sizeof frame),
                          __ATOMIC_RELEASE);
@@ -117,7 +105,12 @@ long channel_read(enum channel_request what, void *bytes, size_t capacity)
             return -1;
     }
     const size_t size = min_u64(capacity, (size_t)memory->input_size - memory->input_taken);
-    copy(bytes, memory->input + memory->input_taken, size);
+    memcpy(bytes, memory->input + memory->input_taken, size);
     memory->input_taken += (uint32_t)size;
     return (long)size;
+}
+
+void channel_unread(size_t size)
+{
+    memory->input_taken -= (uint32_t)min_u64(size, memory->input_taken);
 }

@@ -21,3 +21,6 @@ void channel_write(unsigned stream, const char *bytes, size_t size);
 
 /* Returns the size read, 0 at the end of the input, or -1 if the user interrupted or the host is gone. */
 long channel_read(enum channel_request what, void *bytes, size_t capacity);
+
+/* Gives back the end of the last read. */
+void channel_unread(size_t size);

@@ -9,9 +9,10 @@ cross=${CROSS:-x86_64-linux-gnu-}
 prefix=$CACHE/newlib-$(fingerprint "$0" <(echo "${NEWLIB_SRC:-}"))
 
 # The firmware interrupts on our stack, hence no red zone. Frame pointers let a stack walk pass through libc.
+# __OBSOLETE_MATH=0 chooses the newer exp, log, pow, sinf and cosf, which are the ones that glibc has.
 cflags="-O2 -g -fPIE -ffreestanding -mno-red-zone -fno-stack-protector -fcf-protection=none -fno-omit-frame-pointer \
 -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE -D_CLOCKS_PER_SEC_=1000000 -DHAVE_NANOSLEEP \
--DHAVE_BLKSIZE -Wa,--noexecstack -w"
+-DHAVE_BLKSIZE -D__OBSOLETE_MATH=0 -Wa,--noexecstack -w"
 
 build() {
     local source=$work/source
@@ -28,8 +29,14 @@ build() {
     # One fwrite() to a line-buffered stream is then one write up to its last newline, and not one a line.
     sed -i '1i #define _GNU_SOURCE
         s/nl = memchr (/nl = memrchr (/' "$source/newlib/libc/stdio/fvwrite.c"
-    # stdio copies with memmove, which would go byte by byte wherever its operands are not aligned.
-    sed -i 's/ && !UNALIGNED (src, dst)//' "$source/newlib/libc/string/memmove.c"
+    # A prompt shows before standard input waits. It is so for a file too, or counts would depend on the terminal.
+    sed -i 's/if (fp->_flags & (__SLBF | __SNBF))/if (fp->_file == 0 || fp->_flags \& (__SLBF | __SNBF))/' \
+        "$source/newlib/libc/stdio/refill.c"
+    # drand48() spends most of its time in three calls of ldexp().
+    sed -i -E 's/ldexp ?\((\(double\) xseed\[.\]), (-[0-9]+)\)/\1 * 0x1p\2/' "$source/newlib/libc/stdlib/erand48.c"
+    # longjmp(place, 0) must make setjmp() return 1.
+    # shellcheck disable=SC2016 # the dollars are the assembler's
+    sed -i -E 's/movq\s+rsi, rax/cmpl $1, esi; adcl $0, esi; movl esi, eax/' "$source/newlib/libc/machine/x86_64/setjmp.S"
     # The archives get installed, so neither their debug information nor their assertions may name the cache.
     local unnamed="-fdebug-prefix-map=$work/build=. -fdebug-prefix-map=$source=. -fmacro-prefix-map=$source=."
     mkdir "$work/build"

@@ -113,12 +113,42 @@ WEAK int system(const char *command)
     return command ? bareperf_lack("a program runs alone, so cannot run a command", ENOSYS) : 0;
 }
 
+/* newlib's takes a byte at a time. This takes as much of the stream's buffer as belongs to the line. */
+static ssize_t read_until(char **line, size_t *capacity, int delimiter, FILE *stream)
+{
+    if (!line || !capacity)
+        return refuse(EINVAL);
+    size_t length = 0;
+    for (int first; (first = getc(stream)) != EOF;) {
+        const size_t buffered = first == (uint8_t)delimiter ? 0 : (size_t)stream->_r;
+        const unsigned char *last = memchr(stream->_p, delimiter, buffered);
+        const size_t rest = last ? (size_t)(last + 1 - stream->_p) : buffered;
+        const size_t needed = length + rest + 2;
+        if (!*line || *capacity < needed) {
+            char *larger = realloc(*line, 2 * needed);
+            if (!larger)
+                return -1;
+            *line = larger;
+            *capacity = 2 * needed;
+        }
+        (*line)[length++] = (char)first;
+        memcpy(*line + length, stream->_p, rest);
+        length += rest;
+        (*line)[length] = '\0';
+        stream->_p += rest;
+        stream->_r -= (int)rest;
+        if (last || first == (uint8_t)delimiter)
+            break;
+    }
+    return length ? (ssize_t)length : -1;
+}
+
 WEAK ssize_t getdelim(char **line, size_t *capacity, int delimiter, FILE *stream)
 {
-    return __getdelim(line, capacity, delimiter, stream);
+    return read_until(line, capacity, delimiter, stream);
 }
 
 WEAK ssize_t getline(char **line, size_t *capacity, FILE *stream)
 {
-    return __getdelim(line, capacity, '\n', stream);
+    return read_until(line, capacity, '\n', stream);
 }

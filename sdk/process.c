@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,19 +29,30 @@ struct module bareperf_module = {
     .exit_handlers = __register_exitproc,
 };
 
+static _Noreturn void end_program(struct request request)
+{
+    request.service = SERVICE_EXIT;
+    for (;;)
+        bareperf_serve(request);
+}
+
 void exit(int status)
 {
     __call_exitprocs(status, NULL);
     while (bareperf_module.destructors_end > bareperf_module.destructors)
         (*--bareperf_module.destructors_end)();
     fflush(NULL);
-    _exit(status);
+    /* While stdio reads what ungetc() pushed back, it keeps its place in the real buffer aside. */
+    const bool pushed_back = stdin->_ub._base;
+    const int unread = pushed_back ? stdin->_ur : stdin->_r;
+    end_program((struct request){.status = status,
+                                 .bytes = (char *)(pushed_back ? stdin->_up : stdin->_p),
+                                 .size = unread > 0 ? (size_t)unread : 0});
 }
 
 void _exit(int status)
 {
-    for (;;)
-        bareperf_serve((struct request){.service = SERVICE_EXIT, .status = status});
+    end_program((struct request){.status = status});
 }
 
 int bareperf_lack(const char *sentence, int error)

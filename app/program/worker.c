@@ -51,6 +51,7 @@ static void serve_request(struct worker *worker, struct request *request)
         say_lack_once(worker->program, request->bytes);
         break;
     case SERVICE_EXIT:
+        input_unread(request->size);
         worker->ended = true;
         worker->exit_status = request->status & 0xFF;
         break;

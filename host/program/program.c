@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/system/cache.h"
@@ -19,28 +20,67 @@ static bool is_source(const char *path)
     return dot && dot[1] && strchr("cSsoa", dot[1]) && !dot[2];
 }
 
+/*
+ * Did sdk/cc link it? Such a program needs no dynamic linker, and unlike any executable for an operating
+ * system, its entry address is that of data (lib/job/module.h).
+ */
+static bool is_linked_program(struct mapping file)
+{
+    struct elf elf;
+    if (!file.bytes || !elf_open(&elf, file.bytes, file.size) || elf.ehdr->e_type != ET_DYN ||
+        elf.ehdr->e_machine != EM_X86_64 || !elf.ehdr->e_entry || elf_find_phdr(&elf, PT_INTERP))
+        return false;
+    for (const Elf64_Phdr *segment = elf.phdrs; segment < elf.phdrs + elf.ehdr->e_phnum; segment++)
+        if (segment->p_type == PT_LOAD && elf.ehdr->e_entry - segment->p_vaddr < segment->p_filesz)
+            return segment->p_flags == (PF_R | PF_W);
+    return false;
+}
+
+/* A copy of it, or -1 if `path` is anything else. Only a regular file is opened, as a pipe can be read once.
+ */
+static int copy_linked_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    const struct mapping file = map_path(path);
+    return is_linked_program(file) ? memory_file(file.bytes, file.size) : -1;
+}
+
+static enum status refuse_operand(const char *path)
+{
+    return fail(STATUS_BAD_INPUT,
+                "%s is neither a source (.c, .S, .s, .o or .a) nor the built-in workload 'demo'%s", path,
+                access(path, X_OK) == 0 ? "\nthere is no operating system to run an executable: give its "
+                                          "sources, or link them with bareperf's sdk/cc"
+                                        : "");
+}
+
 enum status program_find(struct built_program *program, const struct settings *settings)
 {
     char **operands = settings->operands;
+    const bool is_demo = strcmp(operands[0], "demo") == 0;
+    const int linked = is_demo ? -1 : copy_linked_program(operands[0]);
     size_t sources = 0;
-    while (operands[sources] && is_source(operands[sources]))
+    while (linked < 0 && operands[sources] && is_source(operands[sources]))
         sources++;
 
-    *program = (struct built_program){.file = -1, .inputs = allocate(sources + 1, sizeof *program->inputs)};
+    *program =
+        (struct built_program){.file = linked, .inputs = allocate(sources + 2, sizeof *program->inputs)};
     program->arguments = operands + (sources ? sources : 1);
     if (*program->arguments && strcmp(*program->arguments, "--") == 0)
         program->arguments++;
-    const char *base =
-        basename(operands[0]); /* NOLINT(clang-analyzer-core.NonNullParamChecker): the settings have one */
+    const char *base = basename(operands[0]);
     program->name = format_string("%.*s", (int)strlen(base) - (sources ? 2 : 0), base);
 
-    if (!sources && strcmp(operands[0], "demo") != 0)
-        return fail(STATUS_BAD_INPUT,
-                    "%s is neither a source (.c, .S, .s, .o or .a) nor the built-in workload 'demo'%s",
-                    operands[0],
-                    access(operands[0], X_OK) == 0
-                        ? "\nthere is no operating system to run an executable: give its sources"
-                        : "");
+    if (linked >= 0) {
+        program->inputs[0] = operands[0];
+        return settings->cflags
+                   ? fail(STATUS_BAD_INPUT, "%s is already linked, so --cflags cannot change it", operands[0])
+                   : STATUS_OK;
+    }
+    if (!sources && !is_demo)
+        return refuse_operand(operands[0]);
     for (size_t i = 0; i < sources; i++) {
         if (access(operands[i], R_OK) != 0)
             return fail(STATUS_BAD_INPUT, "cannot read %s: %s", operands[i], strerror(errno));
@@ -74,7 +114,7 @@ static void explain(struct mapping diagnostics)
 
 enum status program_begin_build(struct built_program *program, const struct settings *settings)
 {
-    if (!program->inputs[0])
+    if (!program->inputs[0] || program->file >= 0)
         return STATUS_OK;
     arguments command = {0};
     const int nothing = memory_file(NULL, 0);

@@ -10,14 +10,14 @@ struct built_program {
     int file;            /* -1 for a built-in workload */
     char *name;          /* its argv[0] */
     char **arguments;    /* the rest */
-    const char **inputs; /* the sources; ends with NULL */
+    const char **inputs; /* the sources, or a linked program; ends with NULL */
 
     pid_t compiler; /* 0 unless it is running */
     int diagnostics;
     enum status status;
 };
 
-/* Sorts the operands into sources and arguments. */
+/* Sorts the operands into sources, or one linked program, and arguments. */
 enum status program_find(struct built_program *program, const struct settings *settings);
 
 /* The compiler runs in between, so that a target can start meanwhile. The second can be called again. */

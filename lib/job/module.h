@@ -9,7 +9,7 @@
 enum service {
     SERVICE_WRITE, /* `size` bytes to `stream` */
     SERVICE_READ,  /* up to `size` bytes of standard input; `size` becomes how many */
-    SERVICE_EXIT,  /* with `status` */
+    SERVICE_EXIT,  /* with `status`. `size` bytes of standard input, at `bytes`, were read and not used */
     SERVICE_ABORT, /* by signal number `status` */
     SERVICE_LACK,  /* the program wanted what is not here; `bytes` is a sentence on it */
 };

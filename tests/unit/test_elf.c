@@ -35,7 +35,7 @@ static void every_address_has_one_function(void **state)
     assert_null(symbols_find(symbols, 0x1000000));
     for (size_t i = 1; i < symbols.count; i++)
         assert_true(symbols.items[i - 1].address + symbols.items[i - 1].size <= symbols.items[i].address);
-    /* newlib's is assembly with no size, and has labels inside. */
+    /* A weak function counts too. */
     assert_true(named(symbols, "memset").size > 100);
     free(symbols.items);
 }

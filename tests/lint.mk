@@ -13,7 +13,7 @@ tidied = $(patsubst %,build/lint/%.tidy,$(wildcard $(1:%=%/*.c)))
 
 # Each file is checked with the flags that it is built with.
 TIDY_FLAGS = $(COMMON) -Iinclude
-$(call tidied,$(DRIVER) arch/x86 boot runtime runtime/nmi $(APP) $(DXE) $(SDK)): TIDY_FLAGS = $(COMMON) $(GNU_EFI) \
+$(call tidied,$(DRIVER) arch/x86 boot runtime runtime/nmi $(APP) $(DXE) $(SDK) $(OVERRIDES)): TIDY_FLAGS = $(COMMON) $(GNU_EFI) \
     --target=x86_64-linux-gnu -nostdlibinc -isystem build/sdk/include -isystem build/sdk/newlib/include -isystem build/zstd
 $(call tidied,examples/kernel): TIDY_FLAGS = --target=x86_64-linux-gnu -ffreestanding -Iinclude
 $(call tidied,tests/uefi): TIDY_FLAGS = --target=x86_64-unknown-windows -ffreestanding -I. $(GNU_EFI)

@@ -1,7 +1,5 @@
 #include "dxe/nmi/journal.h"
 
-#include <string.h>
-
 #include "arch/x86/io.h"
 #include "lib/base/bits.h"
 
@@ -9,9 +7,12 @@
 #define COPYING_SHARE 4U /* stacks are copied until one part in this many of the journal is used */
 #define LARGEST_ENTRY (sizeof(struct journal_entry) + SNAPSHOT_BYTES)
 
+/* memset() uses vector registers, which this folder may not. Volatile keeps the compiler from calling it. */
 static void clear_shadow(struct journal *journal)
 {
-    memset(journal->shadow, 0, journal->stack_high - journal->stack_low);
+    volatile uint64_t *shadow = journal->shadow;
+    for (size_t i = 0; i * sizeof *shadow < journal->stack_high - journal->stack_low; i++)
+        shadow[i] = 0;
 }
 
 void journal_open(struct journal *journal, void *memory, size_t size, uintptr_t stack_low,

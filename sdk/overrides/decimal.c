@@ -130,7 +130,7 @@ static char *buffer_of(size_t size)
 {
     static char *buffer;
     static size_t capacity;
-    if (size > capacity) {
+    if (!buffer || size > capacity) {
         free(buffer);
         capacity = 2 * size;
         buffer = malloc(capacity);

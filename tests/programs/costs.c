@@ -203,7 +203,7 @@ int main(void)
 {
     for (int i = 0; i < 1000; i++) {
         sorted[i] = numbers[i] = rand();
-        LONG[i] = LONG_SAME[i] = i == 999 ? '!' : (char)('a' + numbers[i] % 26);
+        LONG[i] = LONG_SAME[i] = (char)(i == 999 ? '!' : 'a' + numbers[i] % 26);
     }
     qsort(sorted, 1000, sizeof *sorted, by_value);
 #define MEASURE(name, call) measure(#name, cost_##name);

@@ -84,7 +84,8 @@ static void try_strings(void)
     left[below(2 * size + 1) % 4000] = '!';
     left[size] = '\0';
     add(stpcpy(right, left) - right);
-    right[below(size + 1)] ^= (char)(below(2) * ('a' - 'A'));
+    const size_t changed = below(size + 1);
+    right[changed] = (char)(right[changed] ^ (below(2) ? 'a' - 'A' : 0));
     right[size + 1] = '\0';
 
     add((long)(strlen(left) + strnlen(left, limit) * 3 + strspn(left, set) * 5 + strcspn(left, set) * 7));

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/commands/commands.h"
+#include "host/commands/file_kinds.h"
 #include "host/system/process.h"
 
 enum status command_run(const struct settings *settings)
@@ -16,6 +17,8 @@ enum status command_run(const struct settings *settings)
         [COMMAND_DIFF] = command_diff,     [COMMAND_EXPORT] = command_export,
         [COMMAND_BOOT] = command_boot,     [COMMAND_IMAGE] = command_image,
     };
+    if (file_kinds_check(settings) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     return runs_efi_program(settings) ? command_boot(settings) : commands[settings->command](settings);
 }
 

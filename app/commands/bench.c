@@ -14,8 +14,9 @@
 #include "runtime/console.h"
 #include "runtime/machine.h"
 
-#define AREA_BYTES     BIT64(20)
-#define HAS_HUGE_PAGES BIT64(26)
+#define AREA_BYTES      BIT64(20)
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define HAS_HUGE_PAGES  BIT64(26)
 
 static enum status check_settings(const struct settings *settings)
 {
@@ -37,16 +38,17 @@ static enum status check_settings(const struct settings *settings)
     return STATUS_OK;
 }
 
-static enum status add_file(struct plan *plan, const char *name,
-                            bool (*parse)(file_entries *, const char *, size_t, const char *),
+static enum status add_file(struct plan *plan, const char *name, nanobench_parser *parse,
                             enum status (*add)(struct plan *, const file_entries *))
 {
     size_t size;
     file_entries entries = {0};
     const char *text = machine_file(name, &size);
-    enum status status = !text                               ? STATUS_OK
-                         : parse(&entries, text, size, name) ? add(plan, &entries)
-                                                             : STATUS_BAD_INPUT;
+    if (!text)
+        return STATUS_OK;
+    enum status status = parse(&entries, text, size, name);
+    if (status == STATUS_OK)
+        status = add(plan, &entries);
     free(entries.items);
     return status;
 }
@@ -55,18 +57,14 @@ static enum status make_plan(struct plan *plan, const struct settings *settings)
 {
     enum status status = settings->bench.fixed_counters ? plan_add_fixed_counters(plan) : STATUS_OK;
     if (status == STATUS_OK)
-        status = add_file(plan, FILE_CONFIG, parse_event_file, plan_add_event_file);
+        status = add_file(plan, FILE_CONFIG, nanobench_parse_events, plan_add_event_file);
     for (unsigned i = 0; status == STATUS_OK && i < settings->events.count; i++)
         status = plan_add_events(plan, settings->events.items[i]);
     if (status == STATUS_OK)
-        status = add_file(plan, FILE_MSRS, parse_msr_file, plan_add_msr_file);
+        status = add_file(plan, FILE_MSRS, nanobench_parse_msrs, plan_add_msr_file);
 
     if (status == STATUS_OK && !plan->metrics.count)
         remark("nothing is measured without -fixed_counters, -e, -config or -msr_config");
-    for (const struct metric *metric = plan->metrics.items;
-         metric < plan->metrics.items + plan->metrics.count; metric++)
-        if (metric->absent)
-            remark("cannot count %s: %s", metric->label, metric->absent);
     return status;
 }
 
@@ -206,6 +204,10 @@ static void describe(struct outcome *outcome, struct bench *bench, const struct 
     outcome->runs = bench->runs;
     outcome->redone = bench->redone;
 
+    for (const struct metric *metric = outcome->metrics; metric < outcome->metrics + outcome->metric_count;
+         metric++)
+        if (metric->absent)
+            remark("cannot count %s: %s", metric->label, metric->absent);
     remark("%s, microcode %s\n%s", outcome->processor, outcome->microcode, outcome->conditions);
     if (outcome->frequency_hz > 0)
         remark("effective frequency %.1f MHz%s", outcome->frequency_hz / 1e6, modelled ? " (modelled)" : "");
@@ -259,9 +261,9 @@ static enum status measure_and_print(struct bench *bench, struct cpu *cpu, const
 {
     struct outcome outcome = {.settings = &settings->bench};
 
-    /* The sweep's variable ends at its '=', or at any character that the SVG would have to escape. */
+    /* The sweep's variable is the name before its '='. It needs no quoting in CSV or SVG. */
     const char *sweep = settings->bench.sweep ? settings->bench.sweep : "";
-    snprintf(outcome.variable, sizeof outcome.variable, "%.*s", (int)strcspn(sweep, "=<>&,\"'"), sweep);
+    snprintf(outcome.variable, sizeof outcome.variable, "%.*s", (int)strspn(sweep, NAME_CHARACTERS), sweep);
 
     enum status status = measure(bench, cpu, settings, &outcome);
     if (status == STATUS_OK) {

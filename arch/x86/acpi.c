@@ -40,8 +40,12 @@ static void add_cpu(struct acpi *acpi, uint64_t apic_id, uint64_t flags)
     for (unsigned i = 0; i < acpi->cpu_count; i++)
         if (acpi->apic_ids[i] == apic_id)
             return;
-    if (flags & CPU_ENABLED && acpi->cpu_count < MAX_CPUS)
+    if (!(flags & CPU_ENABLED))
+        return;
+    if (acpi->cpu_count < MAX_CPUS)
         acpi->apic_ids[acpi->cpu_count++] = (uint32_t)apic_id;
+    else
+        acpi->cpus_past_limit++;
 }
 
 static void read_madt(struct acpi *acpi, struct bytes madt)

@@ -11,6 +11,7 @@
 struct acpi {
     uint32_t apic_ids[MAX_CPUS];
     unsigned cpu_count;
+    unsigned cpus_past_limit;
     struct {
         uintptr_t address;
         uint32_t first_gsi;

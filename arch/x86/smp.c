@@ -160,5 +160,5 @@ void smp_start(struct smp *smp, struct cpu *boot_cpu, const struct acpi *acpi, s
                 smp->cpus[smp->count++] = cpu;
         }
     }
-    smp->missing = acpi->cpu_count - (unsigned)min_u64(smp->count, acpi->cpu_count);
+    smp->missing = acpi->cpus_past_limit + acpi->cpu_count - (unsigned)min_u64(smp->count, acpi->cpu_count);
 }

@@ -119,9 +119,9 @@ static enum status attach_entries(struct job *job, const char *name, const char 
     file_entries entries = {0};
     enum status status = parse(&entries, text, strlen(text), path);
     for (size_t i = 0; status == STATUS_OK && i < entries.count; i++)
-        if (*entries.items[i].ignored)
-            remark("%s, line %u: ignoring the unknown modifier '%s'", path, entries.items[i].line,
-                   entries.items[i].ignored);
+        if (*entries.items[i].unknown)
+            remark("%s, line %u: unknown modifier '%s'", path, entries.items[i].line,
+                   entries.items[i].unknown);
     if (status == STATUS_OK)
         job_attach(&job->attached, name, memory_file(text, strlen(text)));
     free(entries.items);

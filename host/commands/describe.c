@@ -4,6 +4,7 @@
 #include "host/commands/tables.h"
 #include "host/events/cpuid_dump.h"
 #include "host/events/models.h"
+#include "host/events/synthetic_cpuid.h"
 #include "host/system/process.h"
 #include "host/targets/target.h"
 
@@ -48,6 +49,7 @@ enum status command_events(const struct settings *settings)
         return fail(STATUS_BAD_INPUT, "%s", message);
     if (tables_choose(settings, &tables) != STATUS_OK)
         return STATUS_BAD_INPUT;
+    count = synthetic_pmus_from_tables(pmus, count, tables);
     /* Core types alternate by CPU number, as on the emulated hybrid processors. */
     if (settings->cpu != NO_CPU)
         return describe_events(settings, &pmus[settings->cpu % count], 1, tables);

@@ -15,11 +15,18 @@ static const struct pmu_unit {
     const char *name;
     uint8_t core_type, native_model;
 } units[] = {
-    {"cpu_lowpower", CORE_TYPE_ATOM, 2},
-    {"cpu_atom", CORE_TYPE_ATOM, 0},
-    {"cpu_core", CORE_TYPE_CORE, 0},
-    {"cpu", CORE_TYPE_UNSTATED, 0},
+    {"cpu_lowpower", CORE_TYPE_ATOM, 2}, {"cpu_atom", CORE_TYPE_ATOM, 0},  {"cpu_core", CORE_TYPE_CORE, 0},
+    {"cpu", CORE_TYPE_UNSTATED, 0},      {"any other", TABLES_NO_CORE, 0},
 };
+
+static const struct pmu_unit *unit_of(const json_t *event)
+{
+    const struct pmu_unit *unit = units;
+    while (unit->core_type != TABLES_NO_CORE &&
+           (strcmp(json_event_unit(event), unit->name) != 0 || json_event_needs_unknown_register(event)))
+        unit++;
+    return unit;
+}
 
 struct compiler {
     char root[PATH_MAX], mapfile[PATH_MAX];
@@ -56,10 +63,15 @@ static json_t *compile_path(struct compiler *compiler, const char *path, bool fo
     json_t *bounds = json_pack("[I]", (json_int_t)compiler->blob.header.record_count);
     bool good = true;
     for (const struct pmu_unit *unit = units; unit < units + LENGTH(units); unit++) {
-        for (size_t i = 0; good && i < json_array_size(events); i++)
-            if (strcmp(json_event_unit(json_array_get(events, i)), unit->name) == 0)
-                good = json_event_add(&compiler->blob, json_array_get(events, i), for_amd, path,
-                                      compiler->error);
+        for (size_t i = 0; good && i < json_array_size(events); i++) {
+            const json_t *event = json_array_get(events, i);
+            if (unit_of(event) != unit)
+                continue;
+            if (unit->core_type == TABLES_NO_CORE)
+                json_event_add_name(&compiler->blob, event);
+            else
+                good = json_event_add(&compiler->blob, event, for_amd, path, compiler->error);
+        }
         json_array_append_new(bounds, json_integer(compiler->blob.header.record_count));
     }
     json_decref(events);

@@ -195,10 +195,7 @@ static bool encode(const json_t *event, bool for_amd, struct tables_record *reco
     return true;
 }
 
-/*
- * A record does not name its register, so the value for an MSR that we do not know could go into another one.
- */
-static bool needs_unknown_register(const json_t *event)
+bool json_event_needs_unknown_register(const json_t *event)
 {
     static const uint32_t known[] = {0,
                                      MSR_OFFCORE_RSP_0,
@@ -208,26 +205,36 @@ static bool needs_unknown_register(const json_t *event)
                                      MSR_SNOOP_RSP_0,
                                      MSR_SNOOP_RSP_1};
     uint64_t msr;
-    number_of(event, "MSRIndex", &msr);
+    /* json_event_add() reports an index that is not a number. */
+    if (!number_of(event, "MSRIndex", &msr))
+        return false;
     for (size_t i = 0; i < LENGTH(known); i++)
         if (msr == known[i])
             return false;
     return true;
 }
 
-bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const char *path,
-                    struct text *error)
+static uint32_t add_lower_case_name(struct blob *blob, const json_t *event)
 {
     const char *given = string_of(event, "EventName");
-    struct tables_record record = {0};
-    if (!encode(event, for_amd, &record, path, error))
-        return false;
-    if (needs_unknown_register(event))
-        return true;
     char name[EVENT_NAME_SIZE] = "";
     for (size_t i = 0; given[i] && i + 1 < sizeof name; i++)
         name[i] = (char)tolower((unsigned char)given[i]);
-    record.name = blob_add_string(blob, name);
+    return blob_add_string(blob, name);
+}
+
+void json_event_add_name(struct blob *blob, const json_t *event)
+{
+    blob_add_record(blob, &(struct tables_record){.name = add_lower_case_name(blob, event)});
+}
+
+bool json_event_add(struct blob *blob, const json_t *event, bool for_amd, const char *path,
+                    struct text *error)
+{
+    struct tables_record record = {0};
+    if (!encode(event, for_amd, &record, path, error))
+        return false;
+    record.name = add_lower_case_name(blob, event);
     record.description = blob_add_string(blob, string_of(event, "BriefDescription"));
     blob_add_record(blob, &record);
     return true;

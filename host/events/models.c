@@ -58,6 +58,7 @@ static const struct alias {
     {"arrowlake", "GenuineIntel-6-C6-2"},
     {"arrowlake-h", "GenuineIntel-6-C5-2"},
     {"pantherlake", "GenuineIntel-6-CC-3"},
+    {"novalake", "GenuineIntel-18-1-0"},
     {"bonnell", "GenuineIntel-6-1C-2"},
     {"silvermont", "GenuineIntel-6-37-3"},
     {"airmont", "GenuineIntel-6-4C-3"},

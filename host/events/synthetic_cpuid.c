@@ -5,6 +5,7 @@
 #include "arch/x86/core/cpuid_bits.h"
 #include "host/events/leaves.h"
 #include "lib/base/bits.h"
+#include "pmu/events/tables.h"
 
 #define FIRST_PERFMON_MODEL 0x0EU
 #define ARROW_LAKE_H        0xC5U
@@ -25,6 +26,7 @@ static const struct core_cpuid {
     {ONLY(REDWOOD_COVE), 5, 8, 48, 0xF, 2, 0xDFF},
     {ONLY(LION_COVE), 6, 10, 48, 0xF, 3, 0x1DFF},
     {ONLY(COUGAR_COVE), 6, 10, 48, 0xF, 4, 0x1DFF},
+    {ONLY(COYOTE_COVE), 6, 8, 48, 0xF, 5, 0x1DFF},
     {CORES(BONNELL, SILVERMONT), 3, 2, 40, 0x7, 0, 0x7F},
     {CORES(GOLDMONT, GOLDMONT_PLUS), 4, 4, 48, 0x7, 0, 0x7F},
     {ONLY(TREMONT), 5, 4, 48, 0x7, 0, 0x7F},
@@ -32,6 +34,7 @@ static const struct core_cpuid {
     {ONLY(CRESTMONT), 5, 8, 48, 0x7, 2, 0x7F},
     {ONLY(SKYMONT), 6, 8, 48, 0x77, 3, 0x1F7F},
     {ONLY(DARKMONT), 6, 8, 48, 0x77, 4, 0x1F7F},
+    {ONLY(ARCTIC_WOLF), 6, 8, 48, 0x77, 5, 0x1F7F},
     {ONLY(ZX_C), 2, 2, 40, 0x7, 0, 0x3F},
     {CORES(UNKNOWN_ZHAOXIN, ZX_E), 2, 4, 48, 0x7, 0, 0x7F},
 };
@@ -47,8 +50,9 @@ static enum core core_of(struct cpu_id cpu, enum core_type type)
 static struct core_cpuid usual_cpuid_of(const struct cpu_id *cpu, enum core core)
 {
     bool too_old = cpu->family < 6 || (cpu->family == 6 && cpu->model < FIRST_PERFMON_MODEL);
-    /* Intel's families above 0xF are newer than every core that we know, so assume the newest. */
-    enum core like = core == CORE_UNKNOWN && cpu->family > 0xF ? CORE_LAST_BIG : core;
+    /* An unknown hybrid, or a family above 0xF, is newer than Panther Lake, so assume that one's counters. */
+    enum core recent = cpu->core_type == CORE_TYPE_ATOM ? CORE_DARKMONT : CORE_COUGAR_COVE;
+    enum core like = core == CORE_UNKNOWN && (cpu->hybrid || cpu->family > 0xF) ? recent : core;
     for (const struct core_cpuid *row = usual_cpuid; !too_old && row < usual_cpuid + LENGTH(usual_cpuid);
          row++)
         if (core_within(like, row->cores))
@@ -125,4 +129,33 @@ unsigned synthetic_pmus(struct cpu_id cpu, struct pmu pmus[MAX_CORE_TYPES])
     if (cpu.hybrid && cpu.model == ARROW_LAKE_H)
         synthesize(&pmus[count++], cpu, CORE_TYPE_ATOM, CORE_CRESTMONT);
     return count;
+}
+
+/* Native model 0, which stands for any, comes first. Then come the others, from the newest down. */
+static unsigned add_cores_of_type(struct pmu *pmus, unsigned count, struct cpu_id cpu, enum core_type type,
+                                  struct event_tables tables)
+{
+    cpu.core_type = type;
+    for (unsigned rank = UINT8_MAX + 1; rank && count < MAX_CORE_TYPES; rank--) {
+        cpu.native_model = (uint8_t)rank;
+        if (!vendor_tables_name_core(tables, &cpu))
+            continue;
+        synthesize(&pmus[count], cpu, type, CORE_UNKNOWN);
+        pmus[count++].cpu.native_model = cpu.native_model;
+    }
+    return count;
+}
+
+unsigned synthetic_pmus_from_tables(struct pmu pmus[MAX_CORE_TYPES], unsigned count,
+                                    struct event_tables tables)
+{
+    if (pmus[0].core != CORE_UNKNOWN)
+        return count;
+    struct pmu found[MAX_CORE_TYPES];
+    struct cpu_id cpu = pmus[0].cpu;
+    cpu.hybrid = true;
+    unsigned big = add_cores_of_type(found, 0, cpu, CORE_TYPE_CORE, tables);
+    unsigned all = add_cores_of_type(found, big, cpu, CORE_TYPE_ATOM, tables);
+    memcpy(pmus, found, all * sizeof *found);
+    return all ? all : count;
 }

@@ -33,12 +33,12 @@ static char *read_bytes(const char *path, size_t *size, struct text *error)
     return bytes;
 }
 
-/* PowerShell's `>` writes UTF-16. Frees `bytes`. */
-static char *from_utf16(char *bytes, size_t *size)
+/* NULL if the bytes are not in that encoding. */
+static char *to_utf8(char *bytes, size_t *size, const char *encoding)
 {
     size_t room = *size * 2, left = *size;
     char *converted = calloc(room + 1, 1), *in = bytes, *out = converted;
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv_t converter = iconv_open("UTF-8", encoding);
     bool opened = converter != (iconv_t)-1;
     if (converted && opened && iconv(converter, &in, &left, &out, &room) != (size_t)-1) {
         *size = (size_t)(out - converted);
@@ -48,20 +48,23 @@ static char *from_utf16(char *bytes, size_t *size)
     }
     if (opened)
         iconv_close(converter);
-    free(bytes);
     return converted;
 }
 
 char *text_file_read(const char *path, struct text *error)
 {
     size_t size;
-    char *text = read_bytes(path, &size, error);
-    if (!text)
+    char *bytes = read_bytes(path, &size, error);
+    if (!bytes)
         return NULL;
-    if (strncmp(text, "\xFF\xFE", 2) == 0 || strncmp(text, "\xFE\xFF", 2) == 0)
-        text = from_utf16(text, &size);
+    /* PowerShell's `>` writes UTF-16, and old editors write Latin-1. */
+    bool is_utf16 = strncmp(bytes, "\xFF\xFE", 2) == 0 || strncmp(bytes, "\xFE\xFF", 2) == 0;
+    char *text = to_utf8(bytes, &size, is_utf16 ? "UTF-16" : "UTF-8");
+    if (!text && !is_utf16)
+        text = to_utf8(bytes, &size, "ISO-8859-1");
+    free(bytes);
     if (!text || strlen(text) != size) {
-        text_add(error, "%s is not text in UTF-8, or in UTF-16 with a byte-order mark", path);
+        text_add(error, "%s is not text in UTF-8, Latin-1, or UTF-16 with a byte-order mark", path);
         free(text);
         return NULL;
     }

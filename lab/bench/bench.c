@@ -74,6 +74,11 @@ static bool run_once(struct bench *bench, const struct measurement *measurement,
         uint64_t after = switched ? pmc_read(counter.pmc) : slots->after[i];
         run->values[i] = (after - slots->before[i]) & counter.mask;
     }
+    if (measurement->source.kind == SOURCE_MSR) {
+        struct metric *metric = &bench->plan.metrics.items[measurement->outputs[0].metric];
+        if (metric->absent && (run->values[0] || msr_read(measurement->source.index)))
+            metric->absent = NULL;
+    }
     return true;
 }
 

@@ -11,7 +11,6 @@
 
 #define PAUSE_MARKER  UINT64_C(0xF0B513B1C2813F04)
 #define RESUME_MARKER UINT64_C(0xE0B513B1C2813F04)
-#define CACHE_LINE    64U
 #define LFENCE        "\x0F\xAE\xE8"
 #define WRMSR         "\x0F\x30"
 #define RDTSC         "\x0F\x31"
@@ -244,15 +243,17 @@ enum status emit_code(struct code *code, const struct recipe *recipe)
         return fail(
             STATUS_BAD_INPUT,
             "the copies of the body make over 256 MiB of code; lower -unroll_count, and use -loop_count");
-    code->memory = memalign(PAGE_BYTES, trial.at + CACHE_LINE);
-    if (!code->memory)
-        return fail(STATUS_BAD_INPUT,
-                    "there is no memory for that much code; lower -unroll_count, and use -loop_count");
 
     /* The entry moves so that the body lands where it was asked to. */
-    struct emitter out = {code->memory,
-                          PAGE_BYTES + (recipe->settings->alignment_offset - trial.body_at) % CACHE_LINE,
-                          recipe, code, 0};
+    const size_t shift =
+        align_up(trial.body_at, PAGE_BYTES) - trial.body_at + recipe->settings->alignment_offset;
+    code->memory = memalign(PAGE_BYTES, trial.at + shift);
+    if (!code->memory)
+        return fail(STATUS_BAD_INPUT, "there is no memory for that much code; lower %s",
+                    shift > trial.at + PAGE_BYTES ? "-alignment_offset"
+                                                  : "-unroll_count, and use -loop_count");
+
+    struct emitter out = {code->memory, PAGE_BYTES + shift, recipe, code, 0};
     code->slots = memset(code->memory, 0, sizeof *code->slots);
     code->entry = out.base + out.at;
     put_all(&out);

@@ -3,6 +3,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/msrs.h"
+#include "arch/x86/core/smi.h"
 #include "lib/base/bits.h"
 
 #define MSR_IA32_MISC_ENABLE     0x1A0U
@@ -30,6 +31,25 @@ void msr_undo(msr_changes *changes, size_t keep)
         const struct msr_write *undo = &changes->items[--changes->count];
         msr_try_write(undo->msr, undo->value);
     }
+}
+
+bool msr_may_be_stub(uint32_t msr, const struct bp_session *session)
+{
+    /* Long mode needs these: SYSENTER's three, SYSCALL's four, and the FS, GS and kernel GS bases. */
+    static const struct {
+        uint32_t first, count;
+    } required[] = {{0x174, 3}, {0xC0000081, 4}, {0xC0000100, 3}};
+
+    if (!session_pmu(session)->cpu.under_hypervisor || (msr == MSR_SMI_COUNT && smi_are_counted()))
+        return false;
+    for (size_t i = 0; i < LENGTH(required); i++)
+        if (msr - required[i].first < required[i].count)
+            return false;
+    struct bp_register surveyed;
+    for (unsigned i = 0; bp_register(session, i, &surveyed); i++)
+        if (surveyed.address == msr)
+            return false;
+    return true;
 }
 
 /* Reads the bits back, as a hypervisor may accept the write and ignore it. */

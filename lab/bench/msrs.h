@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/job/nanobench_files.h"
-#include "pmu/model/pmu.h"
+#include "sampler/session.h"
 
 /* The values to put back. */
 typedef VECTOR(struct msr_write) msr_changes;
@@ -12,6 +12,12 @@ bool msr_change(msr_changes *changes, uint32_t msr, uint64_t value);
 
 /* Undoes all changes but the first `keep`, the last one first. */
 void msr_undo(msr_changes *changes, size_t keep);
+
+/*
+ * An emulator or hypervisor may answer 0 for an MSR that it lacks, and a trial write to an unknown MSR is not
+ * safe. False on bare metal, and for the MSRs that are known to be there.
+ */
+bool msr_may_be_stub(uint32_t msr, const struct bp_session *session);
 
 /* False unless the processor has such a control, and it reads back as set. */
 bool msr_disable_prefetchers(msr_changes *changes, const struct pmu *pmu);

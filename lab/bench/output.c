@@ -21,7 +21,7 @@ static struct number_text shown(const struct outcome *outcome, double value)
 
 static bool is_left_out(const struct outcome *outcome, size_t metric)
 {
-    bool empty = outcome->settings->remove_empty;
+    bool empty = outcome->settings->remove_empty && !outcome->metrics[metric].absent;
     for (size_t point = 0; empty && point < outcome->points.count; point++)
         empty = !strpbrk(shown(outcome, outcome_result(outcome, point, metric)->value).chars, "123456789");
     return empty;

@@ -6,6 +6,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/core/msrs.h"
+#include "lab/bench/msrs.h"
 #include "pmu/driver/vpmu_query.h"
 #include "pmu/events/constraints.h"
 #include "pmu/model/registers.h"
@@ -37,6 +38,22 @@ static void add_source(struct plan *plan, const char *label, struct source sourc
     unsigned metric = add_metric(plan, label);
     *vector_add(&plan->measurements) =
         (struct measurement){.source = source, .writes = writes, .count = 1, .outputs = {{0, metric}}};
+}
+
+/* One that may be a hypervisor's stub counts as absent until a run shows a value in it. */
+static void add_msr(struct plan *plan, const char *label, uint32_t msr, struct msr_writes writes)
+{
+    const unsigned metric = (unsigned)plan->metrics.count;
+    uint64_t value;
+    if (!msr_try_read(msr, &value)) {
+        add_metric(plan, label);
+        plan->metrics.items[metric].absent = "this processor has no such MSR";
+        return;
+    }
+    add_source(plan, label, (struct source){SOURCE_MSR, msr}, writes);
+    if (!value && msr_may_be_stub(msr, plan->sessions.items[0]))
+        plan->metrics.items[metric].absent =
+            "the emulator or hypervisor has no model of that MSR, which always reads 0";
 }
 
 /* If the session's events came from a file, `entries` has the line of each. Otherwise it is NULL. */
@@ -75,18 +92,28 @@ enum status plan_add_events(struct plan *plan, const char *events)
     return STATUS_OK;
 }
 
+static bool has_reference_counter(const struct bp_session *session)
+{
+    struct event_list *list = allocate(1, sizeof *list);
+    const bool found =
+        event_parse(list, "ref-cycles", session_pmu(session), (struct event_tables){0}, NULL) &&
+        list->events[0].counters & session_claim(session)->free.counters;
+    free(list);
+    return found;
+}
+
 /* On AMD, nanoBench prints no instructions or cycles. They come last, so its lines keep their places. */
 enum status plan_add_fixed_counters(struct plan *plan)
 {
     const struct bp_session *session = plan_session(plan);
     bool is_amd = cpu_is_amd_like(&session_pmu(session)->cpu);
-    bool has_reference = session_claim(session)->free.counters & BIT64(FIXED_COUNTER_BASE + 2);
+    bool has_reference = !is_amd && has_reference_counter(session);
 
     add_source(plan, "RDTSC", (struct source){SOURCE_TSC, 0}, (struct msr_writes){0});
     if (is_amd && cpuid_read(LEAF_VENDOR, 0).eax >= LEAF_POWER &&
         cpuid_read(LEAF_POWER, 0).ecx & POWER_ECX_APERF_MPERF) {
-        add_source(plan, "MPERF", (struct source){SOURCE_MSR, MSR_IA32_MPERF}, (struct msr_writes){0});
-        add_source(plan, "APERF", (struct source){SOURCE_MSR, MSR_IA32_APERF}, (struct msr_writes){0});
+        add_msr(plan, "MPERF", MSR_IA32_MPERF, (struct msr_writes){0});
+        add_msr(plan, "APERF", MSR_IA32_APERF, (struct msr_writes){0});
     }
     size_t first = plan->metrics.count;
     enum status status =
@@ -107,11 +134,14 @@ static const char *obstacle(const struct file_entry *entry, const struct event *
 {
     const struct claim *claim = session_claim(session);
     struct event probed = *event;
+    if (*entry->unknown)
+        return "it has a modifier that bareperf does not know";
     for (const struct msr_write *write = entry->writes.items;
          write < entry->writes.items + entry->writes.count; write++) {
         uint32_t offcore = write->msr - MSR_OFFCORE_RSP_0;
         if (offcore < OFFCORE_REGISTERS && !(claim->free.offcore & BIT64(offcore)))
             return "its offcore register is missing, or someone else's";
+        probed.extra_msr = write->msr;
         probed.config1 = write->value;
     }
     if (claim->problem)
@@ -162,12 +192,7 @@ enum status plan_add_event_file(struct plan *plan, const file_entries *entries)
 
 enum status plan_add_msr_file(struct plan *plan, const file_entries *entries)
 {
-    for (const struct file_entry *entry = entries->items; entry < entries->items + entries->count; entry++) {
-        uint64_t value;
-        if (!msr_try_read(entry->msr, &value))
-            return fail(STATUS_FAILED, "line %u of the MSR file: this processor has no MSR 0x%x", entry->line,
-                        entry->msr);
-        add_source(plan, entry->label, (struct source){SOURCE_MSR, entry->msr}, entry->writes);
-    }
+    for (const struct file_entry *entry = entries->items; entry < entries->items + entries->count; entry++)
+        add_msr(plan, entry->label, entry->msr, entry->writes);
     return STATUS_OK;
 }

@@ -9,7 +9,9 @@
 #include "lib/base/bits.h"
 #include "lib/base/text.h"
 
-#define BLANKS " \t\r"
+#define BLANKS                 " \t"
+#define UTF8_CONTINUATION_MASK 0xC0
+#define UTF8_CONTINUATION      0x80
 
 /* Parses the start of a line, and leaves `*rest` at its label. */
 typedef bool entry_parser(struct file_entry *entry, char **rest, struct text *error);
@@ -72,7 +74,7 @@ static bool apply_modifier(struct file_entry *entry, const char *name, const cha
     } else if (strcasecmp(name, "TakenAlone") == 0) {
         entry->alone = true;
     } else {
-        snprintf(entry->ignored, sizeof entry->ignored, "%s", name);
+        snprintf(entry->unknown, sizeof entry->unknown, "%s", name);
     }
     return true;
 }
@@ -125,14 +127,34 @@ static bool parse_msrs(struct file_entry *entry, char **rest, struct text *error
            text_fail(error, "it must name an MSR to read, such as msr_0x611");
 }
 
+/* A label that is too long is cut between two characters, so that it stays UTF-8. */
+static void set_label(struct file_entry *entry, const char *text)
+{
+    size_t length = strnlen(text, sizeof entry->label - 1);
+    while (length && (text[length] & UTF8_CONTINUATION_MASK) == UTF8_CONTINUATION)
+        length--;
+    snprintf(entry->label, sizeof entry->label, "%.*s", (int)length, text);
+    make_printable(entry->label);
+}
+
+/* Lines end in LF, CRLF or CR. NULL after the last. */
+static char *next_line(char **rest)
+{
+    const char *end = *rest ? *rest + strcspn(*rest, "\r\n") : "";
+    const bool crlf = strncmp(end, "\r\n", 2) == 0;
+    char *line = strsep(rest, "\r\n");
+    if (crlf)
+        ++*rest;
+    return line;
+}
+
 static bool parse_line(struct file_entry *entry, char *line, entry_parser *parse, struct text *error)
 {
-    snprintf(entry->label, sizeof entry->label, "%s", line);
+    set_label(entry, line);
     bool parsed = parse(entry, &line, error);
     line += strspn(line, BLANKS);
     if (*line)
-        snprintf(entry->label, sizeof entry->label, "%s", line);
-    make_printable(entry->label);
+        set_label(entry, line);
     return parsed;
 }
 
@@ -145,7 +167,7 @@ static enum status parse_file(file_entries *entries, const char *text, size_t si
     bool parsed = true;
     unsigned number = 0;
 
-    for (char *line; parsed && (line = strsep(&rest, "\n"));) {
+    for (char *line; parsed && (line = next_line(&rest));) {
         number++;
         line += strspn(line, BLANKS);
         for (size_t length = strlen(line); length && strchr(BLANKS, line[length - 1]);)

@@ -29,7 +29,7 @@ struct file_entry {
     uint64_t config;  /* an event's select register */
     uint32_t counter; /* or ANY_COUNTER */
     bool alone;       /* TakenAlone: counted with no other event */
-    char ignored[32]; /* a modifier that we do not know */
+    char unknown[32]; /* a modifier that we do not know */
 
     uint32_t msr; /* to read */
 };
@@ -39,14 +39,3 @@ typedef VECTOR(struct file_entry) file_entries;
 /* `text` is UTF-8. `path` is only for error messages, which also give the line. */
 typedef enum status nanobench_parser(file_entries *entries, const char *text, size_t size, const char *path);
 nanobench_parser nanobench_parse_events, nanobench_parse_msrs;
-
-/* Deprecated. */
-static inline bool parse_event_file(file_entries *entries, const char *text, size_t size, const char *path)
-{
-    return nanobench_parse_events(entries, text, size, path) == STATUS_OK;
-}
-
-static inline bool parse_msr_file(file_entries *entries, const char *text, size_t size, const char *path)
-{
-    return nanobench_parse_msrs(entries, text, size, path) == STATUS_OK;
-}

@@ -125,7 +125,7 @@ const struct option_spec option_specs[] = {
     {0, "n_measurements", "N", "runs kept (default: 10)", BENCH, BOTH | NANOBENCH, NUMBER(bench.measurements, 1, 100000)},
     {0, "warm_up_count", "N", "runs discarded before each series (default: 5)", BENCH, BOTH | NANOBENCH, NUMBER(bench.warm_ups, 0, UINT32_MAX)},
     {0, "initial_warm_up_count", "N", "and before the first (default: 0)", BENCH, BOTH | NANOBENCH, NUMBER(bench.first_warm_ups, 0, UINT32_MAX)},
-    {0, "alignment_offset", "N", "where the body starts, past a 64-byte boundary", BENCH, BOTH | NANOBENCH, NUMBER(bench.alignment_offset, 0, UINT32_MAX)},
+    {0, "alignment_offset", "N", "where the body starts, in bytes past a page boundary", BENCH, BOTH | NANOBENCH, NUMBER(bench.alignment_offset, 0, UINT32_MAX)},
     {0, "avg", NULL, "the mean of the middle three fifths of the runs (default)", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MEAN)},
     {0, "median", NULL, "their median", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MEDIAN)},
     {0, "min", NULL, "their minimum", BENCH, BOTH | NANOBENCH, CHOICE(bench.aggregate, AGGREGATE_MINIMUM)},

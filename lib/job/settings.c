@@ -159,6 +159,22 @@ static const struct option_spec *nanobench_flag(const char *word, enum side side
     return *matches == 1 ? found : NULL;
 }
 
+/* Whether `word` is one of our own options, and the next word its value. As for getopt, a prefix will do. */
+static bool takes_next_word(const char *word, enum side side)
+{
+    bool takes = false;
+    if (word[0] != '-' || !word[1])
+        return false;
+    for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
+        if (!applies(spec, COMMAND_BENCH, side))
+            continue;
+        if (word[1] == '-' ? strcmp(spec->name, word + 2) == 0 : word[1] == spec->letter && !word[2])
+            return spec->argument;
+        takes |= word[1] == '-' && word[2] && spec->argument && strstr(spec->name, word + 2) == spec->name;
+    }
+    return takes;
+}
+
 /* Removes nanoBench's flags from `words`. With getopt_long_only(), our options would make prefixes ambiguous.
  */
 static enum status take_nanobench_flags(struct settings *settings, char **words, enum side side)
@@ -181,6 +197,8 @@ static enum status take_nanobench_flags(struct settings *settings, char **words,
             return STATUS_BAD_INPUT;
         if (!spec)
             *kept++ = *words;
+        if (!spec && words[1] && takes_next_word(word, side))
+            *kept++ = *++words;
     }
     *kept = NULL;
     return STATUS_OK;

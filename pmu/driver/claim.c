@@ -175,6 +175,7 @@ void claim_survey(struct claim *claim, struct pmu *pmu, const struct bp_platform
     *claim = (struct claim){.has_lvtpc = has_apic};
     pmu_identify(pmu, &(struct cpuid_source){.read = live_cpuid});
     claim->is_guest = pmu->cpu.under_hypervisor && !hypervisor_is_emulator();
+    claim->free.pairs_take_three = claim->is_guest && !hypervisor_is_xen();
     /*
      * A PMI does not mask AMD's LVTPC, except under some versions of KVM. Before PerfMonV2 we rewrite it, as
      * Linux does.

@@ -38,4 +38,5 @@ bool cache_event_name(unsigned number, char name[CACHE_NAME_SIZE]);
 
 bool cache_event_find(struct slice name, unsigned *number);
 
-struct encoding cache_event_encode(unsigned number, const struct pmu *pmu);
+/* A filter comes from the vendor's table for the model, where that has the event. */
+struct encoding cache_event_encode(unsigned number, const struct pmu *pmu, struct event_tables tables);

@@ -3,6 +3,7 @@
 
 #include "lib/base/bits.h"
 #include "pmu/events/extra_registers.h"
+#include "pmu/events/tables.h"
 #include "pmu/model/registers.h"
 
 /* One cache on some cores. A value of 0 means that they cannot count that measure. */
@@ -40,6 +41,8 @@ static const struct cache_row codes[] = {
 
     {CORES(MEROM, PENRYN), CACHE_LLC, {0x4F29, 0x4129, 0x4F2A, 0x412A}},
     {ONLY(BONNELL), CACHE_LLC, {0x4F29, 0x4129, 0x4F2A, 0x412A}},
+    {ONLY(COYOTE_COVE), CACHE_LLC, {0x012A, 0x012A, 0x012A, 0x012A}},
+    {ONLY(ARCTIC_WOLF), CACHE_LLC, {0x01B7, 0x01B7, 0x01B7, 0x01B7}},
     {CORES(K8, BULLDOZER), CACHE_LLC, {0x037D, 0x037E, 0x017F}},
 
     {CORES(MEROM, PENRYN), CACHE_DTLB, {0x0F40, 0x0208, 0x0F41, 0x0808}},
@@ -85,7 +88,7 @@ static const struct cache_row codes[] = {
     {CORES(K8, BULLDOZER), CACHE_NODE, {0xB8E9, 0x98E9}},
 };
 
-/* Values of MSR_OFFCORE_RSP_0, for the events that are the core's offcore response event with a filter. */
+/* Values of the filter register, for the events that are the core's offcore response event with a filter. */
 static const struct cache_row filters[] = {
     {CORES(NEHALEM, WESTMERE), CACHE_LLC, {0xF701, 0xF001, 0xF70A, 0xF00A, 0xF730, 0xF030}},
     /* The servers' filters less the remote suppliers, which are reserved bits on a client. */
@@ -97,13 +100,24 @@ static const struct cache_row filters[] = {
      {0x10081, 0x3FFFC00081, 0x10102, 0x3FFFC00102, 0x10030, 0x3FFFC00030}},
     {ONLY(HASWELL), CACHE_LLC, {0x10001, 0x3FB8400001, 0x10002, 0x3FB8400002}},
     {ONLY(BROADWELL), CACHE_LLC, {0x10001, 0x1FBC000001, 0x10002, 0x1FBC000002}},
-    {CORES(SKYLAKE, ICE_LAKE), CACHE_LLC, {0x3FC0010001, 0x3FFC020001, 0x3FC0010002, 0x3FFC020002}},
-    {CORES(GOLDEN_COVE, LAST_BIG), CACHE_LLC, {0x10001, 0x3FBFC00001, 0x3F3FFC0002, 0x3F3FC00002}},
+    {ONLY(SKYLAKE), CACHE_LLC, {0x3FC0010001, 0x3FFC020001, 0x3FC0010002, 0x3FFC020002}},
+    {ONLY(ICE_LAKE), CACHE_LLC, {0x10001, 0x3FFFC00001, 0x10002, 0x3FFFC00002}},
+    {CORES(GOLDEN_COVE, REDWOOD_COVE), CACHE_LLC, {0x10001, 0x3FBFC00001, 0x10002, 0x3FBFC00002}},
+    {CORES(LION_COVE, COUGAR_COVE), CACHE_LLC, {0x10001, 0x9E7FA000001, 0x10002, 0x9E7FA000002}},
+    {ONLY(COYOTE_COVE),
+     CACHE_LLC,
+     {0x4000000000000001, 0xFF03F000000001, 0x4000000000000002, 0xFF03F000000002}},
     {ONLY(KNIGHTS_LANDING), CACHE_LLC, {0x10001, 0, 0x10002, 0x3F81F80002, 0x10030, 0x3F81F80030}},
     {ONLY(SILVERMONT), CACHE_LLC, {0x10001, 0, 0x10002, 0x3680000002, 0x10030, 0x3680000030}},
     {ONLY(GOLDMONT), CACHE_LLC, {0x10001, 0x3600000001, 0x10002, 0x3600000002, 0x10030, 0x3600000030}},
     {ONLY(GOLDMONT_PLUS), CACHE_LLC, {0x10001, 0x3600000001, 0x10002, 0x3600000002}},
-    {CORES(TREMONT, LAST_ATOM), CACHE_LLC, {0x10001, 0x3F04000001, 0x10002, 0x3F04000002}},
+    {ONLY(TREMONT), CACHE_LLC, {0x10001, 0x2184000001, 0x10002, 0x2184000002}},
+    {ONLY(GRACEMONT), CACHE_LLC, {0x10001, 0x3F84400001, 0x10002, 0x3F84400002}},
+    {ONLY(CRESTMONT), CACHE_LLC, {0x10001, 0x3FBFC00001, 0x10002, 0x3FBFC00002}},
+    {CORES(SKYMONT, DARKMONT), CACHE_LLC, {0x10001, 0x13FBFC00001, 0x10002, 0x13FBFC00002}},
+    {ONLY(ARCTIC_WOLF),
+     CACHE_LLC,
+     {0x4000000000000009, 0xFF03F000000009, 0x400000000000000A, 0xFF03F00000000A}},
 
     {CORES(NEHALEM, WESTMERE), CACHE_NODE, {0x7001, 0x2001, 0x700A, 0x200A, 0x7030, 0x2030}},
     {CORES(SANDY_BRIDGE, IVY_BRIDGE), CACHE_NODE, {0x1F80400081, 0, 0x1F80400102, 0, 0x1F80400030}},
@@ -112,8 +126,43 @@ static const struct cache_row filters[] = {
      {0x1FFFC00081, 0x1FFF800081, 0x1FFFC00102, 0x1FFF800102, 0x1FFFC00030, 0x1FFF800030}},
     {ONLY(HASWELL), CACHE_NODE, {0x1F80400001, 0x1FB8000001, 0x1F80400002, 0x1FB8000002}},
     {ONLY(BROADWELL), CACHE_NODE, {0x1F84000001, 0x1FB8000001, 0x1F84000002, 0x1FB8000002}},
-    {CORES(SKYLAKE, ICE_LAKE), CACHE_NODE, {0x1FC4000001, 0x1FF8000001, 0x1FC4000002, 0x1FF8000002}},
-    {CORES(GOLDEN_COVE, LAST_BIG), CACHE_NODE, {0x10C000001, 0x3FB3000001}},
+    {ONLY(SKYLAKE), CACHE_NODE, {0x1FC4000001, 0x1FF8000001, 0x1FC4000002, 0x1FF8000002}},
+    {ONLY(ICE_LAKE), CACHE_NODE, {0x184000001, 0, 0x184000002}},
+    {ONLY(TREMONT), CACHE_NODE, {0x184000001, 0, 0x184000002}},
+};
+
+/* A filter names parts of the chip outside the core, so these models differ from others with their core. */
+static const struct model_row {
+    uint8_t models[6];
+    struct cache_row row;
+} model_filters[] = {
+    /* The servers from Ice Lake to Granite Rapids. */
+    {{0x6A, 0x6C, 0x8F, 0xAD, 0xAE, 0xCF},
+     {CORES(ICE_LAKE, REDWOOD_COVE), CACHE_LLC, {0x10001, 0x3FBFC00001, 0x3F3FFC0002, 0x3F3FC00002}}},
+    {{0x6A, 0x6C}, {ONLY(ICE_LAKE), CACHE_NODE, {0x104000001, 0x730000001, 0x104000002, 0x730000002}}},
+    {{0x8F, 0xAD, 0xAE, 0xCF},
+     {CORES(GOLDEN_COVE, REDWOOD_COVE), CACHE_NODE, {0x104000001, 0x730000001, 0x104000002}}},
+    /* Arrow Lake, and Clearwater Forest. */
+    {{0xC5, 0xC6}, {ONLY(LION_COVE), CACHE_LLC, {0x10001, 0xFE7F8000001, 0x10002, 0xFE7F8000002}}},
+    {{0xDD}, {ONLY(DARKMONT), CACHE_LLC, {0x10001, 0x33FBFC00001, 0x10002, 0x33FBFC00002}}},
+};
+
+/* What Intel's tables call the same events. The first name that a table has is used. */
+static const struct vendor_name {
+    enum cache cache;
+    enum cache_measure measure;
+    char name[40];
+} vendor_names[] = {
+    {CACHE_LLC, CACHE_LOADS, "ocr.demand_data_rd.any_response"},
+    {CACHE_LLC, CACHE_LOAD_MISSES, "ocr.demand_data_rd.l3_miss"},
+    {CACHE_LLC, CACHE_LOAD_MISSES, "ocr.demand_data_rd.l3_miss.any_snoop"},
+    {CACHE_LLC, CACHE_STORES, "ocr.demand_rfo.any_response"},
+    {CACHE_LLC, CACHE_STORE_MISSES, "ocr.demand_rfo.l3_miss"},
+    {CACHE_LLC, CACHE_STORE_MISSES, "ocr.demand_rfo.l3_miss.any_snoop"},
+    {CACHE_NODE, CACHE_LOADS, "ocr.demand_data_rd.local_dram"},
+    {CACHE_NODE, CACHE_LOAD_MISSES, "ocr.demand_data_rd.remote_dram"},
+    {CACHE_NODE, CACHE_STORES, "ocr.demand_rfo.local_dram"},
+    {CACHE_NODE, CACHE_STORE_MISSES, "ocr.demand_rfo.remote_dram"},
 };
 
 static const enum event_role roles[CACHE_COUNT][CACHE_MEASURES] = {
@@ -124,22 +173,55 @@ static const enum event_role roles[CACHE_COUNT][CACHE_MEASURES] = {
     [CACHE_ITLB] = {ROLE_ITLB_LOADS, ROLE_ITLB_LOAD_MISSES},
 };
 
+static bool is_about(const struct cache_row *row, unsigned number, enum core core)
+{
+    return row->cache == number / CACHE_MEASURES && core_within(core, row->cores);
+}
+
 static uint64_t look_up(const struct cache_row *rows, size_t count, unsigned number, enum core core)
 {
     for (const struct cache_row *row = rows; row < rows + count; row++)
-        if (row->cache == number / CACHE_MEASURES && core_within(core, row->cores))
+        if (is_about(row, number, core))
             return row->values[number % CACHE_MEASURES];
     return 0;
 }
 
-struct encoding cache_event_encode(unsigned number, const struct pmu *pmu)
+static uint64_t built_in_filter(unsigned number, const struct pmu *pmu)
 {
-    uint64_t filter = look_up(filters, LENGTH(filters), number, pmu->core);
-    uint64_t config = filter ? offcore_code(pmu, 0) : look_up(codes, LENGTH(codes), number, pmu->core);
+    for (const struct model_row *own = model_filters; own < model_filters + LENGTH(model_filters); own++)
+        for (size_t i = 0; i < LENGTH(own->models); i++)
+            if (own->models[i] == pmu->cpu.model && is_about(&own->row, number, pmu->core))
+                return own->row.values[number % CACHE_MEASURES];
+    return look_up(filters, LENGTH(filters), number, pmu->core);
+}
+
+static struct encoding built_in_encoding(unsigned number, const struct pmu *pmu)
+{
+    uint64_t filter = built_in_filter(number, pmu), config = look_up(codes, LENGTH(codes), number, pmu->core);
+    if (filter && !config)
+        config = offcore_code(pmu, 0);
     return (struct encoding){
-        .config = config,
-        .config1 = filter,
-        .role = roles[number / CACHE_MEASURES][number % CACHE_MEASURES],
-        .unsupported = config ? NULL : NO_SUCH_EVENT,
-    };
+        .config = config, .config1 = filter, .unsupported = config ? NULL : NO_SUCH_EVENT};
+}
+
+static bool find_vendor_encoding(unsigned number, const struct pmu *pmu, struct event_tables tables,
+                                 struct encoding *encoding)
+{
+    for (const struct vendor_name *row = vendor_names; row < vendor_names + LENGTH(vendor_names); row++) {
+        if (row->cache != number / CACHE_MEASURES || row->measure != number % CACHE_MEASURES)
+            continue;
+        struct vendor_table table = vendor_table_of(tables, &pmu->cpu);
+        if (vendor_table_find(&table, slice_of(row->name), encoding))
+            return true;
+    }
+    return false;
+}
+
+struct encoding cache_event_encode(unsigned number, const struct pmu *pmu, struct event_tables tables)
+{
+    struct encoding encoding;
+    if (!find_vendor_encoding(number, pmu, tables, &encoding))
+        encoding = built_in_encoding(number, pmu);
+    encoding.role = roles[number / CACHE_MEASURES][number % CACHE_MEASURES];
+    return encoding;
 }

@@ -2,6 +2,7 @@
  * list:  item [',' list]
  * item:  event | [NAME] '{' event [',' event]... '}' [':' MODIFIERS]
  * event: NAME [':' MODIFIERS] | NAME '/' TERMS '/' [MODIFIERS]
+ * A NAME may be a tracepoint's, which has a colon of its own.
  */
 #include "pmu/events/event.h"
 

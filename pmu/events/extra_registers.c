@@ -2,7 +2,8 @@
 
 #include "pmu/model/registers.h"
 
-#define ANY_VALUE UINT64_MAX
+#define ANY_VALUE     UINT64_MAX
+#define OMR_REGISTERS 4U
 
 /* The events that need a value in a second MSR, which is perf's config1. */
 static const struct extra_register {
@@ -21,8 +22,8 @@ static const struct extra_register {
     {ONLY(ICE_LAKE), 0x01BB, MSR_OFFCORE_RSP_1, 0x3FFFFFBFFF},
     {CORES(GOLDEN_COVE, REDWOOD_COVE), 0x012A, MSR_OFFCORE_RSP_0, 0x3FFFFFFFFF},
     {CORES(GOLDEN_COVE, REDWOOD_COVE), 0x012B, MSR_OFFCORE_RSP_1, 0x3FFFFFFFFF},
-    {CORES(LION_COVE, LAST_BIG), 0x012A, MSR_OFFCORE_RSP_0, 0xFFFFFFFFFFF},
-    {CORES(LION_COVE, LAST_BIG), 0x012B, MSR_OFFCORE_RSP_1, 0xFFFFFFFFFFF},
+    {CORES(LION_COVE, COUGAR_COVE), 0x012A, MSR_OFFCORE_RSP_0, 0xFFFFFFFFFFF},
+    {CORES(LION_COVE, COUGAR_COVE), 0x012B, MSR_OFFCORE_RSP_1, 0xFFFFFFFFFFF},
     {ONLY(KNIGHTS_LANDING), 0x01B7, MSR_OFFCORE_RSP_0, 0x799FFBB6E7},
     {ONLY(KNIGHTS_LANDING), 0x02B7, MSR_OFFCORE_RSP_1, 0x399FFBFFE7},
     {ONLY(SILVERMONT), 0x01B7, MSR_OFFCORE_RSP_0, 0x768005FFFF},
@@ -31,10 +32,19 @@ static const struct extra_register {
     {CORES(GOLDMONT, GOLDMONT_PLUS), 0x02B7, MSR_OFFCORE_RSP_1, 0x360005FFBF},
     {ONLY(TREMONT), 0x01B7, MSR_OFFCORE_RSP_0, 0x800FF0FFFFFF9FFF},
     {ONLY(TREMONT), 0x02B7, MSR_OFFCORE_RSP_1, 0xFF0FFFFFF9FFF},
-    {ONLY(GRACEMONT), 0x01B7, MSR_OFFCORE_RSP_0, 0x3FFFFFFFFF},
-    {ONLY(GRACEMONT), 0x02B7, MSR_OFFCORE_RSP_1, 0x3FFFFFFFFF},
-    {CORES(CRESTMONT, LAST_ATOM), 0x01B7, MSR_OFFCORE_RSP_0, 0x800FF3FFFFFFFFFF},
-    {CORES(CRESTMONT, LAST_ATOM), 0x02B7, MSR_OFFCORE_RSP_1, 0xFF3FFFFFFFFFF},
+    {ONLY(GRACEMONT), 0x01B7, MSR_OFFCORE_RSP_0, 0x8003F03FFFFFFFFF},
+    {ONLY(GRACEMONT), 0x02B7, MSR_OFFCORE_RSP_1, 0x3F03FFFFFFFFF},
+    {CORES(CRESTMONT, DARKMONT), 0x01B7, MSR_OFFCORE_RSP_0, 0x800FF3FFFFFFFFFF},
+    {CORES(CRESTMONT, DARKMONT), 0x02B7, MSR_OFFCORE_RSP_1, 0xFF3FFFFFFFFFF},
+
+    {ONLY(COYOTE_COVE), 0x012A, MSR_OMR_0, 0x40FFFFFF0000FFFF},
+    {ONLY(COYOTE_COVE), 0x022A, MSR_OMR_0 + 1, 0x40FFFFFF0000FFFF},
+    {ONLY(COYOTE_COVE), 0x042A, MSR_OMR_0 + 2, 0x40FFFFFF0000FFFF},
+    {ONLY(COYOTE_COVE), 0x082A, MSR_OMR_0 + 3, 0x40FFFFFF0000FFFF},
+    {ONLY(ARCTIC_WOLF), 0x01B7, MSR_OMR_0, 0xC0FFFFFFFFFFFFFF},
+    {ONLY(ARCTIC_WOLF), 0x02B7, MSR_OMR_0 + 1, 0xC0FFFFFFFFFFFFFF},
+    {ONLY(ARCTIC_WOLF), 0x04B7, MSR_OMR_0 + 2, 0xC0FFFFFFFFFFFFFF},
+    {ONLY(ARCTIC_WOLF), 0x08B7, MSR_OMR_0 + 3, 0xC0FFFFFFFFFFFFFF},
 
     {CORES(NEHALEM, WESTMERE), 0x100B, MSR_PEBS_LD_LAT, 0xFFFF},
     {CORES(SANDY_BRIDGE_EP, LAST_BIG), 0x01CD, MSR_PEBS_LD_LAT, 0xFFFF},
@@ -80,10 +90,6 @@ uint16_t offcore_code(const struct pmu *pmu, unsigned index)
 /* The two registers are interchangeable, but for a few bits that only one of them has. */
 static void choose_offcore(struct event *event, const struct pmu *pmu)
 {
-    if (!event->config1) {
-        event->refusal = "an offcore response event counts nothing without a filter: add offcore_rsp=";
-        return;
-    }
     for (unsigned i = 0; i < OFFCORE_REGISTERS; i++) {
         const struct extra_register *row = find(pmu, 0, MSR_OFFCORE_RSP_0 + i);
         if (row && !(event->config1 & ~row->valid))
@@ -102,7 +108,10 @@ void extra_register_choose(struct event *event, const struct pmu *pmu)
         return;
 
     event->extra_msr = row->msr;
-    if (row->msr == MSR_OFFCORE_RSP_0 || row->msr == MSR_OFFCORE_RSP_1)
+    bool is_offcore = row->msr == MSR_OFFCORE_RSP_0 || row->msr == MSR_OFFCORE_RSP_1;
+    if (!event->config1 && (is_offcore || row->msr - MSR_OMR_0 < OMR_REGISTERS))
+        event->refusal = "an offcore response event counts nothing without a filter: add offcore_rsp=";
+    else if (is_offcore)
         choose_offcore(event, pmu);
     else if (row->msr == MSR_PEBS_LD_LAT)
         event->refusal = "load latency (ldlat) needs PEBS, which bareperf does not use yet";

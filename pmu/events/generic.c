@@ -82,6 +82,9 @@ static const struct generic_name {
     {"cs", SOFTWARE, ROLE_OTHER},
     {"cpu-migrations", SOFTWARE, ROLE_OTHER},
     {"migrations", SOFTWARE, ROLE_OTHER},
+    {"cgroup-switches", SOFTWARE, ROLE_OTHER},
+    {"bpf-output", SOFTWARE, ROLE_OTHER},
+    {"dummy", SOFTWARE, ROLE_OTHER},
     {"user_time", SOFTWARE, ROLE_OTHER},
     {"system_time", SOFTWARE, ROLE_OTHER},
 };
@@ -93,6 +96,7 @@ static const struct generic_name {
 /* The cycles in which an event did not occur at all. */
 #define CYCLES_WITHOUT(code) ((code) | PERFEVTSEL_INV | BIT64(24))
 
+#define REFERENCE_CYCLES_EVENT        0x013CU
 #define NEHALEM_MISPREDICT_SUBSTITUTE 0x7F89U
 #define DEFAULT_LOAD_LATENCY          3U
 
@@ -104,11 +108,14 @@ static const struct generic_code {
 } codes[] = {
     {INTEL, CYCLES, 0x003C},
     {INTEL, INSTRUCTIONS, 0x00C0},
-    {INTEL, BUS_CYCLES, 0x013C},
+    {INTEL, BUS_CYCLES, REFERENCE_CYCLES_EVENT},
     {INTEL, CACHE_REFERENCES, 0x4F2E},
     {INTEL, CACHE_MISSES, 0x412E},
     {INTEL, BRANCHES, 0x00C4},
     {INTEL, BRANCH_MISSES, 0x00C5},
+    /* On these cores the event ticks with the TSC, so a general counter can stand in for the fixed one. */
+    {CORES(GOLDEN_COVE, LAST_BIG), REF_CYCLES, REFERENCE_CYCLES_EVENT},
+    {CORES(GRACEMONT, LAST_ATOM), REF_CYCLES, REFERENCE_CYCLES_EVENT},
     {INTEL, REF_CYCLES, 0x0300},
     {INTEL, SLOTS, 0x0400},
     {CORES(NEHALEM, IVY_BRIDGE_EP), STALLED_FRONTEND, CYCLES_WITHOUT(0x010E)},
@@ -196,8 +203,9 @@ struct encoding generic_encode(unsigned index, const struct pmu *pmu)
 {
     enum meaning meaning = names[index].meaning;
     struct encoding encoding = {.config = config_of(meaning, pmu), .role = names[index].role};
+    enum meaning listed_as = encoding.config == REFERENCE_CYCLES_EVENT ? BUS_CYCLES : meaning;
     bool cpuid_denies =
-        pmu->kind == PMU_ARCH && meaning <= BRANCH_MISSES && !(pmu->arch_events & BIT64(meaning));
+        pmu->kind == PMU_ARCH && listed_as <= BRANCH_MISSES && !(pmu->arch_events & BIT64(listed_as));
 
     if (meaning == SOFTWARE)
         encoding.unsupported = "only an operating system has it";
@@ -207,7 +215,7 @@ struct encoding generic_encode(unsigned index, const struct pmu *pmu)
         encoding.config1 = DEFAULT_LOAD_LATENCY;
     else if (meaning == BRANCH_MISSES && pmu->errata & ERRATUM_MISPREDICT_EVENT)
         encoding.config = NEHALEM_MISPREDICT_SUBSTITUTE;
-    else if (cpuid_denies && meaning <= INSTRUCTIONS)
+    else if (cpuid_denies && (meaning <= INSTRUCTIONS || meaning == REF_CYCLES))
         encoding.counters = ~low_bits(FIXED_COUNTER_BASE); /* CPUID speaks only of the general counters */
     else if (cpuid_denies)
         encoding.unsupported = "CPUID says that this core lacks it";

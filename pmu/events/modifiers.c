@@ -30,6 +30,14 @@ static modifier_set modifier_of(char letter)
     return 0;
 }
 
+bool modifiers_spell(struct slice word)
+{
+    for (size_t i = 0; i < word.length; i++)
+        if (!modifier_of(word.chars[i]))
+            return false;
+    return true;
+}
+
 bool modifiers_scan(struct scanner *scanner, bool of_group, modifier_set *modifiers)
 {
     struct slice word = scan_word(scanner, "");

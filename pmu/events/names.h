@@ -11,7 +11,15 @@ bool name_find(struct slice name, const struct pmu *pmu, struct event_tables tab
 void names_suggest(struct suggestion *suggestion, const struct pmu *pmu, struct event_tables tables);
 
 /* The role of the generic or cache event that has this encoding. */
-enum event_role role_of_encoding(uint64_t config, uint64_t config1, const struct pmu *pmu);
+enum event_role role_of_encoding(uint64_t config, uint64_t config1, const struct pmu *pmu,
+                                 struct event_tables tables);
+
+/* ---- foreign.c: what perf counts with PMUs that we lack. Each gives the reason, or NULL for another name
+ * ---- */
+
+const char *foreign_pmu(struct slice name);
+const char *foreign_event(struct slice name);
+void foreign_pmus_suggest(struct suggestion *suggestion);
 
 /* ---- generic.c: the names that perf has on every processor, other than those of caches ---- */
 

@@ -30,7 +30,7 @@ bool scan_fail_unknown(struct scanner *scanner, const char *kind, const struct s
 /* For "%.*s": a word, cut short enough to leave room for the rest of the message. */
 #define QUOTED(word) (word).length < SUGGESTION_SIZE ? (int)(word).length : (int)SUGGESTION_SIZE, (word).chars
 
-/* ---- terms.c: one event up to its modifiers: a name, rNNN, NAME/TERMS/ or cpu/TERMS/ ---- */
+/* ---- terms.c: one event up to its modifiers: a name, rNNN, NAME/TERMS/, PMU/TERMS/ or a tracepoint ---- */
 
 /* Fills in all but what the modifiers and the group decide. `name` is set only by name=. */
 bool terms_scan(struct scanner *scanner, const struct pmu *pmu, struct event_tables tables,
@@ -42,6 +42,9 @@ typedef uint16_t modifier_set;
 
 /* Adds the letters at the cursor, of which there may be none. */
 bool modifiers_scan(struct scanner *scanner, bool of_group, modifier_set *modifiers);
+
+/* Whether every letter is a modifier. */
+bool modifiers_spell(struct slice word);
 
 /* `modifiers` are the event's own and its group's, together. */
 void modifiers_apply(modifier_set modifiers, struct event *event);

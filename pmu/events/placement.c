@@ -64,8 +64,9 @@ static bool match_all(struct matching *matching, event_set events)
  * A paired event takes two neighbouring counters, which a matching cannot express. So this tries each way to
  * reserve pairs for such events, and matches the rest to what remains.
  */
-static bool place_on_counters(struct pass *pass, const struct event_list *list, counter_set available)
+static bool place_on_counters(struct pass *pass, const struct event_list *list, struct resources resources)
 {
+    const counter_set available = resources.counters;
     counter_set pairs = 0;
     unsigned pairs_needed = 0;
     for_each_bit (i, pass->events) {
@@ -74,6 +75,8 @@ static bool place_on_counters(struct pass *pass, const struct event_list *list, 
             pairs_needed++;
         }
     }
+    if (resources.pairs_take_three && bit_count(pass->events) + 2 * pairs_needed > bit_count(available))
+        return false;
     counter_set chosen = 0;
     do {
         struct matching matching = {
@@ -124,7 +127,7 @@ enum placement place_events(struct pass *pass, event_set events, const struct ev
                             struct resources available)
 {
     struct pass trial = {.events = events};
-    if (!place_on_counters(&trial, list, available.counters))
+    if (!place_on_counters(&trial, list, available))
         return SHORT_OF_COUNTERS;
     if (!share_registers(events, list) || !(place_filters(&trial, list, available.offcore, 0) ||
                                             place_filters(&trial, list, available.offcore, 1)))

@@ -10,6 +10,12 @@ typedef uint64_t event_set;
 struct resources {
     counter_set counters;
     uint8_t offcore; /* bit i: MSR_OFFCORE_RSP_i */
+    /*
+     * KVM makes a host event of each counter, the Merge event's too, and the host pairs the FLOPs event
+     * again. So a pair takes three of the host's counters, and one of ours must stay idle, or another event
+     * would read 0.
+     */
+    bool pairs_take_three;
 };
 
 /* Events that count at the same time. */

@@ -26,7 +26,7 @@ static bool is_core(const struct tables_model *model, const struct cpu_id *cpu)
 {
     /* With its E-cores off, a hybrid part may state no type. */
     if (cpu->core_type == CORE_TYPE_UNSTATED)
-        return model->core_type != CORE_TYPE_ATOM;
+        return model->core_type != CORE_TYPE_ATOM && model->core_type != TABLES_NO_CORE;
     return (!model->core_type || model->core_type == cpu->core_type) &&
            (!model->native_model || model->native_model == cpu->native_model);
 }
@@ -49,6 +49,8 @@ static bool next_table(struct event_tables tables, const struct cpu_id *cpu, boo
         *table = (struct vendor_table){
             .records = records + model.first_record * sizeof(struct tables_record),
             .count = model.record_count,
+            .core_type = model.core_type,
+            .native_model = model.native_model,
             .strings = records + header.record_count * sizeof(struct tables_record),
             .strings_size = header.strings_size,
         };
@@ -63,6 +65,15 @@ struct vendor_table vendor_table_of(struct event_tables tables, const struct cpu
     uint32_t index = 0;
     next_table(tables, cpu, true, &index, &table);
     return table;
+}
+
+bool vendor_tables_name_core(struct event_tables tables, const struct cpu_id *cpu)
+{
+    struct vendor_table table;
+    for (uint32_t index = 0; next_table(tables, cpu, true, &index, &table);)
+        if (table.core_type == cpu->core_type && table.native_model == cpu->native_model)
+            return true;
+    return false;
 }
 
 static const char *string_at(const struct vendor_table *table, uint32_t offset)
@@ -82,7 +93,7 @@ struct vendor_event vendor_table_event(const struct vendor_table *table, uint32_
     };
 }
 
-static bool find_in(const struct vendor_table *table, struct slice name, struct encoding *encoding)
+bool vendor_table_find(const struct vendor_table *table, struct slice name, struct encoding *encoding)
 {
     for (uint32_t i = 0; i < table->count; i++) {
         struct vendor_event event = vendor_table_event(table, i);
@@ -98,11 +109,14 @@ bool vendor_event_find(struct event_tables tables, const struct cpu_id *cpu, str
                        struct encoding *encoding)
 {
     struct vendor_table table = vendor_table_of(tables, cpu);
-    if (find_in(&table, name, encoding))
+    if (vendor_table_find(&table, name, encoding))
         return true;
     for (uint32_t index = 0; next_table(tables, cpu, false, &index, &table);) {
-        if (find_in(&table, name, encoding)) {
-            *encoding = (struct encoding){.unsupported = "only this processor's other kind of core has it"};
+        if (vendor_table_find(&table, name, encoding)) {
+            *encoding = (struct encoding){
+                .unsupported = table.core_type == TABLES_NO_CORE
+                                   ? "it needs a PMU or a filter register that bareperf does not use"
+                                   : "only this processor's other kind of core has it"};
             return true;
         }
     }

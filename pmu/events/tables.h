@@ -14,6 +14,9 @@ struct tables_header {
     uint32_t strings_size; /* the last byte is 0 */
 };
 
+/* The core type of a table that has only names: those of a processor's events that we cannot count. */
+#define TABLES_NO_CORE 0xFFU
+
 /* The records that one kind of core has. The first model that matches wins. */
 struct tables_model {
     uint32_t first_record, record_count;
@@ -42,6 +45,7 @@ struct vendor_table {
     uint32_t count;
     const char *strings;
     uint32_t strings_size;
+    uint8_t core_type, native_model;
 };
 
 struct vendor_event {
@@ -56,6 +60,11 @@ struct vendor_table vendor_table_of(struct event_tables tables, const struct cpu
 
 struct vendor_event vendor_table_event(const struct vendor_table *table, uint32_t index);
 
-/* Looks in this core's table. A name that only the processor's other kinds of core have is unsupported. */
+bool vendor_table_find(const struct vendor_table *table, struct slice name, struct encoding *encoding);
+
+/* Whether a table is for exactly this core type and native model of the processor. */
+bool vendor_tables_name_core(struct event_tables tables, const struct cpu_id *cpu);
+
+/* Looks in this core's table. A name that only the processor's other tables have is unsupported. */
 bool vendor_event_find(struct event_tables tables, const struct cpu_id *cpu, struct slice name,
                        struct encoding *encoding);

@@ -9,6 +9,11 @@
 /* Raw codes copied from other tools carry these, which are ours to set. */
 #define CONTROL_BITS (PERFEVTSEL_USR | PERFEVTSEL_OS | PERFEVTSEL_INT | PERFEVTSEL_EN)
 
+#define ARROW_LAKE_H 0xC5U
+
+/* A shorter word after a misspelt event is more likely a misspelt modifier. */
+#define SHORTEST_TRACEPOINT 3U
+
 enum term_kind {
     CONFIG,
     CONFIG1,
@@ -40,7 +45,8 @@ struct draft {
     struct event *event;
     struct encoding named;
     bool has_name;
-    bool for_other_core;
+    const char *other_core; /* why the core PMU that it names is not this one */
+    const char *foreign;    /* why we lack its PMU, whose terms we therefore cannot check */
     const char *refusal;
 };
 
@@ -63,6 +69,13 @@ static bool is_raw(struct slice word, const char *prefix, uint64_t *config)
 {
     return slice_starts_with(word, prefix) && word.chars[0] == 'r' &&
            slice_digits(slice_after(word, text_length(prefix)), 16, config);
+}
+
+static bool is_event(const struct draft *draft, struct slice word)
+{
+    struct encoding encoding;
+    return name_find(word, draft->pmu, draft->tables, &encoding) || is_raw(word, "r", &encoding.config) ||
+           is_raw(word, "r0x", &encoding.config);
 }
 
 static bool add_name(struct draft *draft, struct slice word, bool among_terms)
@@ -149,6 +162,8 @@ static bool scan_term(struct draft *draft)
     if (scan_char(draft->scanner, '=') && !scan_value(draft->scanner, &value))
         return false;
 
+    if (draft->foreign && !slice_is(key, "name"))
+        return true;
     struct encoding encoding;
     if (slice_is(key, "event") && value.length && name_find(value, draft->pmu, draft->tables, &encoding))
         return add_name(draft, value, false);
@@ -176,17 +191,66 @@ static bool scan_terms(struct draft *draft)
     return scan_char(draft->scanner, '/') || scan_fail_expecting(draft->scanner, "',' or the closing '/'");
 }
 
+/* Linux's name for this core's PMU on a hybrid model, even one whose other cores are off. */
+static const char *hybrid_pmu_name(const struct pmu *pmu)
+{
+    if (pmu->cpu.core_type == CORE_TYPE_ATOM)
+        return pmu->core == CORE_CRESTMONT && pmu->cpu.model == ARROW_LAKE_H ? "cpu_lowpower" : "cpu_atom";
+    return pmu->cpu.hybrid || pmu->cpu.core_type == CORE_TYPE_CORE ? "cpu_core" : "cpu";
+}
+
 /* What comes before the terms is a PMU or an event. */
 static bool add_head(struct draft *draft, struct slice head)
 {
-    const struct cpu_id *cpu = &draft->pmu->cpu;
-    bool for_atom = slice_is(head, "cpu_atom");
-    if (!for_atom && !slice_is(head, "cpu_core"))
-        return slice_is(head, "cpu") || add_name(draft, head, false);
-    if (!cpu->hybrid && draft->pmu->kind != PMU_NONE)
-        return scan_fail(draft->scanner, head, "this processor has one kind of core; did you mean 'cpu'?");
-    draft->for_other_core = for_atom != (cpu->core_type == CORE_TYPE_ATOM);
+    static const char core_pmus[][16] = {"cpu_core", "cpu_atom", "cpu_lowpower"};
+    const struct pmu *pmu = draft->pmu;
+    if (slice_is(head, "cpu") || slice_is(head, hybrid_pmu_name(pmu)) ||
+        (slice_is(head, "cpu_atom") && pmu->cpu.core_type == CORE_TYPE_ATOM))
+        return true;
+
+    struct suggestion suggestion;
+    suggestion_start(&suggestion, head);
+    suggestion_consider(&suggestion, "cpu");
+    for (size_t i = 0; i < LENGTH(core_pmus); i++) {
+        suggestion_consider(&suggestion, core_pmus[i]);
+        if (slice_is(head, core_pmus[i]))
+            draft->other_core = pmu->cpu.hybrid ? "it is meant for the other kind of core"
+                                                : "this processor has one kind of core, whose PMU is 'cpu'";
+    }
+    draft->foreign = foreign_pmu(head);
+    if (draft->other_core || draft->foreign)
+        return true;
+    if (is_event(draft, head))
+        return add_name(draft, head, false);
+    foreign_pmus_suggest(&suggestion);
+    names_suggest(&suggestion, pmu, draft->tables);
+    return scan_fail_unknown(draft->scanner, "event or PMU", &suggestion,
+                             "'list' shows what this processor has");
+}
+
+/* Takes the rest of a tracepoint, such as sched:sched_switch or sched:*, or of a breakpoint, mem:0x1000/8:w.
+ */
+static bool scan_tracepoint(struct draft *draft, struct slice head)
+{
+    struct scanner ahead = *draft->scanner;
+    if (!scan_char(&ahead, ':'))
+        return false;
+    struct slice name = scan_word(&ahead, slice_is(head, "mem") ? "/:=" : "*?");
+    bool is_name = name.length >= SHORTEST_TRACEPOINT || slice_is(name, "*");
+    if (!is_name || modifiers_spell(name) || is_event(draft, head))
+        return false;
+    *draft->scanner = ahead;
+    draft->foreign = "only an operating system has tracepoints and breakpoints";
     return true;
+}
+
+static bool scan_after_head(struct draft *draft, struct slice head)
+{
+    if (scan_tracepoint(draft, head))
+        return !scan_char(draft->scanner, '/') || scan_terms(draft);
+    if (scan_char(draft->scanner, '/'))
+        return add_head(draft, head) && scan_terms(draft);
+    return add_name(draft, head, false);
 }
 
 static void finish(const struct draft *draft)
@@ -199,14 +263,16 @@ static void finish(const struct draft *draft)
     bool as_named = event->config == named->config && event->config1 == named->config1;
     event->role = as_named && named->role != ROLE_OTHER
                       ? named->role
-                      : role_of_encoding(event->config, event->config1, draft->pmu);
+                      : role_of_encoding(event->config, event->config1, draft->pmu, draft->tables);
 
     if (event->role == ROLE_CLOCK)
         event->unsupported = NULL;
+    else if (draft->foreign)
+        event->unsupported = draft->foreign;
     else if (draft->pmu->kind == PMU_NONE)
         event->unsupported = "there is no PMU";
-    else if (draft->for_other_core)
-        event->unsupported = "it is meant for the other kind of core";
+    else if (draft->other_core)
+        event->unsupported = draft->other_core;
     else if (named->unsupported)
         event->unsupported = named->unsupported;
     else
@@ -225,8 +291,7 @@ bool terms_scan(struct scanner *scanner, const struct pmu *pmu, struct event_tab
     struct slice head = scan_word(scanner, "");
     if (!head.length)
         return scan_fail_expecting(scanner, "an event");
-    if (!(scan_char(scanner, '/') ? add_head(&draft, head) && scan_terms(&draft)
-                                  : add_name(&draft, head, false)))
+    if (!scan_after_head(&draft, head))
         return false;
     if (draft.named.role == ROLE_CLOCK && (event->config || event->config1))
         return scan_fail(scanner, head, "the clock has no bit fields");

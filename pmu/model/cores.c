@@ -6,6 +6,9 @@
 #include "pmu/model/pmu.h"
 
 #define NETBURST_FAMILY        0xFU
+#define NOVA_LAKE_FAMILY       18U
+#define NOVA_LAKE              0x01U
+#define NOVA_LAKE_L            0x03U
 #define CRESTMONT_NATIVE_MODEL 2U
 
 static const struct core_facts {
@@ -40,7 +43,8 @@ static const struct core_facts {
     [CORE_GOLDEN_COVE] = {"Golden Cove", {0x8F, 0x97, 0x9A, 0xB7, 0xBA, 0xBF, 0xCF, 0xD7}, UNMASK_LATE, 0},
     [CORE_REDWOOD_COVE] = {"Redwood Cove", {0xAA, 0xAC, 0xAD, 0xAE, 0xB5}, UNMASK_LATE, 0},
     [CORE_LION_COVE] = {"Lion Cove", {0xBD, 0xC5, 0xC6}, UNMASK_LATE, 0},
-    [CORE_COUGAR_COVE] = {"Cougar Cove", {0xCC}, UNMASK_LATE, 0},
+    [CORE_COUGAR_COVE] = {"Cougar Cove", {0xCC, 0xD5, 0xE5}, UNMASK_LATE, 0},
+    [CORE_COYOTE_COVE] = {.name = "Coyote Cove", .unmask = UNMASK_LATE},
     [CORE_BONNELL] = {"Bonnell", {0x1C, 0x26, 0x27, 0x35, 0x36}, UNMASK_EARLY, 0},
     [CORE_KNIGHTS_LANDING] = {"Knights Landing", {0x57, 0x85}, UNMASK_EARLY, 0},
     [CORE_SILVERMONT] = {"Silvermont", {0x37, 0x4A, 0x4C, 0x4D, 0x5A, 0x75}, UNMASK_EARLY, 0},
@@ -50,7 +54,8 @@ static const struct core_facts {
     [CORE_GRACEMONT] = {"Gracemont", {0x97, 0x9A, 0xB7, 0xBA, 0xBE, 0xBF}, UNMASK_MID, 0},
     [CORE_CRESTMONT] = {"Crestmont", {0xAA, 0xAC, 0xAF, 0xB5, 0xB6}, UNMASK_MID, 0},
     [CORE_SKYMONT] = {"Skymont", {0xBD, 0xC5, 0xC6}, UNMASK_MID, 0},
-    [CORE_DARKMONT] = {"Darkmont", {0xCC, 0xDD}, UNMASK_MID, 0},
+    [CORE_DARKMONT] = {"Darkmont", {0xCC, 0xD5, 0xDD, 0xE5}, UNMASK_MID, 0},
+    [CORE_ARCTIC_WOLF] = {.name = "Arctic Wolf", .unmask = UNMASK_MID},
     [CORE_K8] = {.name = "K8"},
     [CORE_K10] = {.name = "K10"},
     [CORE_BOBCAT] = {.name = "Bobcat"},
@@ -92,6 +97,8 @@ static enum core intel_core(const struct cpu_id *cpu)
 {
     if (cpu->family == NETBURST_FAMILY)
         return CORE_NETBURST;
+    if (cpu->family == NOVA_LAKE_FAMILY && (cpu->model == NOVA_LAKE || cpu->model == NOVA_LAKE_L))
+        return cpu->core_type == CORE_TYPE_ATOM ? CORE_ARCTIC_WOLF : CORE_COYOTE_COVE;
     enum core first = cpu->core_type == CORE_TYPE_ATOM ? CORE_BONNELL : CORE_YONAH;
     for (enum core core = first; core <= CORE_LAST_ATOM; core++) {
         if (!lists_model(facts[core].intel_models, LENGTH(facts[core].intel_models), cpu))

@@ -62,6 +62,7 @@
 #define PERFEVTSEL_UMASK2     UINT64_C(0xFF0000000000)
 #define AMD_PERF_CTL_EVENT_HI UINT64_C(0xF00000000)
 
+#define MSR_OMR_0         0x3E0U /* from Nova Lake on, four of these replace the offcore registers */
 #define MSR_PEBS_LD_LAT   0x3F6U
 #define MSR_PEBS_FRONTEND 0x3F7U
 #define MSR_SNOOP_RSP_0   0x1328U

@@ -18,6 +18,7 @@
 struct listing {
     FILE *out;
     const struct pmu *pmu;
+    struct event_tables tables;
     const char *pattern;
     const char *heading; /* of the present section, until it is printed */
     bool found;
@@ -48,7 +49,7 @@ static void list_built_in(struct listing *listing, const char *name, const char 
     struct text error = text_over(ignored, sizeof ignored);
     struct scanner scanner = {.text = name, .next = name, .error = &error};
     struct event event = {.role = ROLE_OTHER};
-    if (!terms_scan(&scanner, listing->pmu, (struct event_tables){0}, &event) || event.unsupported)
+    if (!terms_scan(&scanner, listing->pmu, listing->tables, &event) || event.unsupported)
         return;
     const char *meaning = event.refusal ? "cannot be counted yet" : meanings[event.role];
     if (!pattern_matches(listing->pattern, name) && !(meaning && pattern_matches(listing->pattern, meaning)))
@@ -147,7 +148,7 @@ static void explain_raw(struct listing *listing)
 
 void show_event_list(FILE *out, const struct pmu *pmu, struct event_tables tables, const char *pattern)
 {
-    struct listing listing = {.out = out, .pmu = pmu, .pattern = pattern};
+    struct listing listing = {.out = out, .pmu = pmu, .tables = tables, .pattern = pattern};
     struct vendor_table table = vendor_table_of(tables, &pmu->cpu);
     list_generic(&listing);
     if (pmu->kind != PMU_NONE) {

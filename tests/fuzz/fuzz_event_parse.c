@@ -71,7 +71,8 @@ static void check_events(const struct event_list *list, const struct pmu *pmu, s
         countable |= (event_set)(event->counters != 0) << i;
     }
     static struct schedule schedule;
-    if (!schedule_events(&schedule, list, 0, pmu, (struct resources){UINT64_MAX, 3}, error))
+    if (!schedule_events(&schedule, list, 0, pmu, (struct resources){.counters = UINT64_MAX, .offcore = 3},
+                         error))
         return;
     for (unsigned i = 0; i < schedule.count; i++)
         scheduled |= schedule.passes[i].events;

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "host/events/models.h"
 #include "pmu/events/tables.h"
 #include "tests/unit/support/event_helpers.h"
 
@@ -69,6 +70,17 @@ static void events_have_their_codes_and_counters(void **state)
         {"skylake", "uops_issued.stall_cycles/cmask=2/", 0x380010E, 0, 0xF},
         {"skylake", "cpu/event=uops_issued.any/", 0x10E, 0, 0xF},
         {"skylake", "Data-TLB-misses-write", 0xE49, 0, 0xF},
+        {"sapphirerapids", "r05a3", 0x5A3, 0, 0xF},
+        {"graniterapids", "r06a3", 0x6A3, 0, 0xF},
+        {"alderlake/0", "r0ca3", 0xCA3, 0, 0xF},
+        {"sapphirerapids", "ref-cycles", 0x13C, 0, FIXED(2) | 0xFF},
+        {"alderlake/1", "ref-cycles", 0x13C, 0, FIXED(2) | 0x3F},
+        {"gracemont", "cpu/r1b7,offcore_rsp=0x800000010000/", 0x1B7, 0x800000010000, 0x3F},
+        {"gracemont", "cpu/r1b7,offcore_rsp=0x400000010000/", 0x1B7, 0x400000010000, 0x3F},
+        {"novalake/0", "cpu/r3c6,frontend=0x11/", 0x3C6, 0x11, 0xFF},
+        {"novalake/0", "cpu/r40ad,frontend=7/", 0x40AD, 7, 0xFF},
+        {"novalake/1", "topdown-fe-bound", 0x19C, 0, FIXED(5) | 0xFF},
+        {"novalake/1", "LLC-load-misses", 0x1B7, 0xFF03F000000009, 0x1},
         {"icelake", "r14a3", 0x14A3, 0, 0xFF},
         {"icelake", "r08a3", 0x8A3, 0, 0xF},
         {"sapphirerapids", "bus-cycles", 0x13C, 0, FIXED(2) | 0xFF},
@@ -108,6 +120,23 @@ static void what_a_core_lacks_is_unsupported(void **state)
         {"alderlake/0", "cpu_atom/cycles/", "other kind of core"},
         {"alderlake/1", "topdown.slots", "other kind of core"},
         {"netburst", "cycles", "no PMU"},
+        {"alderlake/0", "node-loads", "no such event"},
+        {"skylake", "cpu_atom/cycles/", "one kind of core"},
+        {"arrowlake-h/1", "cpu_lowpower/cycles/", "other kind of core"},
+        {"skylake", "dummy:u", "operating system"},
+        {"skylake", "msr/tsc/", "core's own PMU"},
+        {"skylake", "power/energy-pkg/", "core's own PMU"},
+        {"skylake", "uncore_cha_3/event=0x1ff,filter_opc0=0x202/k", "core's own PMU"},
+        {"skylake", "imc_0/cas_count_read,name=reads/", "core's own PMU"},
+        {"skylake", "intel_pt//u", "core's own PMU"},
+        {"skylake", "UNC_M_CAS_COUNT.RD", "core's own PMU"},
+        {"zen4", "ibs_op/cnt_ctl=1/p", "core's own PMU"},
+        {"zen4", "l3_lookup_state.l3_miss", "does not use"},
+        {"skylake", "topdown-total-slots", "alias"},
+        {"skylake", "sched:sched_switch:k", "tracepoints"},
+        {"skylake", "syscalls:sys_enter_*/max-stack=2/", "tracepoints"},
+        {"skylake", "irq:*", "tracepoints"},
+        {"skylake", "mem:0x1000/8:rw", "breakpoints"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {
         const struct event *event = events_on(cases[i][0], cases[i][1])->events;
@@ -134,6 +163,77 @@ static void what_we_cannot_do_is_refused(void **state)
     };
     for (size_t i = 0; i < LENGTH(cases); i++)
         assert_has_text(events_on(cases[i][0], cases[i][1])->events[0].refusal, cases[i][2]);
+}
+
+static struct event without_tables(const char *model, const char *name)
+{
+    static struct event_list list;
+    struct pmu pmu = pmu_of_model(model);
+    list.count = 0;
+    assert_true(event_parse(&list, name, &pmu, (struct event_tables){0}, fresh_error()));
+    return list.events[0];
+}
+
+static void check_filter(const char *model, const char *generic, const char *vendor_name)
+{
+    struct pmu pmu = pmu_of_model(model);
+    struct vendor_table table = vendor_table_of(perf_tables(), &pmu.cpu);
+    struct encoding vendor;
+    if (!vendor_table_find(&table, slice_of(vendor_name), &vendor))
+        return;
+    const struct event *event = events_on(model, generic)->events;
+    if (event->config != vendor.config || event->config1 != vendor.config1 || event->refusal)
+        fail_msg("%s on %s is not %s", generic, model, vendor_name);
+    /* Skylake's built-in filters are Linux's, and Lunar Lake's are newer than Linux 6.12's tables. */
+    if (pmu.core != CORE_SKYLAKE && strncmp(model, "lunarlake", strlen("lunarlake")) != 0 &&
+        without_tables(model, generic).config1 != vendor.config1)
+        fail_msg("the built-in %s on %s is not %s", generic, model, vendor_name);
+}
+
+static void filters_are_the_vendors_on_every_model(void **state)
+{
+    (void)state;
+    static const char *const names[][2] = {
+        {"LLC-loads", "ocr.demand_data_rd.any_response"},
+        {"LLC-load-misses", "ocr.demand_data_rd.l3_miss"},
+        {"LLC-stores", "ocr.demand_rfo.any_response"},
+        {"LLC-store-misses", "ocr.demand_rfo.l3_miss"},
+        {"node-loads", "ocr.demand_data_rd.local_dram"},
+        {"node-load-misses", "ocr.demand_data_rd.remote_dram"},
+        {"node-stores", "ocr.demand_rfo.local_dram"},
+    };
+    for (size_t i = 0; model_name(i); i++) {
+        struct pmu pmus[MAX_CORE_TYPES];
+        for (unsigned core = model_pmus(model_name(i), pmus, fresh_error()); core--;) {
+            char model[64];
+            snprintf(model, sizeof model, "%s/%u", model_name(i), core);
+            for (size_t j = 0; j < LENGTH(names); j++)
+                check_filter(model, names[j][0], names[j][1]);
+        }
+    }
+    assert_int_equal(events_on("lunarlake", "ocr.demand_data_rd.l3_miss")->events[0].role,
+                     ROLE_LLC_LOAD_MISSES);
+}
+
+static void built_in_miss_filters_are_intels(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *model;
+        uint64_t filter;
+    } cases[] = {
+        {"icelake-sp", 0x3FBFC00001},           {"gracemont", 0x3F84400001},
+        {"sierraforest", 0x3FBFC00001},         {"lunarlake/0", 0x9E7FA000001},
+        {"lunarlake/1", 0x13FBFC00001},         {"arrowlake/0", 0xFE7F8000001},
+        {"pantherlake/1", 0x13FBFC00001},       {"clearwaterforest", 0x33FBFC00001},
+        {"GenuineIntel-6-D5/0", 0x9E7FA000001}, {"GenuineIntel-6-E5/1", 0x13FBFC00001},
+        {"novalake/0", 0xFF03F000000001},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        const struct event event = without_tables(cases[i].model, "LLC-load-misses");
+        assert_int_equal(event.config1, cases[i].filter);
+        assert_true(event.counters && !event.refusal);
+    }
 }
 
 static void the_role_survives_any_spelling(void **state)
@@ -194,6 +294,8 @@ int main(void)
         cmocka_unit_test(events_have_their_codes_and_counters),
         cmocka_unit_test(what_a_core_lacks_is_unsupported),
         cmocka_unit_test(what_we_cannot_do_is_refused),
+        cmocka_unit_test(filters_are_the_vendors_on_every_model),
+        cmocka_unit_test(built_in_miss_filters_are_intels),
         cmocka_unit_test(the_role_survives_any_spelling),
         cmocka_unit_test(errata_bound_the_period),
         cmocka_unit_test(every_vendor_name_has_a_counter),

@@ -1,6 +1,7 @@
 /* The statistics and the code emitter of `bench`. The emitted code is inspected here, and run in QEMU. */
 #include <string.h>
 
+#include "arch/x86/paging.h"
 #include "lab/bench/emit.h"
 #include "lab/bench/statistics.h"
 #include "lib/base/bits.h"
@@ -61,11 +62,11 @@ static void the_copies_start_at_any_offset_and_the_loop_returns_there(void **sta
     static const char loop[] = "\x49\xFF\xCF\x0F\x85\xEE\xFF\xFF\xFF"; /* dec r15; jnz 18 bytes back */
     struct code code = {0};
     (void)state;
-    for (uint64_t offset = 0; offset < 64; offset++) {
+    for (uint64_t offset = 0; offset < 9000; offset += 67) {
         struct bench_settings settings = {.alignment_offset = offset, .loops = 9, .drain = offset % 2};
         assert_true(emits(&code, settings, CODE(ADD_RAX_RBX), 3));
         const uint8_t *body = code.parts[PART_BODY].start;
-        assert_int_equal((uintptr_t)body % 64, offset);
+        assert_int_equal(body - (const uint8_t *)code.memory, 2 * PAGE_BYTES + offset);
         assert_memory_equal(body, ADD_RAX_RBX ADD_RAX_RBX ADD_RAX_RBX, 9);
         assert_memory_equal(body + 9, loop, sizeof loop - 1);
     }

@@ -3,7 +3,7 @@
 #include "pmu/model/registers.h"
 #include "tests/unit/support/event_helpers.h"
 
-#define EVERYTHING ((struct resources){UINT64_MAX, 3})
+#define EVERYTHING ((struct resources){.counters = UINT64_MAX, .offcore = 3})
 
 static struct pmu pmu;
 static const struct event_list *list;
@@ -93,8 +93,9 @@ static void a_failure_names_the_event_and_the_cause(void **state)
                     "group of r1: its 5 events do not fit");
     assert_has_text(plan("skylake", "{LLC-loads,LLC-stores,node-loads}", 0, EVERYTHING), "filter registers");
     assert_has_text(plan("core2", "r1:D,r2:D,r3", 0, EVERYTHING), "r3: the pinned and sampled events");
-    assert_has_text(plan("skylake", "ref-cycles", 0, (struct resources){0xF, 3}), "ref-cycles: no counter");
-    assert_has_text(plan("skylake", "LLC-loads", 0, (struct resources){0xF, 0}),
+    assert_has_text(plan("skylake", "ref-cycles", 0, (struct resources){.counters = 0xF, .offcore = 3}),
+                    "ref-cycles: no counter");
+    assert_has_text(plan("skylake", "LLC-loads", 0, (struct resources){.counters = 0xF, .offcore = 0}),
                     "no offcore response register");
 }
 
@@ -200,8 +201,9 @@ static void a_placement_is_found_whenever_there_is_one(void **state)
             group = round % 2 && random_below(&seed, 2) ? i : group;
             events.events[i] = random_event(&seed, group);
         }
-        struct resources available = {~(BIT64(random_below(&seed, 12)) | FIXED(random_below(&seed, 6))),
-                                      (uint8_t)min_u64(random_below(&seed, 12), 3)};
+        struct resources available = {.counters =
+                                          ~(BIT64(random_below(&seed, 12)) | FIXED(random_below(&seed, 6))),
+                                      .offcore = (uint8_t)min_u64(random_below(&seed, 12), 3)};
         bool possible = true;
         for (unsigned i = 0; i < events.count; i++)
             possible = possible && brute_force(group_at(i), available);
@@ -216,6 +218,26 @@ static void a_placement_is_found_whenever_there_is_one(void **state)
     assert_in_range(placed, rounds / 4, rounds * 3 / 4);
 }
 
+static void a_pair_takes_a_third_counter_under_kvm(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *events;
+        counter_set counters;
+        unsigned passes;
+    } cases[] = {
+        {"rff03,r1,r2,r4", 0x3F, 1}, {"rff03,r1,r2,r4,r5", 0x3F, 2}, {"rff03,r1,r2,r4", 0x1F, 2},
+        {"r103,r203,r1", 0x3F, 2},   {"r1,r2,r4,r5,r6,r7", 0x3F, 1},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct resources available = {.counters = cases[i].counters, .pairs_take_three = true};
+        assert_null(plan("zen3", cases[i].events, 0, available));
+        assert_int_equal(schedule.count, cases[i].passes);
+    }
+    assert_null(plan("zen3", "rff03,r1,r2,r4,r5", 0, EVERYTHING));
+    assert_int_equal(schedule.count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +245,7 @@ int main(void)
         cmocka_unit_test(equal_filters_share_a_register),
         cmocka_unit_test(spare_counters_are_shared_fairly),
         cmocka_unit_test(modifiers_steer_the_rotation),
+        cmocka_unit_test(a_pair_takes_a_third_counter_under_kvm),
         cmocka_unit_test(a_failure_names_the_event_and_the_cause),
         cmocka_unit_test(a_placement_is_found_whenever_there_is_one),
     };

@@ -88,6 +88,21 @@ static enum bp_status add_stream(struct bp_session *session, unsigned index)
     return BP_OK;
 }
 
+/* Events that are not supported are left out, unless there is no PMU or none would remain. */
+static enum bp_status add_streams(struct bp_session *session, unsigned first)
+{
+    const struct event_list *list = &session->counters.list;
+    bool some_remain = false;
+    for (unsigned i = first; i < list->count; i++)
+        some_remain |= !list->events[i].unsupported && !session->counters.claim.problem;
+
+    enum bp_status status = BP_OK;
+    for (unsigned i = first; status == BP_OK && i < list->count; i++)
+        if (!some_remain || !list->events[i].unsupported)
+            status = add_stream(session, i);
+    return status;
+}
+
 static enum bp_status add_buffer(struct bp_session *session)
 {
     size_t size = align_down(session->sampling.ring_bytes, sizeof(uint64_t));
@@ -128,8 +143,8 @@ static enum bp_status add(struct bp_session *session, const char *events, bool s
     unsigned streams = session->stream_count;
 
     enum bp_status status = parse(session, events);
-    for (unsigned i = first; status == BP_OK && sample && i < list->count; i++)
-        status = add_stream(session, i);
+    if (status == BP_OK && sample)
+        status = add_streams(session, first);
     if (status == BP_OK)
         status = place(session);
     if (status == BP_OK && sample)

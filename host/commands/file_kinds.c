@@ -46,7 +46,8 @@ static const struct {
 } kinds[] = {
     [KIND_OBJECT] = {NULL, "is an ELF or PE file: `stat` runs an object and --symbols takes an image; for "
                            "-code, extract the code with `objcopy -O binary -j .text`"},
-    [KIND_CAPTURE] = {CAPTURE_MARKER "[0-9]+ ", "is a capture: give it to `bareperf report -i`"},
+    [KIND_CAPTURE] = {CAPTURE_MARKER "[0-9][[:graph:] ]{16}",
+                      "is a capture: give it to `bareperf report -i`"},
     [KIND_EVENT_CONFIG] = {FIRST_ENTRY "[[:xdigit:]]{1,3}\\.[[:xdigit:]]{1,2}([.[:space:]]|$)",
                            "is one of nanoBench's event files: give it to `bareperf bench -config`"},
     [KIND_MSR_CONFIG] = {FIRST_ENTRY "msr_[[:xdigit:]]",
@@ -80,6 +81,13 @@ static bool matches(const char *pattern, const char *text)
     return found;
 }
 
+/* A pipe is not looked at, as it reads only once. */
+static bool is_regular(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode) && access(path, R_OK) == 0;
+}
+
 static bool is_object(const char *path)
 {
     const struct mapping file = map_path(path);
@@ -108,24 +116,21 @@ static enum file_kind kind_of_file(const char *path)
     return kind;
 }
 
-static enum file_kind kind_of_folder(const char *path)
+static bool has_tables(const char *path)
 {
     char *mapfile = format_string("%s/mapfile.csv", path);
-    const bool has_tables = access(mapfile, F_OK) == 0;
+    const bool found = access(mapfile, F_OK) == 0;
     free(mapfile);
-    return has_tables ? KIND_TABLES_FOLDER : KIND_UNKNOWN;
+    return found;
 }
 
-/* `passed` has a bit for each kind that is left to the flag. A pipe is not looked at, as it reads only once.
- */
+/* `passed` has a bit for each kind that is left to the flag. */
 static bool suits(const char *flag, const char *path, uint64_t passed)
 {
-    struct stat about;
-    if (!path || stat(path, &about) != 0 || access(path, R_OK) != 0 ||
-        !(S_ISREG(about.st_mode) || S_ISDIR(about.st_mode)))
+    if (!path || !(is_regular(path) || has_tables(path)))
         return true;
-    const enum file_kind kind = S_ISDIR(about.st_mode) ? kind_of_folder(path) : kind_of_file(path);
-    if (passed & BIT64(kind) || (S_ISDIR(about.st_mode) && kind == KIND_UNKNOWN))
+    const enum file_kind kind = is_regular(path) ? kind_of_file(path) : KIND_TABLES_FOLDER;
+    if (passed & BIT64(kind))
         return true;
     complain("%s does not take %s, which %s", flag, path, kinds[kind].advice);
     return false;
@@ -152,6 +157,12 @@ enum status file_kinds_check(const struct settings *settings)
     /* A result may well have been saved under its event's name. */
     const uint64_t results = unknown | BIT64(KIND_CAPTURE) | BIT64(KIND_BINARY) | BIT64(KIND_HEX) |
                              BIT64(KIND_ASSEMBLY) | BIT64(KIND_OBJECT);
+
+    /* A capture may be large, and follow any text, so only its first bytes are looked at. */
+    const char *capture = settings->report.input;
+    if (capture && is_regular(capture) && is_object(capture))
+        return fail(STATUS_BAD_INPUT, "-i takes a capture, and %s is an ELF or PE file: give it to --symbols",
+                    capture);
 
     bool good = suits("-config", bench->event_file, unknown | BIT64(KIND_EVENT_CONFIG)) &&
                 suits("-msr_config", bench->msr_file, unknown | BIT64(KIND_MSR_CONFIG)) &&

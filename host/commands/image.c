@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/commands/commands.h"
+#include "host/commands/file_kinds.h"
 #include "host/stick/events.h"
 #include "lib/base/bits.h"
 #include "lib/job/uart_setup.h"
@@ -39,7 +40,7 @@ static enum status check_job(const struct settings *job)
                     job->operands[0]);
     if (job->uart && uart_setup_parse_option(&(struct uart_setup){0}, job->uart) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    return stick_check_events(job);
+    return file_kinds_check(job) == STATUS_OK ? stick_check_events(job) : STATUS_BAD_INPUT;
 }
 
 enum status command_image(const struct settings *settings)

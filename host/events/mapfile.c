@@ -38,14 +38,15 @@ static uint8_t optional_byte(const char *cell)
 bool mapfile_parse(char *line, struct mapfile_row *row)
 {
     const char *cells[COLUMNS] = {NULL};
+    /* Spreadsheets also save with semicolons or tabs, which no cell has. */
     for (unsigned i = 0; i < COLUMNS && line; i++)
-        cells[i] = unquoted(strsep(&line, ","));
+        cells[i] = unquoted(strsep(&line, ",;\t"));
     if (!cells[TYPE])
         return false;
     *row = (struct mapfile_row){
         .pattern = cells[PATTERN],
         .path = cells[PATH] + strspn(cells[PATH], "/"),
-        .has_core_events = strcmp(cells[TYPE], "core") == 0 || strcmp(cells[TYPE], "hybridcore") == 0,
+        .has_core_events = strcasecmp(cells[TYPE], "core") == 0 || strcasecmp(cells[TYPE], "hybridcore") == 0,
         .core_type = optional_byte(cells[CORE_TYPE]),
         .native_model = optional_byte(cells[NATIVE_MODEL]),
     };

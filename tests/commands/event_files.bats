@@ -20,6 +20,8 @@ tables() {
         [[ $(bareperf encode --events tables --model $model -C 1 same.name) == config=0x2003\ * ]]
         [[ $(bareperf encode --events tables --model $model cpu_atom/same.name/) == config=0x2003\ * ]]
     done
+    sed -i 's/,/;/g; s/hybridcore/HybridCore/' tables/mapfile.csv
+    [[ $(bareperf encode --events tables --model "$model" -C 1 same.name) == config=0x2003\ * ]]
 }
 
 @test "events of a PMU that we lack are not supported, and the rest is counted" {
@@ -27,6 +29,11 @@ tables() {
         -e 'dummy,msr/tsc/,{uncore_cha/event=0x0/,instructions},sched:sched_switch' "$PROGRAMS/loop.S" 2
     [ "$(grep -c '^<not supported>;' <<<"$stderr")" = 4 ]
     says '4000007;;instructions'
+
+    run -0 --separate-stderr bareperf record -e dummy,instructions -c 10000 "$PROGRAMS/loop.S" 2
+    says '<not supported>'
+    near "$(taken instructions)" 400 20
+    near "$(weight)" 4000007 100000
 }
 
 @test "ref-cycles moves to a general counter if firmware has the fixed one" {
@@ -35,10 +42,10 @@ tables() {
 }
 
 @test "an MSR that is missing or not modelled is not supported, and one that stays 0 is 0" {
-    printf '%s\n' 'msr_0x611 ENERGY' 'msr_0x30f ABSENT' 'msr_0x34 SMIS' 'msr_0x175 STILL' 'msr_0x10 TSC' >msrs
+    printf '%s\n' 'msr_0x611 ENERGY' 'msr_0x30f ABSENT' 'msr_0x34 SMIS' 'msr_0x175 STILL' 'msr_0x1b APIC' >msrs
     run -0 --separate-stderr bareperf bench -asm nop -msr_config msrs
     [ "${lines[*]:0:4}" = 'ENERGY: <not supported> ABSENT: <not supported> SMIS: 0.00 STILL: 0.00' ]
-    [[ ${lines[4]} == 'TSC: '[1-9]* ]]
+    [ "${lines[4]}" = 'APIC: 0.00' ]
     run -0 --separate-stderr bareperf bench -asm nop -msr_config msrs -no_mem -remove_empty_events --cpu-flags vpmu-hypervisor=kvm-lax
     [ "${lines[*]:0:2}" = 'ENERGY: <not supported> ABSENT: <not supported>' ]
 }
@@ -95,6 +102,7 @@ names() {
     names 'bench --hex' bench -code hex
     names 'bench -code' bench -asm "$PWD/add.bin"
     names 'goes to -code' bench -asm nops
+    names --symbols report -i "$ROOT/build/demo.elf"
     names objcopy bench -code "$ROOT/build/demo.elf"
     names 'report -i' bench -config "$ROOT/tests/captures/version-1.log"
 }

@@ -66,7 +66,7 @@ static void the_copies_start_at_any_offset_and_the_loop_returns_there(void **sta
         struct bench_settings settings = {.alignment_offset = offset, .loops = 9, .drain = offset % 2};
         assert_true(emits(&code, settings, CODE(ADD_RAX_RBX), 3));
         const uint8_t *body = code.parts[PART_BODY].start;
-        assert_int_equal(body - (const uint8_t *)code.memory, 2 * PAGE_BYTES + offset);
+        assert_int_equal(body - (const uint8_t *)code.memory, (size_t)2 * PAGE_BYTES + offset);
         assert_memory_equal(body, ADD_RAX_RBX ADD_RAX_RBX ADD_RAX_RBX, 9);
         assert_memory_equal(body + 9, loop, sizeof loop - 1);
     }

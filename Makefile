@@ -175,7 +175,7 @@ KERNEL_FLAGS := -O2 -g -Iinclude -ffreestanding -mcmodel=kernel -fno-pie -mno-re
 
 build/kernel.elf: $(wildcard examples/kernel/*) build/libbareperf.a
 	$(TARGET_CC) $(KERNEL_FLAGS) $(WARNINGS) -nostdlib -static -T examples/kernel/kernel.lds \
-	    -Wl,--eh-frame-hdr,--build-id=none $(filter %.c %.S %.a,$^) -o $@
+	    -Wl,--eh-frame-hdr,--build-id $(filter %.c %.S %.a,$^) -o $@
 
 kernel: build/kernel.elf tools build/qemu-vpmu
 	examples/kernel/run.sh build/qemu-vpmu Skylake-Client,check=off,pmu=on build/kernel.log
@@ -184,7 +184,7 @@ kernel: build/kernel.elf tools build/qemu-vpmu
 
 # ---- The host ----
 
-HOST_LIBS := -ljansson -lz -lm -pthread
+HOST_LIBS := -ldw -lelf -ljansson -lz -lm -pthread
 
 build/obj/host.a: $(call objects,host,$(HOST))
 	rm -f $@ && $(AR) qcs $@ $^

@@ -13,7 +13,7 @@
 #include "runtime/measure.h"
 #include "runtime/serial_port.h"
 
-#define MAX_FRAMES 100000U /* bounds the dump; later samples go without their callers */
+#define MAX_FRAMES 100000U /* bounds the dump; later stacks are cut after one frame */
 
 void dump_clock(void)
 {
@@ -69,12 +69,19 @@ static void discover_images(void)
     timeline_discover_images();
 }
 
+static void discover_caller(void *context, uint64_t address, uint64_t time_ns)
+{
+    (void)context;
+    images_discover(address, time_ns);
+}
+
 /* Returns the TSC ticks that went on unwinding. */
 static uint64_t send_samples(struct boot_sender *sender)
 {
     struct unwinder *unwinder = allocate(1, sizeof *unwinder);
     uint64_t unwinding_ticks = 0, wall_ns = nanoseconds_of(sampling.began);
-    struct snapshot snapshot;
+    struct snapshot snapshot = {.stack_top = sampling.journal.stack_high};
+    unwinder->discover = discover_caller;
     for (const struct journal_entry *entry = NULL;
          (entry = journal_replay(&sampling.journal, entry, &snapshot.stack));) {
         const uint64_t began = tsc_read();
@@ -85,7 +92,7 @@ static uint64_t send_samples(struct boot_sender *sender)
         unwind(unwinder, sender->map, &snapshot);
         unwinding_ticks += tsc_read() - began;
 
-        const uint32_t frame = send_stack(sender, unwinder->frames, unwinder->depth);
+        const uint32_t frame = send_stack(sender, unwinder->frames, unwinder->depth, unwinder->is_cut);
         if (entry->event == WALL_TIME_EVENT) {
             encode_wall_time(&sender->encoder, wall_ns, snapshot.time_ns, frame);
             wall_ns = snapshot.time_ns;

@@ -10,7 +10,7 @@ for purpose; do
     case $purpose in
     --list) action=(printf '%s\n') ;;
     build)
-        packages+=(gcc libc6-dev libjansson-dev zlib1g-dev libzstd-dev)
+        packages+=(gcc libc6-dev libdw-dev libjansson-dev zlib1g-dev libzstd-dev)
         if [[ $(uname -m) == x86_64 ]]; then
             packages+=(gnu-efi)
         else

@@ -2,6 +2,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/program_run.h"
+#include "lib/object/twins.h"
 #include "lib/report/report.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
@@ -74,24 +75,29 @@ static enum status send_counts(struct worker *worker, void *argument)
 /* A function's symbol goes out with the first frame in it, so a cut capture still has its names. */
 struct symbol_sender {
     struct encoder *encoder;
-    struct symbols symbols;
+    const struct program *program;
     bool *sent; /* by symbol */
 };
 
 static void send_symbol(void *context, uint64_t address)
 {
     struct symbol_sender *sender = context;
-    const struct symbol *symbol = symbols_find(sender->symbols, address);
-    if (!symbol || sender->sent[symbol - sender->symbols.items])
+    const struct symbol *symbol = symbols_find(sender->program->symbols, address);
+    if (!symbol || sender->sent[symbol - sender->program->symbols.items])
         return;
-    sender->sent[symbol - sender->symbols.items] = true;
-    encode_symbol(sender->encoder, symbol->address, symbol->size, symbol->name);
+    sender->sent[symbol - sender->program->symbols.items] = true;
+    const struct twins twins =
+        twins_find(&sender->program->elf, symbol->name, symbol->address - (uintptr_t)sender->program->base);
+    char *name = twins_name(&twins, symbol->name);
+    encode_symbol(sender->encoder, symbol->address, symbol->size, name);
+    free(name);
+    free(twins.all.items);
 }
 
 static void send_samples(const struct run *run, struct encoder *encoder)
 {
-    const struct symbols symbols = run->program->symbols;
-    struct symbol_sender sender = {encoder, symbols, allocate(symbols.count, sizeof *sender.sent)};
+    struct symbol_sender sender = {encoder, run->program,
+                                   allocate(run->program->symbols.count, sizeof *sender.sent)};
     encoder->on_new_frame = send_symbol;
     encoder->context = &sender;
     for (const struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)

@@ -11,12 +11,12 @@
     9U /* a return address, the trampoline's address, and room to copy a sample's top words                  \
         */
 
-static const struct elf_relocation *relocations(const struct elf *elf, unsigned section_number, size_t *count)
+static const Elf64_Rela *relocations(const struct elf *elf, unsigned section_number, size_t *count)
 {
-    const struct elf_section *section = &elf->sections[section_number];
-    const struct elf_relocation *first = elf_range(elf, section->offset, section->size, 8);
-    bool wanted = first && section->type == SECTION_RELOCATIONS && section->flags & SECTION_LOADED;
-    *count = wanted ? section->size / sizeof *first : 0;
+    const Elf64_Shdr *section = &elf->shdrs[section_number];
+    const Elf64_Rela *first = elf_range(elf, section->sh_offset, section->sh_size, 8);
+    bool wanted = first && section->sh_type == SHT_RELA && section->sh_flags & SHF_ALLOC;
+    *count = wanted ? section->sh_size / sizeof *first : 0;
     return first;
 }
 
@@ -29,27 +29,26 @@ static enum status refuse(const struct program *program, const char *reason)
 static enum status check_layout(struct program *program)
 {
     const struct elf *elf = &program->elf;
-    if (elf->header->type != ELF_POSITION_INDEPENDENT)
+    if (elf->ehdr->e_type != ET_DYN)
         return refuse(program, "it is not position-independent");
-    for (const struct elf_segment *segment = elf->segments;
-         segment < elf->segments + elf->header->segment_count; segment++) {
-        if (segment->type != SEGMENT_LOAD && segment->type != SEGMENT_TLS)
+    for (const Elf64_Phdr *segment = elf->phdrs; segment < elf->phdrs + elf->ehdr->e_phnum; segment++) {
+        if (segment->p_type != PT_LOAD && segment->p_type != PT_TLS)
             continue;
-        if (!elf_range(elf, segment->offset, segment->file_size, 1) ||
-            segment->file_size > segment->memory_size || segment->address > MAX_IMAGE_BYTES ||
-            segment->memory_size > MAX_IMAGE_BYTES)
+        if (!elf_range(elf, segment->p_offset, segment->p_filesz, 1) ||
+            segment->p_filesz > segment->p_memsz || segment->p_vaddr > MAX_IMAGE_BYTES ||
+            segment->p_memsz > MAX_IMAGE_BYTES)
             return refuse(program, "a segment is damaged");
-        program->size = max_u64(program->size, segment->address + segment->memory_size);
-        program->alignment = max_u64(program->alignment, segment->alignment);
+        program->size = max_u64(program->size, segment->p_vaddr + segment->p_memsz);
+        program->alignment = max_u64(program->alignment, segment->p_align);
     }
-    for (unsigned section = 0; section < elf->header->section_count; section++) {
+    for (unsigned section = 0; section < elf->ehdr->e_shnum; section++) {
         size_t count;
-        for (const struct elf_relocation *entry = relocations(elf, section, &count); count--; entry++)
-            if (entry->info != RELOCATION_NONE &&
-                (entry->info != RELOCATION_RELATIVE || entry->address >= program->size - 7))
+        for (const Elf64_Rela *entry = relocations(elf, section, &count); count--; entry++)
+            if (entry->r_info != R_X86_64_NONE &&
+                (entry->r_info != R_X86_64_RELATIVE || entry->r_offset >= program->size - 7))
                 return refuse(program, "it needs a dynamic linker, as for an ifunc or target_clones");
     }
-    if (program->size < sizeof(struct module) || elf->header->entry > program->size - sizeof(struct module))
+    if (program->size < sizeof(struct module) || elf->ehdr->e_entry > program->size - sizeof(struct module))
         return refuse(program, "bareperf did not build it");
     return STATUS_OK;
 }
@@ -57,36 +56,34 @@ static enum status check_layout(struct program *program)
 /* The psABI's variant II: a thread's variables end at the thread pointer. */
 static size_t thread_variables_size(const struct program *program)
 {
-    const struct elf_segment *variables = elf_find_segment(&program->elf, SEGMENT_TLS);
-    return variables ? align_up(variables->memory_size, max_u64(variables->alignment, 1)) : 0;
+    const Elf64_Phdr *variables = elf_find_phdr(&program->elf, PT_TLS);
+    return variables ? align_up(variables->p_memsz, max_u64(variables->p_align, 1)) : 0;
 }
 
 void program_reset(struct program *program)
 {
     const struct elf *elf = &program->elf;
-    for (const struct elf_segment *segment = elf->segments;
-         segment < elf->segments + elf->header->segment_count; segment++) {
-        if (segment->type != SEGMENT_LOAD)
+    for (const Elf64_Phdr *segment = elf->phdrs; segment < elf->phdrs + elf->ehdr->e_phnum; segment++) {
+        if (segment->p_type != PT_LOAD)
             continue;
-        memcpy(program->base + segment->address, elf->bytes + segment->offset, segment->file_size);
-        memset(program->base + segment->address + segment->file_size, 0,
-               segment->memory_size - segment->file_size);
+        memcpy(program->base + segment->p_vaddr, elf->bytes + segment->p_offset, segment->p_filesz);
+        memset(program->base + segment->p_vaddr + segment->p_filesz, 0, segment->p_memsz - segment->p_filesz);
     }
-    for (unsigned section = 0; section < elf->header->section_count; section++) {
+    for (unsigned section = 0; section < elf->ehdr->e_shnum; section++) {
         size_t count;
-        for (const struct elf_relocation *entry = relocations(elf, section, &count); count--; entry++)
-            if (entry->info == RELOCATION_RELATIVE)
-                *(char **)(program->base + entry->address) = program->base + entry->addend;
+        for (const Elf64_Rela *entry = relocations(elf, section, &count); count--; entry++)
+            if (entry->r_info == R_X86_64_RELATIVE)
+                *(char **)(program->base + entry->r_offset) = program->base + entry->r_addend;
     }
 }
 
 void program_reset_thread(const struct program *program, const struct thread *thread, void *trampoline)
 {
-    const struct elf_segment *variables = elf_find_segment(&program->elf, SEGMENT_TLS);
+    const Elf64_Phdr *variables = elf_find_phdr(&program->elf, PT_TLS);
     size_t size = thread_variables_size(program);
     memset(thread->pointer - size, 0, size);
     if (variables)
-        memcpy(thread->pointer - size, program->base + variables->address, variables->file_size);
+        memcpy(thread->pointer - size, program->base + variables->p_vaddr, variables->p_filesz);
     *(struct thread_block *)thread->pointer =
         (struct thread_block){.self = thread->pointer, .trampoline = trampoline};
 }
@@ -134,10 +131,10 @@ enum status program_open(struct program *program, char **arguments)
         return fail(STATUS_FAILED, "%s needs %zu MiB for its code and data; a guest gets more with --memory",
                     name, program->size >> 20);
 
-    const struct elf_segment *unwind = elf_find_segment(&program->elf, SEGMENT_EH_FRAME);
-    program->unwind_table = unwind ? program->base + unwind->address : NULL;
+    const Elf64_Phdr *unwind = elf_find_phdr(&program->elf, PT_GNU_EH_FRAME);
+    program->unwind_table = unwind ? program->base + unwind->p_vaddr : NULL;
     program->symbols = symbols_from_elf(&program->elf, (uintptr_t)program->base);
-    program->module = (struct module *)(program->base + program->elf.header->entry);
+    program->module = (struct module *)(program->base + program->elf.ehdr->e_entry);
     program_reset(program);
     if (program->module->version != MODULE_VERSION)
         return refuse(program, "another version of bareperf built it");

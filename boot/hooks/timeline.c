@@ -140,7 +140,7 @@ static uint32_t frame_at(struct boot_sender *sender, uint64_t address, uint64_t 
 {
     const struct stack_frame frame = {.image = image_map_find(sender->map, address, time_ns),
                                       .address = address};
-    return send_stack(sender, &frame, 1);
+    return send_stack(sender, &frame, 1, false);
 }
 
 void timeline_send_spans(struct boot_sender *sender)

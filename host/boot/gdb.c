@@ -19,6 +19,8 @@ enum {
     REGISTER_RSP = 7,
     REGISTER_RIP = 16,
 };
+#define EFER_OFFSET UINT64_C(228) /* in bytes; QEMU's gdb-xml/i386-64bit.xml */
+#define EFER_LMA    BIT64(10)
 
 static bool send_text(const struct gdb *gdb, const char *text)
 {
@@ -109,6 +111,10 @@ bool gdb_registers(struct gdb *gdb, struct registers *registers)
     if (!ask(gdb, "g") || !decode(gdb->reply, (uint8_t *)all, sizeof all))
         return false;
     *registers = (struct registers){all[REGISTER_RIP], all[REGISTER_RSP], all[REGISTER_RBP]};
+    uint64_t efer = EFER_LMA;
+    if (strlen(gdb->reply) > 2 * EFER_OFFSET)
+        decode(gdb->reply + 2 * EFER_OFFSET, (uint8_t *)&efer, sizeof efer);
+    gdb->is_in_long_mode = efer & EFER_LMA;
     return true;
 }
 

@@ -5,6 +5,7 @@
 
 struct gdb {
     int socket;
+    bool is_in_long_mode; /* at the last gdb_registers() */
     size_t next, size;
     char received[8192], reply[8192];
 };

@@ -80,33 +80,14 @@ void guest_find_image(struct guest *guest, struct recording *recording, uint64_t
     image_set_pe(image, copy, size);
 }
 
-enum status guest_add_kernel(struct recording *recording, const char *elf_path)
+void guest_find_caller(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns)
 {
-    struct mapping file = map_path(elf_path);
-    struct elf elf;
-    if (!file.bytes || !elf_open(&elf, file.bytes, file.size))
-        return fail(STATUS_BAD_INPUT, "%s is not a whole 64-bit ELF file", elf_path);
-
-    struct symbols symbols = symbols_from_elf(&elf, 0);
-    for (const Elf64_Shdr *section = elf.shdrs; section < elf.shdrs + elf.ehdr->e_shnum; section++) {
-        const void *code = elf_range(&elf, section->sh_offset, section->sh_size, 1);
-        if (!(section->sh_flags & SHF_EXECINSTR) || !section->sh_size || !code)
-            continue;
-        struct boot_image *image = image_map_add(&recording->map, section->sh_addr, section->sh_size,
-                                                 format_string("%s", basename(elf_path)), 0);
-        image->code = bytes_over(code, section->sh_size);
-        for (const struct symbol *symbol = symbols.items; symbol < symbols.items + symbols.count; symbol++) {
-            uint64_t start = symbol->address - section->sh_addr;
-            if (start >= section->sh_size)
-                continue;
-            if (start && !image->functions.count)
-                *vector_add(&image->functions) = (struct function){0};
-            *vector_add(&image->functions) =
-                (struct function){.start = (uint32_t)start, .name = format_string("%s", symbol->name)};
-        }
-    }
-    free(symbols.items);
-    return STATUS_OK;
+    uint64_t *unknown = &guest->unknown[address % UNKNOWN_ADDRESSES];
+    if (*unknown == address)
+        return;
+    guest_find_image(guest, recording, address, time_ns);
+    if (!image_map_find(&recording->map, address, time_ns))
+        *unknown = address;
 }
 
 void guest_free(struct guest *guest)

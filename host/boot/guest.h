@@ -1,8 +1,10 @@
-/* The guest's code as the host sees it: firmware in its RAM and flash, or a kernel's ELF file. */
+/* The firmware as the host sees it, in the guest's RAM and flash. */
 #pragma once
 
 #include "host/boot/recording.h"
 #include "host/system/files.h"
+
+#define UNKNOWN_ADDRESSES 61U
 
 enum phase {
     PHASE_SEC,
@@ -16,6 +18,7 @@ struct guest {
     struct mapping ram, flash;
     uint64_t phase_began_ns[PHASE_COUNT];
     VECTOR(void *) copies;
+    uint64_t unknown[UNKNOWN_ADDRESSES]; /* callers that were found to be in no image, by a hash */
 };
 
 /* From a physical address to the end of the RAM or flash that it is in. `context` is the guest. */
@@ -24,7 +27,7 @@ struct bytes guest_memory(const void *context, uint64_t address);
 /* Sees to it that `recording` has the image that is at `address` now, if there is one. */
 void guest_find_image(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns);
 
-/* An image for each section of code, with its functions. */
-enum status guest_add_kernel(struct recording *recording, const char *elf_path);
+/* The same for a caller. A search that fails takes milliseconds, so it is not repeated. */
+void guest_find_caller(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns);
 
 void guest_free(struct guest *guest);

@@ -26,8 +26,16 @@ static uint64_t read_register(struct outside *outside, uint64_t address, size_t 
     return value;
 }
 
+static void discover_caller(void *context, uint64_t address, uint64_t time_ns)
+{
+    struct outside *outside = context;
+    guest_find_caller(&outside->guest, &outside->recording, address, time_ns);
+}
+
 bool outside_begin(struct outside *outside)
 {
+    outside->recording.unwinder.discover = outside->is_kernel ? NULL : discover_caller;
+    outside->recording.unwinder.context = outside;
     outside->pause_ns = SHORTEST_PAUSE_NS;
     if (gdb_use_physical(&outside->gdb, true))
         outside->tick_fs = read_register(outside, HPET_PERIOD_FS, 4);
@@ -63,11 +71,11 @@ bool outside_sample(struct outside *outside)
     if (outside->is_kernel) {
         gdb_use_physical(&outside->gdb, false);
         snapshot.stack = bytes_over(stack, gdb_read(&outside->gdb, snapshot.at.sp, stack, sizeof stack));
+        kernel_see_sample(&outside->recording, &outside->gdb, &snapshot);
         gdb_use_physical(&outside->gdb, true);
     } else {
         guest_find_image(&outside->guest, &outside->recording, snapshot.at.ip, snapshot.time_ns);
-        struct bytes rest = guest_memory(&outside->guest, snapshot.at.sp);
-        snapshot.stack = bytes_over(rest.next, min_u64(bytes_left(&rest), SNAPSHOT_BYTES));
+        snapshot.stack = guest_memory(&outside->guest, snapshot.at.sp);
     }
     if (outside->now_ns > snapshot.time_ns)
         recording_add(&outside->recording, &snapshot, outside->now_ns);
@@ -99,7 +107,8 @@ static void send_timeline(struct outside *outside, const struct profile *driver,
     uint64_t time_ns = 0;
     for (size_t i = 0; i < recording->samples.count; i++) {
         const struct recorded_stack *sample = &recording->samples.items[i];
-        const uint32_t frame = send_stack(&sender, &recording->frames.items[sample->first], sample->depth);
+        const uint32_t frame =
+            send_stack(&sender, &recording->frames.items[sample->first], sample->depth, sample->is_cut);
         encode_wall_time(&sender.encoder, time_ns, sample->time_ns, frame);
         time_ns = sample->time_ns;
     }

@@ -3,11 +3,13 @@
 
 #include "host/boot/gdb.h"
 #include "host/boot/guest.h"
+#include "host/boot/kernel.h"
 #include "lib/profile/read.h"
 
 struct outside {
     struct gdb gdb;
     struct guest guest;
+    struct kernel kernel;
     struct recording recording;
     bool is_kernel; /* it has page tables of its own, and an ELF file in place of volumes */
 

@@ -9,7 +9,7 @@ void recording_add(struct recording *recording, const struct snapshot *snapshot,
     const struct unwinder *unwinder = &recording->unwinder;
     unwind(&recording->unwinder, &recording->map, snapshot);
     *vector_add(&recording->samples) =
-        (struct recorded_stack){until_ns, recording->frames.count, unwinder->depth};
+        (struct recorded_stack){until_ns, recording->frames.count, unwinder->depth, unwinder->is_cut};
     for (size_t i = 0; i < unwinder->depth; i++)
         *vector_add(&recording->frames) = unwinder->frames[i];
 }

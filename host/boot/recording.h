@@ -6,6 +6,7 @@
 struct recorded_stack {
     uint64_t time_ns;
     size_t first, depth; /* in `frames` */
+    bool is_cut;
 };
 
 /* Starts out zeroed but for the period. */

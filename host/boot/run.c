@@ -136,8 +136,9 @@ static enum status follow(struct boot_run *run, enum target target)
     vm_end(&run->vm);
     run->job->started = run->reader.runs || run->outside.now_ns;
     run->job->has_results = run->reader.profile.event_count;
+    const enum status named = kernel_check(&run->outside.kernel, &run->outside.recording);
     add_outside_part(run, target);
-    return status;
+    return status == STATUS_OK ? named : status;
 }
 
 enum status boot_run(arguments *command, struct job *job, enum target target)
@@ -150,14 +151,15 @@ enum status boot_run(arguments *command, struct job *job, enum target target)
     run->outside.recording.period_ns =
         NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
 
-    enum status status = STATUS_OK;
-    for (unsigned i = 0; status == STATUS_OK && settings->boot.kernel && i < settings->symbols.count; i++)
-        status = guest_add_kernel(&run->outside.recording, settings->symbols.items[i]);
+    enum status status = settings->boot.kernel
+                             ? kernel_open(&run->outside.kernel, &run->outside.recording, settings)
+                             : STATUS_OK;
     if (status == STATUS_OK)
         status = start(run, command);
     if (status == STATUS_OK)
         status = follow(run, target);
     recording_free(&run->outside.recording);
+    kernel_close(&run->outside.kernel);
     guest_free(&run->outside.guest);
     capture_read_clear(&run->reader);
     free(run);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "host/captures/capture.h"
 #include "host/commands/commands.h"
@@ -36,7 +37,13 @@ static struct cost cost_in(const struct profile *profile, const struct profile_e
     return sum;
 }
 
-/* Of the functions of that name, with or without C++'s parameters, the one with the most samples. */
+static bool is_end_of_name(const char *rest)
+{
+    return !*rest || *rest == '(' || strncmp(rest, " (", 2) == 0;
+}
+
+/* Of the functions of that name, with or without C++'s parameters or its file, the one with the most samples.
+ */
 static const struct symbol *find_symbol(const struct profile *profile, const struct profile_event *event,
                                         const char *name)
 {
@@ -45,7 +52,7 @@ static const struct symbol *find_symbol(const struct profile *profile, const str
     uint64_t most = 0;
     for (const struct symbol *symbol = profile->symbols.items;
          symbol < profile->symbols.items + profile->symbols.count; symbol++) {
-        if (strncmp(symbol->name, name, length) != 0 || (symbol->name[length] && symbol->name[length] != '('))
+        if (strncmp(symbol->name, name, length) != 0 || !is_end_of_name(symbol->name + length))
             continue;
         uint64_t samples = cost_in(profile, event, symbol, NULL).samples;
         best = samples > most ? symbol : best;
@@ -78,15 +85,64 @@ static void print_line(char *line, const struct annotation *annotation, uint64_t
         printf("%17s %s\n", "", line);
 }
 
-static enum status disassemble(const struct annotation *annotation, const char *path, uint64_t bias)
+static bool is_later(struct timespec a, struct timespec b)
 {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* llvm-objdump puts "; PATH:LINE" before each line of source. False if `line` is not that. */
+static bool read_place(const char *line, const struct code_file *file, bool *has_changed)
+{
+    const char *colon = strrchr(line, ':');
+    if (strncmp(line, "; ", 2) != 0 || !colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+        return false;
+    struct stat source;
+    char *path = format_string("%.*s", (int)(colon - line - 2), line + 2);
+    const bool exists = stat(path, &source) == 0;
+    free(path);
+    if (exists)
+        *has_changed = is_later(source.st_mtim, file->written) || is_later(source.st_ctim, file->changed);
+    return exists;
+}
+
+/* It also puts "; NAME():" where the function changes. */
+static bool names_function(const char *line)
+{
+    const size_t length = strlen(line);
+    return line[0] == ';' && length > 3 && strcmp(line + length - 3, "():") == 0;
+}
+
+/* Of a source file that is newer than the code, only the numbers of the lines are shown. */
+static void print_listing(FILE *listing, const struct annotation *annotation, const struct code_file *file)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    bool has_changed = false, any_changed = false;
+    while (getline(&line, &capacity, listing) > 0) {
+        line[strcspn(line, "\r\n")] = '\0';
+        const bool is_place = read_place(line, file, &has_changed);
+        if (line[0] != ';' || (is_place == has_changed && !names_function(line)))
+            print_line(line, annotation, file->bias);
+        any_changed |= has_changed;
+    }
+    free(line);
+    if (any_changed)
+        remark("source that has changed since the build is not shown");
+}
+
+static enum status disassemble(const struct annotation *annotation, const struct code_file *file)
+{
+    const char *path = file->path;
+    const uint64_t bias = file->bias;
     arguments command = {0};
 
     for (const char *const *word =
-             (const char *const[]){"llvm-objdump", "-d", "-S", "-C", "--no-show-raw-insn",
+             (const char *const[]){"llvm-objdump", "-d", "-S", "-l", "-C", "--no-show-raw-insn",
                                    "--x86-asm-syntax=intel", NULL};
          *word; word++)
         arguments_add(&command, "%s", *word);
+    if (file->is_64_bit)
+        arguments_add(&command, "--triple=x86_64");
     arguments_add(&command, "--start-address=0x%lx", annotation->symbol->address - bias);
     arguments_add(&command, "--stop-address=0x%lx",
                   annotation->symbol->address + annotation->symbol->size - bias);
@@ -94,14 +150,9 @@ static enum status disassemble(const struct annotation *annotation, const char *
 
     FILE *stream;
     bool ran = tool_run(&command, "", true, &stream);
-    char *line = NULL;
-    size_t capacity = 0;
     printf("\n%8s %8s\n", "share", "samples");
-    while (ran && getline(&line, &capacity, stream) > 0) {
-        line[strcspn(line, "\r\n")] = '\0';
-        print_line(line, annotation, bias);
-    }
-    free(line);
+    if (ran)
+        print_listing(stream, annotation, file);
     fclose(stream);
     return ran ? STATUS_OK
                : fail(STATUS_FAILED, "llvm-objdump found no code in %s; give the image itself as --symbols",
@@ -120,9 +171,8 @@ enum status command_annotate(const struct settings *settings)
         return fail(STATUS_BAD_INPUT, "%s has no samples in a function named %s", capture->path,
                     settings->operands[0]);
 
-    uint64_t bias;
-    char *path;
-    if (symbolize_code_file(capture->profile, &settings->symbols, annotation.symbol->address, &path, &bias) !=
+    struct code_file file;
+    if (symbolize_code_file(capture->profile, &settings->symbols, annotation.symbol->address, &file) !=
         STATUS_OK)
         return STATUS_BAD_INPUT;
     annotation.total = cost_in(capture->profile, event, annotation.symbol, &annotation);
@@ -130,8 +180,8 @@ enum status command_annotate(const struct settings *settings)
            annotation.symbol->name, grouped(annotation.total.samples).chars,
            percent(annotation.total.weight, event->total.weight), event->record.name,
            event->record.flags & EVENT_MODELLED ? " (modelled)" : "");
-    enum status status = disassemble(&annotation, path, bias);
-    free(path);
+    enum status status = disassemble(&annotation, &file);
+    free(file.path);
     free(annotation.hits.items);
     return status == STATUS_OK ? capture_check_complete(capture) : status;
 }

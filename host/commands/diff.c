@@ -6,6 +6,7 @@
 #include "host/commands/commands.h"
 #include "host/diff/changes.h"
 #include "host/html/page.h"
+#include "host/symbols/distinct.h"
 #include "host/system/files.h"
 #include "lib/base/bits.h"
 #include "lib/report/parts.h"
@@ -134,6 +135,7 @@ enum status command_diff(const struct settings *settings)
         check_comparable(before, after, limit) != STATUS_OK)
         return STATUS_BAD_INPUT;
 
+    distinct_across(before->profile, after->profile);
     changes list = changes_find(before->profile, after->profile);
     unsigned failures = print_changes(&list, before->profile, settings->report.fail_above ? &limit : NULL,
                                       settings->rows ? settings->rows : DEFAULT_ROWS);

@@ -169,6 +169,41 @@ char *program_kept_path(const char *build_id)
     return path;
 }
 
+static bool is_compiled(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    return !dot || strcmp(dot, ".o") == 0 || strcmp(dot, ".a") == 0 || strcmp(dot, ".elf") == 0;
+}
+
+/* It is noted in a file beside the copy, whose own times tell when it was last used. */
+static char *build_time_path(const char *kept_path)
+{
+    return format_string("%s.built", kept_path);
+}
+
+struct timespec program_kept_build_time(const char *kept_path)
+{
+    char *path = build_time_path(kept_path);
+    const struct mapping note = map_path(path);
+    cache_mark_used(path);
+    free(path);
+    return note.size == sizeof(struct timespec) ? *(const struct timespec *)note.bytes : (struct timespec){0};
+}
+
+static enum status keep_build_time(const struct built_program *program, const char *kept_path)
+{
+    struct stat earliest = {0}, input;
+    fstat(program->file, &earliest);
+    for (const char **name = program->inputs; *name; name++)
+        if (is_compiled(*name) && stat(*name, &input) == 0 && input.st_mtim.tv_sec <= earliest.st_mtim.tv_sec)
+            earliest = input;
+    char *path = build_time_path(kept_path);
+    const enum status status =
+        save_file(path, (struct mapping){&earliest.st_mtim, sizeof earliest.st_mtim}, false);
+    free(path);
+    return status;
+}
+
 void program_keep(const struct built_program *program)
 {
     struct elf elf;
@@ -178,7 +213,8 @@ void program_keep(const struct built_program *program)
         return;
     elf_build_id(&elf, build_id);
     char *path = program_kept_path(build_id);
-    if (path && cache_save(path, file, CACHE_PROGRAMS_BYTES) != STATUS_OK)
+    if (path && (cache_save(path, file, CACHE_PROGRAMS_BYTES) != STATUS_OK ||
+                 keep_build_time(program, path) != STATUS_OK))
         remark("the capture is whole, but a report by line will need --symbols");
     free(path);
 }

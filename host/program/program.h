@@ -1,6 +1,8 @@
 /* From the user's sources to a program that the target can load. */
 #pragma once
 
+#include <time.h>
+
 #include <sys/types.h>
 
 #include "host/system/files.h"
@@ -29,5 +31,8 @@ void program_keep(const struct built_program *program);
 
 /* Its path there, from malloc, which counts as a use of it. NULL if `build_id` is not hexadecimal. */
 char *program_kept_path(const char *build_id);
+
+/* When the oldest part of that program was compiled; 0 if that is not known. */
+struct timespec program_kept_build_time(const char *kept_path);
 
 void program_free(struct built_program *program);

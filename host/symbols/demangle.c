@@ -28,6 +28,8 @@ static arguments command_for(enum mangling mangling)
         /* llvm-cxxfilt would leave legacy Rust's escapes in. */
         arguments_add(&command, "%sc++filt", cross_prefix());
         arguments_add(&command, "--no-verbose"); /* drops Rust's hashes, which differ from build to build */
+        arguments_add(&command,
+                      "--no-recurse-limit"); /* or it gives up on any name of over 1,024 characters */
     } else {
         arguments_add(&command, "llvm-undname");
         arguments_add(&command, "--no-access-specifier");

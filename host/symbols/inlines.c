@@ -1,24 +1,27 @@
-/*
- * Turns inlined calls into frames. Each inlined function gets a symbol at a synthetic address, so the reports
- * treat it like any other function.
- */
+/* Each inlined function gets a symbol at a synthetic address, so the reports treat it like any other. */
+#include "host/symbols/inlines.h"
+
 #include <stdlib.h>
 
+#include "host/symbols/functions.h"
 #include "host/symbols/llvm.h"
-#include "host/symbols/symbolizer.h"
 
 #define FIRST_ADDRESS UINT64_C(0x4000000000000000) /* not canonical, so no code is there */
 
-static uint64_t synthetic_address(struct profile *profile, json_t *addresses, const char *name)
+static uint64_t synthetic_address(struct profile *profile, json_t *addresses, const json_t *call)
 {
-    if (!json_object_get(addresses, name)) {
-        struct symbol symbol = {FIRST_ADDRESS + json_object_size(addresses), 1,
-                                format_string("%s (inlined)", name)};
-        make_printable((char *)symbol.name);
-        *vector_add(&profile->symbols) = symbol;
-        json_object_set_new(addresses, name, json_integer((json_int_t)symbol.address));
+    const char *file = llvm_string(call, "StartFileName");
+    char *name = format_string("%s (inlined)", llvm_string(call, "FunctionName"));
+    char *key = format_string("%s %s", name, file);
+    if (!json_object_get(addresses, key)) {
+        const uint64_t address = FIRST_ADDRESS + json_object_size(addresses);
+        functions_add_one(profile, (struct symbol){address, 1, name}, file);
+        json_object_set_new(addresses, key, json_integer((json_int_t)address));
     }
-    return (uint64_t)json_integer_value(json_object_get(addresses, name));
+    const json_int_t address = json_integer_value(json_object_get(addresses, key));
+    free(key);
+    free(name);
+    return (uint64_t)address;
 }
 
 static void expand_frames(struct profile *profile, const llvm_locations *by_source, size_t source_count,
@@ -37,10 +40,9 @@ static void expand_frames(struct profile *profile, const llvm_locations *by_sour
         old[i].caller = renumbered[old[i].caller];
         *vector_add(&profile->frames) = old[i];
         for (size_t depth = json_array_size(calls); depth > 1; depth--) {
-            struct frame frame = {
-                .address = synthetic_address(profile, addresses,
-                                             llvm_string(json_array_get(calls, depth - 2), "FunctionName")),
-                .caller = (uint32_t)profile->frames.count - 1};
+            struct frame frame = {.address =
+                                      synthetic_address(profile, addresses, json_array_get(calls, depth - 2)),
+                                  .caller = (uint32_t)profile->frames.count - 1};
             *vector_add(&profile->frames) = frame;
         }
         renumbered[i] = (uint32_t)profile->frames.count - 1;
@@ -81,23 +83,21 @@ static void renumber(struct profile *profile, const uint32_t *renumbered)
     }
 }
 
-enum status symbolize_inlines(struct profile *profile, const struct texts *paths, uint32_t **renumbered)
+enum status inlines_expand(struct profile *profile, const symbol_sources *sources, uint32_t **renumbered)
 {
-    symbol_sources found = {0};
-    enum status status = sources_find_or_kept(&found, profile, paths);
-    llvm_locations *by_source = allocate(found.count, sizeof *by_source);
-    for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
-        if (found.items[i].object)
-            status = llvm_symbolize(&by_source[i], profile, &found.items[i]);
+    enum status status = STATUS_OK;
+    llvm_locations *by_source = allocate(sources->count, sizeof *by_source);
+    for (size_t i = 0; status == STATUS_OK && i < sources->count; i++)
+        if (sources->items[i].object)
+            status = llvm_symbolize(&by_source[i], profile, &sources->items[i]);
     if (status == STATUS_OK) {
         *renumbered = allocate(profile->frames.count, sizeof **renumbered);
-        expand_frames(profile, by_source, found.count, *renumbered);
+        expand_frames(profile, by_source, sources->count, *renumbered);
         renumber(profile, *renumbered);
         symbols_sort(profile_symbols(profile));
     }
-    for (size_t i = 0; i < found.count; i++)
+    for (size_t i = 0; i < sources->count; i++)
         llvm_locations_free(&by_source[i]);
     free(by_source);
-    sources_free(&found);
     return status;
 }

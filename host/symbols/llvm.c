@@ -15,9 +15,12 @@ static llvm_locations distinct_addresses(const struct profile *profile, const st
 {
     llvm_locations locations = {0};
     size_t kept = 0;
-    for (size_t i = 1; i < profile->frames.count; i++)
-        if (profile_image(profile, profile->frames.items[i].address) == source->image)
-            vector_add(&locations)->address = profile->frames.items[i].address;
+    const uint64_t lowest = source->debug_info ? debug_info_dropped_end(source->debug_info) : 0;
+    for (size_t i = 1; i < profile->frames.count; i++) {
+        const uint64_t address = profile->frames.items[i].address;
+        if (source_holds(source, profile, address) && address - source->bias >= lowest)
+            vector_add(&locations)->address = address;
+    }
     if (locations.count)
         qsort(locations.items, locations.count, sizeof *locations.items, by_address);
     for (size_t i = 0; i < locations.count; i++)

@@ -9,6 +9,8 @@ struct link_map {
     char module[64];
     uint64_t timestamp;
     struct symbols symbols; /* sorted, and relative to the image's base */
+    struct symbols files;   /* of each symbol, a byte long and with the object file for its name */
+    bool is_32_bit;         /* false also if the map does not show it */
 };
 
 /*

@@ -1,4 +1,4 @@
-/* LLVM's "The PDB File Format": the MSF container and the PDB info stream. */
+/* LLVM's "The PDB File Format": the MSF container, the PDB info stream and the DBI stream's header. */
 #include "host/symbols/pdb.h"
 
 #include <limits.h>
@@ -11,6 +11,9 @@
 #define MSF_BLOCK_SIZE    32U
 #define MSF_BLOCK_COUNT   40U
 #define MSF_DIRECTORY_MAP 52U
+#define INFO_STREAM       1U
+#define DBI_STREAM        3U
+#define DBI_MACHINE       58U
 #define INFO_GUID         12U
 #define NO_STREAM         UINT32_MAX
 
@@ -33,7 +36,18 @@ static uint64_t directory_word(struct msf *msf, uint64_t index)
     return bytes_field(block(msf, number), 4 * index % msf->block_size, 4);
 }
 
-bool pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES], struct text *error)
+/* The directory has the number of streams, their sizes, and then their blocks. */
+static struct bytes first_block_of(struct msf *msf, unsigned stream)
+{
+    uint64_t index = 1 + directory_word(msf, 0);
+    for (unsigned earlier = 0; earlier < stream; earlier++) {
+        const uint64_t size = directory_word(msf, 1 + earlier);
+        index += size == NO_STREAM ? 0 : (size + msf->block_size - 1) / msf->block_size;
+    }
+    return block(msf, directory_word(msf, index));
+}
+
+bool pdb_identify(struct mapping file, uint8_t guid[PE_GUID_BYTES], uint16_t *machine, struct text *error)
 {
     struct msf msf = {.file = bytes_over(file.bytes, file.size)};
     if (file.size < sizeof MSF_MAGIC || memcmp(file.bytes, MSF_MAGIC, sizeof MSF_MAGIC) != 0)
@@ -43,13 +57,11 @@ bool pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES], struct text
         return text_fail(error, "the PDB is cut short or corrupt");
     msf.directory_blocks = block(&msf, bytes_field(msf.file, MSF_DIRECTORY_MAP, 4));
 
-    /* The directory has the number of streams, their sizes, and then their blocks. We want stream 1. */
-    uint64_t streams = directory_word(&msf, 0), first_size = directory_word(&msf, 1);
-    uint64_t first_blocks = first_size == NO_STREAM ? 0 : (first_size + msf.block_size - 1) / msf.block_size;
-    struct bytes info = block(&msf, directory_word(&msf, 1 + streams + first_blocks));
-    if (msf.overrun || streams < 2)
+    const struct bytes info = first_block_of(&msf, INFO_STREAM), dbi = first_block_of(&msf, DBI_STREAM);
+    if (msf.overrun || directory_word(&msf, 0) <= DBI_STREAM)
         return text_fail(error, "the PDB's directory is corrupt");
     memcpy(guid, info.next + INFO_GUID, PE_GUID_BYTES);
+    *machine = (uint16_t)bytes_field(dbi, DBI_MACHINE, 2);
     return true;
 }
 

@@ -4,7 +4,8 @@
 #include "host/system/files.h"
 #include "lib/object/pe.h"
 
-bool pdb_read_guid(struct mapping file, uint8_t guid[PE_GUID_BYTES], struct text *error);
+/* `*machine` is as in a PE header, or 0. */
+bool pdb_identify(struct mapping file, uint8_t guid[PE_GUID_BYTES], uint16_t *machine, struct text *error);
 
 /*
  * llvm-symbolizer opens a PDB only through a PE image that refers to it. This makes such an image, with no

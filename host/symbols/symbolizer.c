@@ -2,95 +2,42 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "host/program/program.h"
+#include "host/symbols/callers.h"
+#include "host/symbols/distinct.h"
+#include "host/symbols/functions.h"
+#include "host/symbols/inlines.h"
 #include "host/symbols/llvm.h"
-#include "lib/base/bits.h"
 #include "lib/object/pe.h"
 
-/* A boot's capture may only have guessed where the image's functions are. Real symbols replace them. */
-static void forget_functions(struct profile *profile, const struct image *image)
+static void note_unverified(struct profile *profile, const struct symbol_source *source)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < profile->symbols.count; i++) {
-        if (profile->symbols.items[i].address - image->base < image->size)
-            free((char *)profile->symbols.items[i].name);
-        else
-            profile->symbols.items[kept++] = profile->symbols.items[i];
-    }
-    profile->symbols.count = kept;
-}
-
-static void add_from_map(struct profile *profile, const struct symbol_source *source)
-{
-    for (size_t i = 0; i < source->map.symbols.count; i++) {
-        const struct symbol *symbol = &source->map.symbols.items[i];
-        *vector_add(&profile->symbols) = (struct symbol){
-            source->bias + symbol->address, min_u64(symbol->size, source->image->size - symbol->address),
-            format_string("%s", symbol->name)};
-    }
-}
-
-static enum status add_from_object(struct profile *profile, const struct symbol_source *source)
-{
-    llvm_locations locations;
-    enum status status = llvm_symbolize(&locations, profile, source);
-
-    /* Neighbouring addresses with one name become one symbol that spans them. */
-    const size_t known = profile->symbols.count;
-    struct symbol *last = NULL;
-    for (const struct llvm_location *location = locations.items; location < locations.items + locations.count;
-         location++) {
-        const json_t *calls = llvm_calls_at(&locations, location->address);
-        const json_t *outermost = json_array_get(calls, json_array_size(calls) - 1);
-        char *name = format_string("%s", llvm_string(outermost, "FunctionName"));
-        make_printable(name);
-        if (!*name || symbols_find((struct symbols){profile->symbols.items, known}, location->address)) {
-            last = NULL;
-        } else if (last && strcmp(last->name, name) == 0) {
-            last->size = location->address + 1 - last->address;
-        } else {
-            uint64_t start = strtoull(llvm_string(outermost, "StartAddress"), NULL, 16) + source->bias;
-            bool plausible = start != source->bias && start <= location->address &&
-                             (location == locations.items || start > location[-1].address);
-            start = plausible ? start : location->address;
-            last = vector_add(&profile->symbols);
-            *last = (struct symbol){start, location->address + 1 - start, format_string("%s", name)};
-        }
-        free(name);
-    }
-    llvm_locations_free(&locations);
-    return status;
-}
-
-static enum status add_functions(struct profile *profile, const struct texts *paths)
-{
-    symbol_sources found = {0};
-    enum status status = sources_find(&found, profile, paths);
-    for (const struct symbol_source *source = found.items;
-         status == STATUS_OK && source < found.items + found.count; source++) {
-        if (profile_is_boot(profile) && source->image)
-            forget_functions(profile, source->image);
-        if (source->object)
-            status = add_from_object(profile, source);
-        else if (source->image)
-            add_from_map(profile, source);
-        symbols_sort(profile_symbols(profile));
-        if (source->verified || !source->image)
-            continue;
-        char *note = format_string("%s from %s, unverified: nothing shows that it is of the same build",
-                                   source->image->name, basename(source->path));
-        make_printable(note);
-        *vector_add(&profile->facts) = (struct fact){format_string("symbols"), note};
-    }
-    sources_free(&found);
-    return status;
+    char *note =
+        source->image
+            ? format_string("%s from %s, unverified: nothing shows that it is of the same build",
+                            source->image->name, basename(source->path))
+            : format_string("%s, unverified: it fits the samples, but the capture does not state its build",
+                            basename(source->path));
+    make_printable(note);
+    *vector_add(&profile->facts) = (struct fact){format_string("symbols"), note};
 }
 
 enum status symbolize(struct profile *profile, const struct texts *paths, uint32_t **renumbered)
 {
-    enum status status = add_functions(profile, paths);
+    symbol_sources found = {0};
+    enum status status = (renumbered ? sources_require : sources_find)(&found, profile, paths);
+    for (size_t i = 0; status == STATUS_OK && i < found.count; i++) {
+        callers_confirm(profile, &found.items[i]);
+        status = functions_add(profile, &found.items[i]);
+        if (!found.items[i].verified)
+            note_unverified(profile, &found.items[i]);
+    }
     if (status == STATUS_OK && renumbered)
-        status = symbolize_inlines(profile, paths, renumbered);
+        status = inlines_expand(profile, &found, renumbered);
+    sources_free(&found);
+    distinct_within(profile);
     symbolize_demangle(profile);
     return status;
 }
@@ -118,7 +65,7 @@ static enum status add_lines_from(const struct profile *profile, const struct sy
 enum status symbolize_lines(const struct profile *profile, const struct texts *paths, char ***lines)
 {
     symbol_sources found = {0};
-    enum status status = sources_find_or_kept(&found, profile, paths);
+    enum status status = sources_require(&found, profile, paths);
     *lines = allocate(profile->frames.count, sizeof **lines);
     for (size_t i = 0; status == STATUS_OK && i < found.count; i++)
         if (found.items[i].object)
@@ -135,20 +82,34 @@ static uint64_t preferred_base(const char *path)
     return pe_parse(&pe, file.bytes, file.size, PE_FILE, NULL) ? pe.preferred_base : 0;
 }
 
+static struct code_file describe_file(const struct profile *profile, const struct symbol_source *source)
+{
+    struct code_file file = {.path = format_string("%s", source->path),
+                             .bias = source->bias - preferred_base(source->path),
+                             .is_64_bit = source->image ? source->image->machine == PE_MACHINE_X64
+                                                        : !profile_is_boot(profile)};
+    struct stat status = {0};
+    if (source->is_kept) {
+        status.st_mtim = status.st_ctim = program_kept_build_time(source->path);
+    } else {
+        stat(source->path, &status);
+    }
+    file.written = status.st_mtim;
+    file.changed = status.st_ctim;
+    return file;
+}
+
 enum status symbolize_code_file(const struct profile *profile, const struct texts *paths, uint64_t address,
-                                char **file, uint64_t *bias)
+                                struct code_file *file)
 {
     symbol_sources found = {0};
-    enum status status = sources_find_or_kept(&found, profile, paths);
-    *file = NULL;
-    for (size_t i = 0; status == STATUS_OK && !*file && i < found.count; i++) {
-        if (found.items[i].image != profile_image(profile, address))
-            continue;
-        *file = format_string("%s", found.items[i].path);
-        *bias = found.items[i].bias - preferred_base(*file);
-    }
+    const enum status status = sources_require(&found, profile, paths);
+    *file = (struct code_file){0};
+    for (size_t i = 0; status == STATUS_OK && !file->path && i < found.count; i++)
+        if (source_holds(&found.items[i], profile, address))
+            *file = describe_file(profile, &found.items[i]);
     sources_free(&found);
-    if (status == STATUS_OK && !*file)
+    if (status == STATUS_OK && !file->path)
         return fail(STATUS_BAD_INPUT, "no file has that function's code: give one with --symbols");
     return status;
 }

@@ -1,30 +1,34 @@
-/* Names and lines that the target did not know, from llvm-symbolizer. */
+/*
+ * Names and lines that the target did not know. `paths` are files or folders, as for sources_find(). With
+ * none, the copy of the program that `record` kept is used.
+ */
 #pragma once
+
+#include <time.h>
 
 #include "lib/job/settings.h"
 #include "lib/profile/profile.h"
 #include "lib/util/message.h"
 
-/* `paths` are files or folders: see sources_find(). With none, the program that `record` kept is used. */
-
-/* Gives every function the name that all outputs show. With `renumbered` it also does symbolize_inlines(). */
+/*
+ * Gives every function the name that all outputs show, and checks a boot's inferred callers. Unless
+ * `renumbered` is NULL, it also gives each inlined call a frame of its own: see inlines_expand().
+ */
 enum status symbolize(struct profile *profile, const struct texts *paths, uint32_t **renumbered);
 
 /* `(*lines)[frame]` becomes "file.c:12", or NULL. The array and its strings are from malloc. */
 enum status symbolize_lines(const struct profile *profile, const struct texts *paths, char ***lines);
 
-/*
- * Gives each inlined call a frame of its own. `*renumbered`, from malloc, maps each old frame to the
- * innermost of the frames that replace it.
- */
-enum status symbolize_inlines(struct profile *profile, const struct texts *paths, uint32_t **renumbered);
+struct code_file {
+    char *path;     /* from malloc */
+    uint64_t bias;  /* an address in the capture, minus that address in a disassembly of the file */
+    bool is_64_bit; /* its code is, whatever the file's class */
+    struct timespec written, changed; /* as stat() gives them. No source of the same build is later */
+};
 
-/*
- * Finds the file that has the code at `address`. `*file` is from malloc. An address in the capture, minus
- * `*bias`, is the address in a disassembly of that file.
- */
+/* Finds the file that has the code at `address`. */
 enum status symbolize_code_file(const struct profile *profile, const struct texts *paths, uint64_t address,
-                                char **file, uint64_t *bias);
+                                struct code_file *file);
 
-/* Demangles C++ and Rust names. Call it last. Names stay as they are if a demangler is missing. */
+/* symbolize()'s last step. Names stay as they are if a demangler is missing. */
 void symbolize_demangle(struct profile *profile);

@@ -31,11 +31,11 @@ struct call_site {
 struct call_site code_call_before(const struct code *code, uint64_t return_address);
 
 /*
- * A hash of the places and targets of the direct calls that go backwards, which identifies a build that has
- * no build ID. Relocation does not change it: an address below 4 GiB never looks like a negative
- * displacement.
+ * A hash of the places and targets of the direct calls, which identifies a build that has no build ID.
+ * Relocation does not change it. It is 0 for code with no calls.
  */
 uint32_t code_fingerprint(struct bytes code);
+uint32_t code_fingerprint_32_bit(struct bytes code);
 
-/* Format version 1's, which also has the forward calls. */
-uint32_t code_fingerprint_1(struct bytes code);
+/* What captures of format version 1 hold. Relocation can change this one. */
+uint32_t code_fingerprint_version_1(struct bytes code);

@@ -6,13 +6,17 @@
 #define MAX_JUMPS 128U
 #define MAX_FORKS 32U
 
+#define MAX_PROLOGUE_STEPS 48U
+
 /* One way through the code, with what it has done to the stack so far. */
 struct path {
     uint64_t address;
     struct return_rule rule; /* return_offset stands for RSP */
     bool lost_sp;            /* until it is restored from RBP */
     bool pushed_fp;          /* so popping it restores nothing */
-    int64_t frame;           /* RBP, if the path has made the frame itself */
+    bool made_frame;
+    int64_t frame;    /* RBP, if the path has made the frame itself */
+    int64_t saved_fp; /* where it has pushed RBP */
 };
 
 struct search {
@@ -46,7 +50,10 @@ static void track_stack(struct path *path, const struct instruction *next, unsig
     if ((opcode & ~7U) == 0x50 || opcode == 0x68 || opcode == 0x6A || opcode == 0x9C ||
         (both & ~0xC7U) == 0xFF30) {
         *sp -= word_size; /* push */
-        path->pushed_fp |= opcode == 0x55 && low_registers;
+        if (opcode == 0x55 && low_registers && !path->pushed_fp) {
+            path->pushed_fp = true;
+            path->saved_fp = *sp;
+        }
     } else if ((opcode & ~7U) == 0x58 || opcode == 0x9D) {
         pop(path, opcode == 0x5D && low_registers, word_size);
     } else if (opcode == 0xC9) { /* leave */
@@ -64,6 +71,7 @@ static void track_stack(struct path *path, const struct instruction *next, unsig
         restore_sp(path, next->displacement);      /* mov or lea from RBP */
     } else if (both == 0x89E5 || both == 0x8BEC) { /* mov of RSP to RBP */
         path->frame = *sp;
+        path->made_frame = !path->lost_sp;
     } else if (((opcode == 0x8B || opcode == 0x8D || opcode == 0x2B) && sets_sp) || both == 0x83E4 ||
                ((opcode == 0x89 || opcode == 0x29) && (next->modrm & 0xC7) == 0xC4)) {
         path->lost_sp = true;
@@ -85,8 +93,7 @@ static bool note_jump(struct search *search, uint64_t address)
 /* False at a dead end. */
 static bool follow_jump(struct search *search, struct path *path, const struct instruction *next)
 {
-    bool always = next->opcode == 0xE9 || next->opcode == 0xEB;
-    bool maybe = (next->opcode & ~0xFU) == 0x70 || (next->opcode & ~0xFU) == TWO_BYTE + 0x80;
+    bool always = instruction_jumps(next), maybe = instruction_may_jump(next);
     if ((always || maybe) && !note_jump(search, path->address))
         return false;
     struct path *jumper = always ? path : NULL;
@@ -111,9 +118,11 @@ struct return_rule epilogue_find(const struct code *code, uint64_t address)
         const uint8_t *start = rest.next;
         struct instruction next;
         bool goes_on = instruction_take(&rest, code->word_size, &next);
+        if (next.opcode == OPCODE_IRET)
+            return (struct return_rule){.is_handler = true};
         /* A jump through a pointer may be a tail call, but also a switch. */
-        const bool returns = goes_on && (next.opcode & ~1U) == 0xC2;
-        const bool may_return = goes_on && next.opcode == 0xFF && (next.modrm & 0x38) == 0x20;
+        const bool returns = goes_on && instruction_returns(&next);
+        const bool may_return = goes_on && instruction_jumps_by_pointer(&next);
         path.rule.found = !path.lost_sp && path.rule.return_offset >= 0;
         if (returns && path.rule.found)
             return path.rule;
@@ -132,4 +141,31 @@ struct return_rule epilogue_find(const struct code *code, uint64_t address)
         path = search.forks[--search.fork_count];
     }
     return by_tail_call;
+}
+
+static bool ends_prologue(const struct instruction *next)
+{
+    return instruction_calls(next) || instruction_returns(next) || instruction_jumps(next) ||
+           instruction_may_jump(next) || instruction_jumps_by_pointer(next);
+}
+
+struct return_rule prologue_find(const struct code *code, uint64_t start, uint64_t address)
+{
+    struct bytes rest = code_at(code, start);
+    const uint8_t *first = rest.next;
+    struct path path = {0};
+    struct instruction next;
+    for (unsigned steps = 0; steps < MAX_PROLOGUE_STEPS && (uint64_t)(rest.next - first) < address - start &&
+                             instruction_take(&rest, code->word_size, &next) && !ends_prologue(&next);
+         steps++)
+        track_stack(&path, &next, code->word_size);
+
+    /* The path counts from the return address, where RSP was at the start. */
+    const bool has_frame = path.made_frame && path.pushed_fp && path.frame == path.saved_fp;
+    const int64_t base = has_frame ? path.frame : path.rule.return_offset;
+    return (struct return_rule){.found = code_holds(code, start) && base <= 0 && (has_frame || !path.lost_sp),
+                                .from_fp = has_frame,
+                                .restores_fp = path.pushed_fp,
+                                .return_offset = -base,
+                                .fp_offset = path.saved_fp - base};
 }

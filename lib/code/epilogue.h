@@ -6,8 +6,13 @@
 /* Offsets are from RSP, or from RBP where the code restores RSP from that. */
 struct return_rule {
     bool found, from_fp, restores_fp;
+    bool is_handler;   /* of an interrupt, so it has no return address */
+    bool is_outermost; /* an unwind table says that it has no caller */
     int64_t return_offset, fp_offset;
 };
 
 /* `address` is that of an instruction. */
 struct return_rule epilogue_find(const struct code *code, uint64_t address);
+
+/* For a function that does not return: what its first instructions, from `start`, have done by `address`. */
+struct return_rule prologue_find(const struct code *code, uint64_t start, uint64_t address);

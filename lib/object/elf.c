@@ -32,6 +32,29 @@ const Elf64_Phdr *elf_find_phdr(const struct elf *elf, uint32_t type)
     return NULL;
 }
 
+const Elf64_Shdr *elf_find_code(const struct elf *elf, uint64_t address)
+{
+    for (const Elf64_Shdr *section = elf->shdrs; section < elf->shdrs + elf->ehdr->e_shnum; section++)
+        if (section->sh_flags & SHF_EXECINSTR && address - section->sh_addr < section->sh_size)
+            return section;
+    return NULL;
+}
+
+struct elf_symbol_table elf_symbol_table(const struct elf *elf)
+{
+    const Elf64_Shdr *table = elf->shdrs, *end = elf->shdrs + elf->ehdr->e_shnum;
+    while (table < end && table->sh_type != SHT_SYMTAB)
+        table++;
+    if (table == end || table->sh_link >= elf->ehdr->e_shnum)
+        return (struct elf_symbol_table){0};
+    const Elf64_Shdr *strings = &elf->shdrs[table->sh_link];
+    const Elf64_Sym *entries = elf_range(elf, table->sh_offset, table->sh_size, _Alignof(Elf64_Sym));
+    const char *names = elf_range(elf, strings->sh_offset, strings->sh_size, 1);
+    if (!entries || !names || !strings->sh_size || names[strings->sh_size - 1])
+        return (struct elf_symbol_table){0};
+    return (struct elf_symbol_table){entries, table->sh_size / sizeof *entries, names, strings->sh_size};
+}
+
 void elf_build_id(const struct elf *elf, char text[BUILD_ID_TEXT_SIZE])
 {
     text[0] = '\0';

@@ -69,7 +69,7 @@ static struct function *add_function(struct boot_image *image, uint64_t offset_i
 static void add_if_code(struct boot_image *image, uint64_t offset)
 {
     if (offset - image->code_start < bytes_left(&image->code))
-        add_function(image, offset - image->code_start)->pointed_at = true;
+        add_function(image, offset - image->code_start);
 }
 
 /*
@@ -80,10 +80,10 @@ static void add_references(struct boot_image *image)
 {
     const uint8_t *code = image->code.next;
     for (size_t at = 0, target; next_reference(image->code, OPCODE_CALL, CALL_BYTES, &at, &target);)
-        add_function(image, target)->called = true;
+        add_function(image, target);
     for (size_t at = 0, target; next_reference(image->code, OPCODE_LEA, LEA_BYTES, &at, &target);)
         if (image->word_size == 8 && (code[at] & ~MODRM_REG) == MODRM_RIP_RELATIVE)
-            add_function(image, target)->pointed_at = true;
+            add_function(image, target);
 
     /* GRUB's large code model loads each callee's address with MOVABS, and calls through the register. */
     for (size_t at = 0; at + MOVABS_BYTES <= min_u64(bytes_left(&image->code), BIT64(18)); at++)
@@ -107,7 +107,7 @@ static int by_start(const void *left, const void *right)
     return a->name && b->name ? strcmp(a->name, b->name) : !a->name - !b->name;
 }
 
-/* If the image has symbols, only they start functions, and the scan just sets their flags. */
+/* If the image has symbols, only they start functions. */
 static void find_functions(struct boot_image *image)
 {
     struct symbols symbols = image->file ? pe_symbols(image->file) : (struct symbols){0};
@@ -115,18 +115,16 @@ static void find_functions(struct boot_image *image)
         add_function(image, symbols.items[i].address - image->code_start)->name = symbols.items[i].name;
     free(symbols.items);
     add_function(image, 0);
-    add_references(image);
+    if (!symbols.count)
+        add_references(image);
 
     struct function *all = image->functions.items, *last = all;
     qsort(all, image->functions.count, sizeof *all, by_start);
     for (const struct function *next = all + 1; next < all + image->functions.count; next++) {
-        if (next->start == last->start) {
-            last->called |= next->called;
-            last->pointed_at |= next->pointed_at;
+        if (next->start == last->start)
             free((char *)next->name);
-        } else if (next->name || !symbols.count) {
+        else
             *++last = *next;
-        }
     }
     image->functions.count = (size_t)(last - all) + 1;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/code/code.h"
+#include "lib/code/epilogue.h"
 #include "lib/object/pe.h"
 #include "lib/util/alloc.h"
 
@@ -12,8 +12,6 @@
 
 struct function {
     uint32_t start;   /* offset in the image */
-    bool called;      /* it is the target of a direct call */
-    bool pointed_at;  /* its address is taken, so an indirect call may lead here */
     bool used;        /* some sampled frame is in it */
     const char *name; /* NULL without symbols */
 };
@@ -30,9 +28,14 @@ struct boot_image {
     struct bytes code;
     uint32_t code_start;
 
+    /* Unwind tables from outside the image. `find_rule` may be NULL. */
+    struct return_rule (*find_rule)(void *tables, uint64_t address);
+    void *tables;
+
     VECTOR(struct function) functions; /* sorted; found when first needed */
     bool used;
-    uint64_t base; /* its address in the capture */
+    uint64_t base;        /* its address in the capture */
+    uint32_t fingerprint; /* once it is used */
 };
 
 static inline bool image_overlaps(const struct boot_image *image, uint64_t address, uint64_t size)

@@ -25,7 +25,7 @@
 #define SYMBOL_INLINE_NAME 8U
 #define CLASS_EXTERNAL     2U
 #define CLASS_STATIC       3U
-#define MAX_NAME           256U
+#define MAX_NAME           512U
 
 struct pe_section {
     uint32_t address, size, offset, file_size, flags;

@@ -6,9 +6,10 @@
 #include "lib/object/elf.h"
 #include "lib/object/symbols.h"
 
-#define PE_MACHINE_X64 0x8664U
-#define PE_APPLICATION 10U /* a subsystem */
-#define PE_GUID_BYTES  16U
+#define PE_MACHINE_X64  0x8664U
+#define PE_MACHINE_I386 0x14CU
+#define PE_APPLICATION  10U /* a subsystem */
+#define PE_GUID_BYTES   16U
 
 enum pe_layout {
     PE_FILE,

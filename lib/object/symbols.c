@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "lib/base/bits.h"
+#include "lib/code/instruction.h"
 #include "lib/util/alloc.h"
 
 #define LOCAL_LABEL ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE)
+#define CALL_BYTES  5U
 
 /* Among aliases, the larger symbol comes first, and then the name with fewer leading underscores. */
 static int by_address(const void *left, const void *right)
@@ -40,61 +42,88 @@ const struct symbol *symbols_find(struct symbols symbols, uint64_t address)
     return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
-/* Drops aliases, and labels inside functions. A symbol with no size, as in assembly, extends to the next. */
-static void remove_overlaps(struct symbols *symbols, uint64_t end_of_code)
+/*
+ * Drops aliases, and labels inside functions. A symbol with no size, as in assembly, extends to the next or
+ * to the end of its section.
+ */
+static void remove_overlaps(struct symbols *symbols, const struct elf *elf, uint64_t base)
 {
     size_t kept = 0;
     for (size_t i = 0; i < symbols->count; i++) {
-        struct symbol symbol = symbols->items[i];
-        struct symbol *last = kept ? &symbols->items[kept - 1] : NULL;
-        if (last && symbol.address - last->address < max_u64(last->size, 1))
-            continue;
-        if (last && !last->size)
-            last->size = symbol.address - last->address;
-        symbols->items[kept++] = symbol;
+        const struct symbol *last = kept ? &symbols->items[kept - 1] : NULL;
+        if (!last || symbols->items[i].address - last->address >= max_u64(last->size, 1))
+            symbols->items[kept++] = symbols->items[i];
     }
     symbols->count = kept;
-    struct symbol *highest = kept ? &symbols->items[kept - 1] : NULL;
-    if (highest && !highest->size && highest->address < end_of_code)
-        highest->size = end_of_code - highest->address;
+    for (struct symbol *symbol = symbols->items; symbol < symbols->items + kept; symbol++) {
+        const Elf64_Shdr *section = symbol->size ? NULL : elf_find_code(elf, symbol->address - base);
+        if (section)
+            symbol->size = base + section->sh_addr + section->sh_size - symbol->address;
+        if (section && symbol + 1 < symbols->items + kept)
+            symbol->size = min_u64(symbol->size, symbol[1].address - symbol->address);
+    }
 }
 
-static bool is_code(const Elf64_Sym *entry, const Elf64_Shdr *section)
+static bool is_code(const struct elf *elf, const Elf64_Sym *entry)
 {
+    const Elf64_Shdr *section = entry->st_shndx < elf->ehdr->e_shnum ? &elf->shdrs[entry->st_shndx] : NULL;
     return (ELF64_ST_TYPE(entry->st_info) == STT_FUNC || ELF64_ST_TYPE(entry->st_info) == STT_NOTYPE) &&
-           entry->st_name && section && section->sh_flags & SHF_EXECINSTR;
+           section && section->sh_flags & SHF_EXECINSTR &&
+           (entry->st_size || entry->st_value - section->sh_addr < section->sh_size);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+/* Moves the labels that this section calls to `functions`, and leaves them without a name. */
+static void take_called_labels(struct symbols *functions, struct symbols labels, const uint8_t *code,
+                               size_t size, uint64_t address)
+{
+    for (size_t at = 0; at + CALL_BYTES <= size; at++) {
+        const uint8_t *call = memchr(code + at, OPCODE_CALL, size - CALL_BYTES + 1 - at);
+        if (!call)
+            return;
+        int32_t distance;
+        memcpy(&distance, call + 1, sizeof distance);
+        at = (size_t)(call - code);
+        const struct symbol target = {.address = address + at + CALL_BYTES + (uint64_t)(int64_t)distance};
+        /* A call of the next instruction only reads RIP. */
+        struct symbol *label =
+            distance ? bsearch(&target, labels.items, labels.count, sizeof target, by_start) : NULL;
+        if (label && label->name) {
+            functions->items[functions->count++] = *label;
+            label->name = NULL;
+        }
+    }
 }
 
 struct symbols symbols_from_elf(const struct elf *elf, uint64_t base)
 {
-    const unsigned section_count = elf->ehdr->e_shnum;
-    const Elf64_Shdr *table = elf->shdrs;
-    while (table < elf->shdrs + section_count && table->sh_type != SHT_SYMTAB)
-        table++;
-    if (table == elf->shdrs + section_count || table->sh_link >= section_count)
+    const struct elf_symbol_table table = elf_symbol_table(elf);
+    if (!table.count)
         return (struct symbols){0};
-    const Elf64_Shdr *strings = &elf->shdrs[table->sh_link];
-    const Elf64_Sym *entries = elf_range(elf, table->sh_offset, table->sh_size, _Alignof(Elf64_Sym));
-    const char *names = elf_range(elf, strings->sh_offset, strings->sh_size, 1);
-    if (!entries || !names || !strings->sh_size || names[strings->sh_size - 1])
-        return (struct symbols){0};
-
-    size_t count = table->sh_size / sizeof *entries;
-    struct symbols symbols = {.items = allocate(count, sizeof *symbols.items)};
-    /* Local labels come second, so that they name only what no function covers. */
-    for (int labels = 0; labels < 2; labels++) {
-        uint64_t end_of_code = 0;
-        for (const Elf64_Sym *entry = entries; entry < entries + count; entry++) {
-            const Elf64_Shdr *section = entry->st_shndx < section_count ? &elf->shdrs[entry->st_shndx] : NULL;
-            if (!is_code(entry, section) || (entry->st_info == LOCAL_LABEL) != labels ||
-                entry->st_name >= strings->sh_size)
-                continue;
-            symbols.items[symbols.count++] =
-                (struct symbol){base + entry->st_value, entry->st_size, names + entry->st_name};
-            end_of_code = max_u64(end_of_code, base + section->sh_addr + section->sh_size);
-        }
-        symbols_sort(symbols);
-        remove_overlaps(&symbols, end_of_code);
+    struct symbols functions = {.items = allocate(table.count, sizeof *functions.items)};
+    struct symbols labels = {.items = allocate(table.count, sizeof *labels.items)};
+    for (const Elf64_Sym *entry = table.entries; entry < table.entries + table.count; entry++) {
+        struct symbols *kind = entry->st_info == LOCAL_LABEL && !entry->st_size ? &labels : &functions;
+        const char *name = elf_symbol_name(&table, entry);
+        if (*name && is_code(elf, entry))
+            kind->items[kind->count++] = (struct symbol){base + entry->st_value, entry->st_size, name};
     }
-    return symbols;
+
+    /* A local label is a place inside a function, unless something calls it. */
+    symbols_sort(labels);
+    for (const Elf64_Shdr *section = elf->shdrs; labels.count && section < elf->shdrs + elf->ehdr->e_shnum;
+         section++) {
+        const uint8_t *code = elf_range(elf, section->sh_offset, section->sh_size, 1);
+        if (code && section->sh_flags & SHF_EXECINSTR && section->sh_type == SHT_PROGBITS)
+            take_called_labels(&functions, labels, code, section->sh_size, base + section->sh_addr);
+    }
+    free(labels.items);
+    symbols_sort(functions);
+    remove_overlaps(&functions, elf, base);
+    return functions;
 }

@@ -15,6 +15,8 @@ void profile_clear(struct profile *profile)
     }
     for (size_t i = 0; i < profile->symbols.count; i++)
         free((char *)profile->symbols.items[i].name);
+    for (size_t i = 0; i < profile->files.count; i++)
+        free((char *)profile->files.items[i].name);
     for (size_t i = 0; i < profile->regions.count; i++) {
         free(profile->regions.items[i].name);
         free(profile->regions.items[i].buckets.items);
@@ -34,6 +36,7 @@ void profile_clear(struct profile *profile)
     free(profile->facts.items);
     free(profile->images.items);
     free(profile->symbols.items);
+    free(profile->files.items);
     free(profile->frames.items);
     free(profile->regions.items);
     memset(profile, 0, sizeof *profile);

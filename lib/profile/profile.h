@@ -20,13 +20,14 @@ struct image {
     /* Only in a boot's capture. `base` differs from `load_address` where another image had that too. */
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
+    uint64_t machine; /* as in a PE header; 0 if it is not stated */
 };
 
 /* A place, and the chain of calls that led there. Frame 0 stands for no caller. */
 struct frame {
     uint64_t address; /* 0 if its line of the capture was lost */
     uint32_t caller;  /* always an earlier frame */
-    bool inferred;    /* the caller was found by searching the stack */
+    bool inferred;    /* the caller was found with neither unwind data nor a frame pointer */
     uint16_t depth;
 };
 
@@ -69,9 +70,11 @@ struct mark {
 
 struct profile {
     enum profile_kind kind;
+    unsigned version; /* of the format */
     VECTOR(struct fact) facts;
     VECTOR(struct image) images;
     VECTOR(struct symbol) symbols;
+    VECTOR(struct symbol) files; /* where the host knows a function's file, a symbol with that for its name */
     VECTOR(struct frame) frames;
     VECTOR(struct region_row) regions;
     union {

@@ -60,6 +60,7 @@ static void add_line(struct capture_reader *reader, const struct capture_line *l
     if (is_past_wanted_run(reader))
         return;
     reader->other_version = 0;
+    reader->profile.version = line->version;
     if (reader->window)
         window_add(reader->window, line, apply_line, reader);
     else if (!capture_line_is_parity(line))

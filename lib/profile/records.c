@@ -103,8 +103,8 @@ static bool read_image(struct profile *profile, struct bytes *record)
     image->size = bytes_number(record);
     image->name = read_string(record);
     image->build_id = read_string(record);
-    uint64_t *fields[] = {&image->load_address, &image->loaded_ns,   &image->unloaded_ns,
-                          &image->code_start,   &image->fingerprint, &image->timestamp};
+    uint64_t *fields[] = {&image->load_address, &image->loaded_ns, &image->unloaded_ns, &image->code_start,
+                          &image->fingerprint,  &image->timestamp, &image->machine};
     for (size_t i = 0; i < LENGTH(fields) && bytes_left(record); i++)
         *fields[i] = bytes_number(record);
     image->unloaded_ns--; /* it is sent plus 1, so that 0 means never */

@@ -1,11 +1,13 @@
 #include "lib/unwind/send.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/bits.h"
 
 #define TIME_PRECISION    16U       /* a sample's time is kept to this fraction of the period */
 #define REUSE_STEP        BIT64(48) /* separates images that had the same address; no physical one is so high */
+#define PAGE              4096U
 #define FRAME_CACHE_BYTES BIT64(22)
 
 void send_begin(struct boot_sender *sender, struct capture_writer *writer, struct image_map *map,
@@ -19,6 +21,9 @@ void send_begin(struct boot_sender *sender, struct capture_writer *writer, struc
     sender->encoder.time_unit_ns = max_u64(period_ns / TIME_PRECISION, 1);
     if (sender->earlier->frames.count)
         sender->encoder.last_frame = (uint32_t)sender->earlier->frames.count - 1;
+    /* A caller must be an earlier frame. With this one first, the host can cut any stack that it finds wrong.
+     */
+    sender->truncated = encode_frame(&sender->encoder, 0, TRUNCATED_ADDRESS, false);
 }
 
 static bool overlaps(const struct boot_image *image, uint64_t base, uint64_t size)
@@ -40,18 +45,44 @@ static bool base_is_taken(const struct boot_sender *sender, const struct boot_im
     return false;
 }
 
-/* Gives it a base in the capture. If the driver found it loaded, and has sent it, that record stands. */
-static void send_image(struct boot_sender *sender, struct boot_image *image)
+/* The two samplers may know an image by different names, and a PEI module runs again once it is in RAM. */
+static bool is_same(const struct boot_image *image, const char *name, uint64_t address, uint64_t size,
+                    uint64_t fingerprint)
 {
-    const uint32_t fingerprint = code_fingerprint(image->code);
-    image->used = true;
+    const bool same_name = strcmp(image->name, name) == 0, same_place = image->address == address;
+    return image->fingerprint == fingerprint &&
+           (fingerprint ? same_place || (same_name && image->size == size) : same_place && same_name) &&
+           image->size <= align_up(size, PAGE);
+}
+
+static bool take_earlier_base(const struct boot_sender *sender, struct boot_image *image)
+{
     for (size_t i = 0; i < sender->earlier->images.count; i++) {
         const struct image *sent = &sender->earlier->images.items[i];
-        if (sent->load_address == image->address && sent->fingerprint == fingerprint && !sent->loaded_ns) {
+        if (is_same(image, sent->name, sent->load_address, sent->size, sent->fingerprint)) {
             image->base = sent->base;
-            return;
+            return true;
         }
     }
+    for (size_t i = 0; i < sender->map->images.count; i++) {
+        const struct boot_image *sent = sender->map->images.items[i];
+        if (sent != image && sent->used && strcmp(image->name, sent->name) == 0 &&
+            is_same(image, sent->name, sent->address, sent->size, sent->fingerprint)) {
+            image->base = sent->base;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Gives it a base in the capture. If the same image has been sent before, that record stands. */
+static void send_image(struct boot_sender *sender, struct boot_image *image)
+{
+    image->fingerprint =
+        image->word_size == 8 ? code_fingerprint(image->code) : code_fingerprint_32_bit(image->code);
+    image->used = true;
+    if (take_earlier_base(sender, image))
+        return;
     for (image->base = image->address; base_is_taken(sender, image);)
         image->base += REUSE_STEP;
 
@@ -65,8 +96,9 @@ static void send_image(struct boot_sender *sender, struct boot_image *image)
         .loaded_ns = image->loaded_ns,
         .unloaded_ns = image->unloaded_ns,
         .code_start = image->code_start,
-        .fingerprint = fingerprint,
+        .fingerprint = image->fingerprint,
         .timestamp = image->pe.timestamp,
+        .machine = image->word_size == 8 ? PE_MACHINE_X64 : PE_MACHINE_I386,
     };
     encode_image(&sender->encoder, &record);
 }
@@ -92,9 +124,9 @@ static uint32_t send_frame(struct boot_sender *sender, uint32_t caller, const st
     return number;
 }
 
-uint32_t send_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth)
+uint32_t send_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth, bool is_cut)
 {
-    uint32_t number = 0;
+    uint32_t number = is_cut ? sender->truncated : 0;
     for (size_t i = 0; i < depth; i++)
         number = send_frame(sender, number, &frames[i]);
     return number;

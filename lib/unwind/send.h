@@ -11,6 +11,7 @@ struct boot_sender {
     struct image_map *map;
     const struct profile *earlier;
     void *frame_cache;
+    uint32_t truncated; /* the frame that cut stacks start from */
 };
 
 /* `earlier` is what another sender has put into this run already, or NULL. `period_ns` is between samples. */
@@ -18,7 +19,7 @@ void send_begin(struct boot_sender *sender, struct capture_writer *writer, struc
                 const struct profile *earlier, uint64_t period_ns);
 
 /* `frames` go from the outermost in. Returns the number of the last. */
-uint32_t send_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth);
+uint32_t send_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth, bool is_cut);
 
 void send_end(struct boot_sender *sender);
 

@@ -1,151 +1,159 @@
+/*
+ * A rule says where each return address is. It comes from an unwind table, or else from the function's code.
+ * The stack is never searched, as it is littered with the return addresses of earlier calls.
+ */
 #include "lib/unwind/unwind.h"
 
-#include <string.h>
+#include "lib/code/flow.h"
+#include "lib/unwind/pdata.h"
 
-#include "lib/base/bits.h"
-#include "lib/code/instruction.h"
-
-#define LONGEST_CALL    7U
-#define MAX_TAIL_CALLER 256U /* how much of a function is searched for a jump to another */
-#define INDIRECT        1U   /* stands for the target of a call through a register or memory */
+#define ROOT_BYTES 256U /* at most this much of a stack lies above its first function's return address */
 
 struct walk {
     struct unwinder *unwinder;
     struct image_map *map;
     const struct snapshot *snapshot;
     unsigned word_size;
+    bool has_inferred;
 };
 
-static bool is_indirect_call(struct bytes code)
-{
-    struct instruction call;
-    return *code.next == 0xFF && instruction_take(&code, 8, &call) && (call.modrm & 0x38) == 0x10 &&
-           !bytes_left(&code);
-}
-
-static uint64_t displaced(uint64_t next_instruction, const uint8_t *operand)
-{
-    int32_t distance;
-    memcpy(&distance, operand, sizeof distance);
-    return next_instruction + (uint64_t)(int64_t)distance;
-}
+enum step {
+    STEP_CALLER,
+    STEP_ROOT,
+    STEP_BEYOND_COPY,
+    STEP_NO_CALLER,
+};
 
 static struct boot_image *image_of(const struct walk *walk, uint64_t address)
 {
     return image_map_find(walk->map, address, walk->snapshot->time_ns);
 }
 
-/* Where the call that returns to `address` went; 0 if no call comes before it. */
-static uint64_t call_target(const struct walk *walk, uint64_t address)
+static uint64_t end_of_copy(const struct snapshot *snapshot)
 {
-    const struct boot_image *image = image_of(walk, address);
-    struct bytes code = image ? image_code_at(image, address - LONGEST_CALL) : (struct bytes){0};
-    if (bytes_left(&code) < LONGEST_CALL)
-        return 0;
-    const uint8_t *end = code.next + LONGEST_CALL;
-    if (end[-5] == 0xE8 && image_of(walk, displaced(address, end - 4)))
-        return displaced(address, end - 4);
-    for (size_t length = 2; length <= LONGEST_CALL; length++)
-        if (is_indirect_call(bytes_over(end - length, length)))
-            return INDIRECT;
-    return 0;
+    return snapshot->at.sp + bytes_left(&snapshot->stack);
 }
 
-static bool jumps_to(const struct walk *walk, uint64_t from, uint64_t to)
+static bool is_near_top(const struct snapshot *snapshot, uint64_t address)
 {
-    struct boot_image *image = image_of(walk, from);
-    const struct function *function = image_function(image, from);
-    if (!function)
+    return snapshot->stack_top && snapshot->stack_top - address <= ROOT_BYTES;
+}
+
+static uint64_t start_of_function(const struct stack_frame *frame)
+{
+    const struct function *function = image_function(frame->image, frame->address);
+    return function ? frame->image->address + function->start : 0;
+}
+
+static bool may_reach(const struct walk *walk, uint64_t from, uint64_t to)
+{
+    const struct boot_image *image = image_of(walk, from);
+    if (!image)
         return false;
-    struct bytes code = image_code_at(image, from);
-    size_t size = min_u64(min_u64(image_function_size(image, function), bytes_left(&code)), MAX_TAIL_CALLER);
-    for (size_t i = 0; i + 2 <= size; i++)
-        if ((code.next[i] == 0xEB && from + i + 2 + (uint64_t)(int8_t)code.next[i + 1] == to) ||
-            (code.next[i] == 0xE9 && i + 5 <= size && displaced(from + i + 5, code.next + i + 1) == to))
-            return true;
-    return false;
-}
-
-static bool return_from(const struct walk *walk, uint64_t slot, struct registers *at)
-{
-    uint64_t address = snapshot_word(walk->snapshot, slot, walk->word_size);
-    if (slot < at->sp || !call_target(walk, address))
-        return false;
-    at->ip = address;
-    at->sp = slot + walk->word_size;
-    return true;
-}
-
-/* Stacks are littered with stale return addresses, so one whose call can have led to this function wins. */
-static bool search(const struct walk *walk, const struct function *function, uint64_t start,
-                   struct registers *at)
-{
-    const uint64_t end = walk->snapshot->at.sp + bytes_left(&walk->snapshot->stack);
-    uint64_t first = 0;
-    for (uint64_t slot = at->sp; slot < end; slot += walk->word_size) {
-        uint64_t target = call_target(walk, snapshot_word(walk->snapshot, slot, walk->word_size));
-        if (!target)
-            continue;
-        if (!function || (target == INDIRECT ? function->pointed_at || !function->called
-                                             : target == start || jumps_to(walk, target, start)))
-            return return_from(walk, slot, at);
-        first = first ? first : slot;
+    struct cached_flow *known = &walk->unwinder->flows[(from * 31 + to) % UNWIND_CACHED_FLOWS];
+    if (known->image != image || known->from != from || known->to != to) {
+        const struct code code = image_code(image);
+        *known = (struct cached_flow){image, from, to,
+                                      code_holds(&code, from) && flow_follow(&code, from, to).may_reach};
     }
-    return first && return_from(walk, first, at);
+    return known->may_reach;
+}
+
+static struct call_site call_before(const struct walk *walk, uint64_t address)
+{
+    const struct unwinder *unwinder = walk->unwinder;
+    const struct boot_image *image = image_of(walk, address - 1);
+    if (!image && unwinder->discover) {
+        unwinder->discover(unwinder->context, address - 1, walk->snapshot->time_ns);
+        image = image_of(walk, address - 1);
+    }
+    const struct code code = image ? image_code(image) : (struct code){0};
+    return code_call_before(&code, address);
+}
+
+/* A kernel may have patched a call since it was linked, so what rests on tables alone need only follow one.
+ */
+static bool can_return_to(const struct walk *walk, const struct stack_frame *frame, uint64_t address,
+                          bool is_sure)
+{
+    const struct call_site site = call_before(walk, address);
+    if (!site.is_direct || (site.is_indirect && !image_of(walk, site.target)))
+        return site.is_indirect;
+    return is_sure || site.target == start_of_function(frame) || may_reach(walk, site.target, frame->address);
 }
 
 /* The same few addresses come up in sample after sample. */
-static struct return_rule rule_for(const struct walk *walk, const struct boot_image *image, uint64_t address)
+static struct cached_rule rule_for(const struct walk *walk, const struct stack_frame *frame, uint64_t ip)
 {
-    struct cached_rule *known = &walk->unwinder->rules[address % UNWIND_CACHED_RULES];
-    if (known->image != image || known->address != address) {
-        const struct code code = image_code(image);
-        *known = (struct cached_rule){image, address, epilogue_find(&code, address)};
-    }
-    return known->rule;
-}
+    const struct boot_image *image = frame->image;
+    struct cached_rule *known = &walk->unwinder->rules[frame->address % UNWIND_CACHED_RULES];
+    if (known->image == image && known->address == frame->address)
+        return *known;
+    const struct return_rule rule = image->find_rule ? image->find_rule(image->tables, frame->address)
+                                                     : pdata_find(image, frame->address, ip);
+    *known = (struct cached_rule){image, frame->address, rule, rule.found || rule.is_outermost};
+    if (known->is_from_table)
+        return *known;
 
-static bool return_by_rule(const struct walk *walk, struct return_rule rule, struct registers *at)
-{
-    const uint64_t base = rule.from_fp ? at->fp : at->sp;
-    if (!rule.found || !return_from(walk, base + (uint64_t)rule.return_offset, at))
-        return false;
-    if (rule.restores_fp)
-        at->fp = snapshot_word(walk->snapshot, base + (uint64_t)rule.fp_offset, walk->word_size);
-    return true;
-}
-
-/* For a function that never returns: does it begin by pushing RBP and pointing it there? */
-static bool makes_frame(struct bytes code, unsigned word_size)
-{
-    struct instruction first, second;
-    return instruction_take(&code, word_size, &first) && first.opcode == 0x55 && !first.rex &&
-           instruction_take(&code, word_size, &second) && second.opcode == 0x89 && second.modrm == 0xE5;
+    const struct code code = image_code(image);
+    known->rule = epilogue_find(&code, ip);
+    /* What .pdata leaves out is a leaf that leaves RSP alone, unless it is assembly and does not. */
+    if (pdata_is_present(image) && ip == frame->address && known->rule.found)
+        known->is_from_table = !known->rule.from_fp && !known->rule.return_offset;
+    return *known;
 }
 
 /* Turns `at` into its caller's registers. `frame` is where it is now, and learns how that was found. */
-static bool step(const struct walk *walk, struct stack_frame *frame, struct registers *at)
+static enum step follow_rule(const struct walk *walk, struct stack_frame *frame, struct return_rule rule,
+                             bool is_from_table, struct registers *at)
 {
-    struct boot_image *image = frame->image;
-    struct registers caller = *at;
-    if (image && unwind_by_pdata(image, walk->snapshot, &caller) &&
-        return_from(walk, caller.sp - walk->word_size, at)) {
-        at->fp = caller.fp;
-        return true;
-    }
-
-    const uint64_t fp = at->fp;
-    bool found = image && return_by_rule(walk, rule_for(walk, image, at->ip), at);
-    if (!found) {
-        const struct function *function = image ? image_function(image, frame->address) : NULL;
-        const uint64_t start = function ? image->address + function->start : 0;
-        found = (function && makes_frame(image_code_at(image, start), walk->word_size) &&
-                 return_by_rule(walk, (struct return_rule){true, true, true, walk->word_size, 0}, at)) ||
-                search(walk, function, start, at);
-    }
+    const struct snapshot *snapshot = walk->snapshot;
+    const uint64_t base = rule.from_fp ? at->fp : at->sp, slot = base + (uint64_t)rule.return_offset;
+    if (!rule.found || slot < at->sp || (snapshot->stack_top && slot >= snapshot->stack_top))
+        return STEP_NO_CALLER;
+    if (slot > end_of_copy(snapshot) - walk->word_size)
+        return STEP_BEYOND_COPY;
+    const uint64_t address = snapshot_word(snapshot, slot, walk->word_size);
     /* A frame pointer points just below the return address. */
-    frame->inferred = fp + UINT64_C(2) * walk->word_size != at->sp;
-    return found;
+    const bool is_known = is_from_table || (rule.restores_fp && at->fp + walk->word_size == slot);
+    const bool is_sure = is_from_table && !walk->has_inferred;
+    if (!address || !can_return_to(walk, frame, address, is_sure))
+        return is_near_top(snapshot, slot) || (!address && is_known && !walk->has_inferred) ? STEP_ROOT
+                                                                                            : STEP_NO_CALLER;
+
+    frame->inferred = !is_known;
+    if (rule.restores_fp && base + (uint64_t)rule.fp_offset >= at->sp)
+        at->fp = snapshot_word(snapshot, base + (uint64_t)rule.fp_offset, walk->word_size);
+    at->ip = address;
+    at->sp = slot + walk->word_size;
+    return STEP_CALLER;
+}
+
+/* Without symbols the start is a guess, so it counts only if it leads here. */
+static struct return_rule rule_from_prologue(const struct walk *walk, const struct stack_frame *frame,
+                                             uint64_t ip)
+{
+    const struct code code = image_code(frame->image);
+    const uint64_t start = start_of_function(frame);
+    return may_reach(walk, start, frame->address) ? prologue_find(&code, start, ip) : (struct return_rule){0};
+}
+
+static enum step step(const struct walk *walk, struct stack_frame *frame, struct registers *at)
+{
+    if (!frame->image)
+        return at->sp ? STEP_NO_CALLER : STEP_ROOT; /* time that was halted or unsampled has no stack */
+    const struct cached_rule known = rule_for(walk, frame, at->ip);
+    if (known.rule.is_outermost)
+        return STEP_ROOT;
+    enum step result = follow_rule(walk, frame, known.rule, known.is_from_table, at);
+    if (result != STEP_NO_CALLER || known.is_from_table || known.rule.is_handler)
+        return result;
+
+    /* It may never return, or the way to a return may have gone past a call that does not. */
+    result = follow_rule(walk, frame, rule_from_prologue(walk, frame, at->ip), false, at);
+    /* The psABI's outermost function has a null frame pointer. UEFI's convention has no such rule. */
+    const bool is_first = !known.rule.found && !frame->image->pe.bytes && !at->fp;
+    return result != STEP_CALLER && (is_first || is_near_top(walk->snapshot, at->sp)) ? STEP_ROOT : result;
 }
 
 static bool is_profiler(const struct stack_frame *frame)
@@ -161,6 +169,8 @@ static size_t unchanged_callers(const struct walk *walk, const struct registers 
                                 const struct boot_image *image)
 {
     const struct unwinder *last = walk->unwinder;
+    if (last->is_cut && end_of_copy(walk->snapshot) > last->seen_to)
+        return 0; /* this copy may show more */
     size_t count = last->depth ? last->depth - 1 : 0;
     while (count && last->registers[count - 1].sp < at->sp)
         count--;
@@ -174,14 +184,16 @@ static size_t unchanged_callers(const struct walk *walk, const struct registers 
 
 void unwind(struct unwinder *unwinder, struct image_map *map, const struct snapshot *snapshot)
 {
-    struct walk walk = {unwinder, map, snapshot, 8};
+    struct walk walk = {.unwinder = unwinder, .map = map, .snapshot = snapshot, .word_size = 8};
     struct stack_frame frames[UNWIND_MAX_DEPTH]; /* the new ones, innermost first */
     struct registers registers[UNWIND_MAX_DEPTH], at = snapshot->at;
     size_t depth = 0, kept = 0;
+    enum step last = STEP_CALLER;
 
-    for (bool more = true; more && depth < UNWIND_MAX_DEPTH;) {
+    while (last == STEP_CALLER && depth < UNWIND_MAX_DEPTH) {
         /* A caller is named by the last byte of its call. */
-        struct stack_frame frame = {.image = image_of(&walk, at.ip), .address = depth ? at.ip - 1 : at.ip};
+        const uint64_t address = depth ? at.ip - 1 : at.ip;
+        struct stack_frame frame = {.image = image_of(&walk, address), .address = address};
         if (frame.image)
             walk.word_size = frame.image->word_size;
         kept = depth && !is_profiler(&frame) ? unchanged_callers(&walk, &at, frame.image) : 0;
@@ -189,14 +201,18 @@ void unwind(struct unwinder *unwinder, struct image_map *map, const struct snaps
             break;
         kept = 0;
         registers[depth] = at;
-        more = step(&walk, &frame, &at);
+        last = step(&walk, &frame, &at);
+        frame.inferred &= !is_profiler(&frame); /* we know our own code to be regular */
+        walk.has_inferred |= frame.inferred;
         /* The frames of our hooks, which stand between a service and its caller, are left out. */
-        if (depth && is_profiler(&frame) && !is_profiler(&frames[depth - 1]))
-            frames[depth - 1].inferred |= frame.inferred;
-        else
+        if (!depth || !is_profiler(&frame) || is_profiler(&frames[depth - 1]))
             frames[depth++] = frame;
     }
 
+    if (!kept) {
+        unwinder->is_cut = last != STEP_ROOT;
+        unwinder->seen_to = end_of_copy(snapshot);
+    }
     for (unwinder->depth = kept; depth--; unwinder->depth++) {
         unwinder->frames[unwinder->depth] = frames[depth];
         unwinder->registers[unwinder->depth] = registers[depth];

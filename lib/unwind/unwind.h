@@ -7,6 +7,7 @@
 #define SNAPSHOT_BYTES      4096U /* how much of a stack the samplers look at */
 #define UNWIND_MAX_DEPTH    65U
 #define UNWIND_CACHED_RULES 4093U
+#define UNWIND_CACHED_FLOWS 1021U
 
 #define DEFAULT_BOOT_HZ      1000U
 #define DEFAULT_BOOT_SECONDS 60U
@@ -19,6 +20,7 @@ struct snapshot {
     uint64_t time_ns;
     struct registers at;
     struct bytes stack; /* from at.sp up */
+    uint64_t stack_top; /* 0 if it is not known */
 };
 
 /* 0 outside the copy. */
@@ -33,25 +35,34 @@ static inline uint64_t snapshot_word(const struct snapshot *snapshot, uint64_t a
 struct stack_frame {
     struct boot_image *image; /* NULL if none holds the address */
     uint64_t address;         /* of a caller, the last byte of its call */
-    bool inferred;            /* its caller was found with neither unwind data nor a frame pointer */
+    bool inferred; /* its caller was found from its code, with neither unwind data nor a frame pointer */
 };
 
-/* Starts out zeroed. */
+/* Starts out zeroed, but for the first two. */
 struct unwinder {
+    /* May be NULL. Asked for an image that the map lacks, which it may add. */
+    void (*discover)(void *context, uint64_t address, uint64_t time_ns);
+    void *context;
+
     /* The last stack, outermost first, and the registers in each of its frames. */
     struct stack_frame frames[UNWIND_MAX_DEPTH];
     struct registers registers[UNWIND_MAX_DEPTH];
     size_t depth;
+    bool is_cut;      /* the outermost frame has callers that are not known */
+    uint64_t seen_to; /* the end of the copy in which that was found */
 
     struct cached_rule {
         const struct boot_image *image;
         uint64_t address;
         struct return_rule rule;
+        bool is_from_table;
     } rules[UNWIND_CACHED_RULES];
+    struct cached_flow {
+        const struct boot_image *image;
+        uint64_t from, to;
+        bool may_reach;
+    } flows[UNWIND_CACHED_FLOWS];
 };
 
 /* Leaves the stack in `unwinder`. It has at least one frame. */
 void unwind(struct unwinder *unwinder, struct image_map *map, const struct snapshot *snapshot);
-
-/* In pdata.c: turns `at` into its caller's registers. False if the image has no .pdata that works. */
-bool unwind_by_pdata(const struct boot_image *image, const struct snapshot *snapshot, struct registers *at);

@@ -140,6 +140,7 @@ struct image_record {
     /* Only for a boot or a kernel. `base` differs from `load_address` where another image had that too. */
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
+    uint64_t machine; /* as in a PE header; 0 if it is not stated */
 };
 
 /* A sample, as the encoder takes it and the reader delivers it. */

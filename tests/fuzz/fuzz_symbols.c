@@ -7,6 +7,7 @@
 #include "lib/base/assert.h"
 #include "lib/code/eh_frame.h"
 #include "lib/object/symbols.h"
+#include "lib/object/twins.h"
 #include "lib/util/alloc.h"
 
 #define FUNCTION_OFFSET 0x100000
@@ -36,8 +37,12 @@ static void read_elf(const uint8_t *bytes, size_t size)
     ASSERT(!build_id[strspn(build_id, "0123456789abcdef")]);
     struct symbols symbols = symbols_from_elf(&elf, 0);
     check_symbols(symbols);
-    for (size_t i = 0; i < symbols.count; i++)
+    for (size_t i = 0; i < symbols.count; i++) {
         ASSERT(strchr(symbols.items[i].name, 0) < (const char *)bytes + size);
+        const struct twins twins = twins_find(&elf, symbols.items[i].name, symbols.items[i].address);
+        free(twins_name(&twins, symbols.items[i].name));
+        free(twins.all.items);
+    }
     free(symbols.items);
 }
 
@@ -80,7 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     uint8_t guid[PE_GUID_BYTES];
     read_elf(bytes, size);
-    pdb_read_guid((struct mapping){bytes, size}, guid, NULL);
+    pdb_identify((struct mapping){bytes, size}, guid, &(uint16_t){0}, NULL);
     read_map((struct mapping){bytes, size});
     read_eh_frame(bytes, size);
     return 0;

@@ -87,7 +87,7 @@ setup_file() {
     [ "$(dpkg-deb -c "$WORLD/bareperf.deb" | awk '{ print $2 }' | sort -u)" = root/root ]
     dpkg-deb -f "$WORLD/bareperf.deb" Depends | sed 's/ ([^)]*)//g; s/, /\n/g' >depends
     for file in /usr/share/ovmf/OVMF.fd /usr/share/seabios/bios-256k.bin \
-        bin/{gcc,objcopy,llvm-symbolizer,qemu-system-x86_64,mcopy,sfdisk} libjansson.so.4 libglib-2.0.so.0; do
+        bin/{gcc,objcopy,llvm-symbolizer,qemu-system-x86_64,mcopy,sfdisk} libdw.so.1 libjansson.so.4 libglib-2.0.so.0; do
         dpkg-query -S "*$file" | cut -d : -f 1 | grep -xFf depends
     done
 }

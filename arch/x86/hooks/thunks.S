@@ -24,9 +24,7 @@ thunk_entry:
     mov %r9, 32(%rsp)
     movzwl %ax, %ecx
     lea 8(%rsp), %rdx
-    .rept 5 /* cleared, or a search of the stack would find old return addresses here */
-    push $0
-    .endr
+    sub $40, %rsp
     call *thunk_handler(%rip)
     add $40, %rsp
     METER_CLOSE

@@ -1,0 +1,7 @@
+/* Turns inlined calls into frames. */
+#pragma once
+
+#include "host/symbols/sources.h"
+
+/* `*renumbered`, from malloc, maps each old frame to the innermost of the frames that replace it. */
+enum status inlines_expand(struct profile *profile, const symbol_sources *sources, uint32_t **renumbered);

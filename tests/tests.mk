@@ -16,11 +16,14 @@ include tests/lint.mk
 build/make-up: build/obj/host/tests/make_up.c.o build/obj/host/tests/unit/support/made_up.c.o build/obj/host.a
 	$(CC) $^ $(HOST_LIBS) -o $@
 
+build/list-links: build/obj/host/tests/list_links.c.o build/obj/host.a
+	$(CC) $^ $(HOST_LIBS) -o $@
+
 build/serial-line: build/obj/host/tests/serial_line.c.o
 	$(CC) $^ -o $@
 
 # What the bats tests run.
-TESTED := tools build/make-up build/serial-line build/kernel.elf build/qemu-vpmu build/packages-test
+TESTED := tools build/make-up build/list-links build/serial-line build/kernel.elf build/qemu-vpmu build/packages-test
 ONLY := tests/commands tests/vpmu $(UNITS)
 NAME :=
 SUITES = $(ONLY:tests/unit/%.c=build/tests/%)

@@ -11,9 +11,9 @@ callers_are_possible() {
     holds "$unmarked + $inferred >= $1 && $impossible <= 0.005 * $unmarked && $impossible_inferred <= 0.05 * $inferred"
 }
 
+# Debian 12 has no package of it.
 download_shell() {
-    debian_open
-    apt-get "${APT[@]}" download efi-shell-x64 && dpkg-deb -x efi-shell-x64_*.deb tree &&
+    debian_open_suite trixie && apt-get "${APT[@]}" download efi-shell-x64/trixie && dpkg-deb -x efi-shell-x64_*.deb tree &&
         cp tree/usr/share/efi-shell-x64/shellx64.efi kept
 }
 

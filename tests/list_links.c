@@ -18,7 +18,8 @@ int main(int count, char **words)
     for (size_t i = event->by_frame.count; i-- > 1;) {
         const struct frame *frame = &profile->frames.items[i];
         const uint64_t caller = profile->frames.items[frame->caller].address;
-        const struct image *inner = profile_image(profile, frame->address), *outer = profile_image(profile, caller);
+        const struct image *inner = profile_image(profile, frame->address),
+                           *outer = profile_image(profile, caller);
         samples[i] += event->by_frame.items[i].samples;
         samples[frame->caller] += samples[i];
         if (samples[i] && inner && outer)

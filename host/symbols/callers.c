@@ -33,9 +33,9 @@ static enum verdict judge(const struct profile *profile, const struct symbol_sou
     if (!table.found || !function || !bytes_left(&code.bytes))
         return VERDICT_OPEN;
     const struct return_rule epilogue = epilogue_find(&code, ip);
-    const enum verdict by_prologue =
-        compare(prologue_find(&code, function->address - source->bias, ip), table);
-    if (!epilogue.found)
+    const struct return_rule prologue = prologue_find(&code, function->address - source->bias, ip);
+    const enum verdict by_prologue = compare(prologue, table);
+    if (!epilogue.found || (is_caller && epilogue_is_of_next_function(epilogue, prologue)))
         return by_prologue;
     const enum verdict by_epilogue = compare(epilogue, table);
     return by_epilogue == VERDICT_WRONG && by_prologue != VERDICT_WRONG ? VERDICT_OPEN : by_epilogue;

@@ -189,6 +189,7 @@ static int without_debug_information(int program)
     int stripped = memory_file(NULL, 0);
     arguments_add(&command, "%sobjcopy", cross_prefix());
     arguments_add(&command, "--strip-debug");
+    arguments_add(&command, "--keep-file-symbols"); /* they tell static functions apart */
     arguments_add(&command, "/proc/self/fd/%d", program);
     arguments_add(&command, "/proc/self/fd/%d", stripped);
     bool done = process_run(&command, program, STDERR_FILENO, STDERR_FILENO);

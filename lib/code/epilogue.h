@@ -16,3 +16,12 @@ struct return_rule epilogue_find(const struct code *code, uint64_t address);
 
 /* For a function that does not return: what its first instructions, from `start`, have done by `address`. */
 struct return_rule prologue_find(const struct code *code, uint64_t start, uint64_t address);
+
+/*
+ * For the two rules of a caller. After a call that does not return comes the next function, whose way to a
+ * return shows no frame.
+ */
+static inline bool epilogue_is_of_next_function(struct return_rule epilogue, struct return_rule prologue)
+{
+    return !epilogue.from_fp && !epilogue.return_offset && prologue.found && prologue.return_offset;
+}

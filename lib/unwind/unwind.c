@@ -82,6 +82,15 @@ static bool can_return_to(const struct walk *walk, const struct stack_frame *fra
     return is_sure || site.target == start_of_function(frame) || may_reach(walk, site.target, frame->address);
 }
 
+/* Without symbols the start is a guess, so it counts only if it leads here. */
+static struct return_rule rule_from_prologue(const struct walk *walk, const struct stack_frame *frame,
+                                             uint64_t ip)
+{
+    const struct code code = image_code(frame->image);
+    const uint64_t start = start_of_function(frame);
+    return may_reach(walk, start, frame->address) ? prologue_find(&code, start, ip) : (struct return_rule){0};
+}
+
 /* The same few addresses come up in sample after sample. */
 static struct cached_rule rule_for(const struct walk *walk, const struct stack_frame *frame, uint64_t ip)
 {
@@ -97,6 +106,9 @@ static struct cached_rule rule_for(const struct walk *walk, const struct stack_f
 
     const struct code code = image_code(image);
     known->rule = epilogue_find(&code, ip);
+    if (ip != frame->address && !known->rule.return_offset &&
+        epilogue_is_of_next_function(known->rule, rule_from_prologue(walk, frame, ip)))
+        known->rule.found = false;
     /* What .pdata leaves out is a leaf that leaves RSP alone, unless it is assembly and does not. */
     if (pdata_is_present(image) && ip == frame->address && known->rule.found)
         known->is_from_table = !known->rule.from_fp && !known->rule.return_offset;
@@ -127,15 +139,6 @@ static enum step follow_rule(const struct walk *walk, struct stack_frame *frame,
     at->ip = address;
     at->sp = slot + walk->word_size;
     return STEP_CALLER;
-}
-
-/* Without symbols the start is a guess, so it counts only if it leads here. */
-static struct return_rule rule_from_prologue(const struct walk *walk, const struct stack_frame *frame,
-                                             uint64_t ip)
-{
-    const struct code code = image_code(frame->image);
-    const uint64_t start = start_of_function(frame);
-    return may_reach(walk, start, frame->address) ? prologue_find(&code, start, ip) : (struct return_rule){0};
 }
 
 static enum step step(const struct walk *walk, struct stack_frame *frame, struct registers *at)

@@ -176,19 +176,22 @@ static void a_pdb_gives_its_guid_unless_its_directory_points_nowhere(void **stat
     };
     static uint8_t file[4 * BLOCK] = "Microsoft C/C++ MSF 7.00\r\n\032DS";
     uint8_t guid[PE_GUID_BYTES];
+    uint16_t machine;
     (void)state;
     put(file, 32, BLOCK, 4);
     put(file, 40, 4, 4);
     put(file, 52, MAP / BLOCK, 4);
     put(file, MAP, DIRECTORY / BLOCK, 4);
-    memcpy(file + DIRECTORY, (uint32_t[]){2, 0, 28, INFO / BLOCK}, 16);
+    memcpy(file + DIRECTORY, (uint32_t[]){4, 0, 28, 0, 64, INFO / BLOCK, INFO / BLOCK}, 28);
+    put(file, INFO + 58, PE_MACHINE_I386, 2); /* the same block serves as the DBI stream */
     PUT_BYTES(file, INFO + 12, "0123456789abcdef");
-    assert_true(pdb_read_guid((struct mapping){file, sizeof file}, guid, NULL));
+    assert_true(pdb_identify((struct mapping){file, sizeof file}, guid, &machine, NULL));
     assert_memory_equal(guid, "0123456789abcdef", sizeof guid);
-    assert_refused(pdb_read_guid((struct mapping){file, sizeof file - 1}, guid, &error),
+    assert_int_equal(machine, PE_MACHINE_I386);
+    assert_refused(pdb_identify((struct mapping){file, sizeof file - 1}, guid, &machine, &error),
                    "the PDB is cut short or corrupt");
-    put(file, DIRECTORY + 12, 4, 4);
-    assert_refused(pdb_read_guid((struct mapping){file, sizeof file}, guid, &error),
+    put(file, DIRECTORY + 20, 4, 4);
+    assert_refused(pdb_identify((struct mapping){file, sizeof file}, guid, &machine, &error),
                    "the PDB's directory is corrupt");
 }
 

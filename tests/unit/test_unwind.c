@@ -116,7 +116,7 @@ static void pdata_restores_rbp_that_was_saved_by_a_move(void **state)
     (void)state;
     add_pdata();
     PUT_BYTES(image, IMAGE_DATA + 12, "\1\x09\3\0\x09\x54\1\0\4\x22"); /* RBP at 8, of 24 bytes */
-    PUT_BYTES(image, MIDDLE + 0x25, "\xC9\xC3"); /* leave; ret */
+    PUT_BYTES(image, MIDDLE + 0x25, "\xC9\xC3");                       /* leave; ret */
     memcpy(stack, (uint64_t[]){0, STACK + 40, 0, FROM_LEAF, 0, 0, FROM_MIDDLE}, 56);
     assert_callers(LEAF + 0x10, 1234, (int64_t[]){FROM_LEAF, FROM_MIDDLE, 0});
 }

@@ -51,7 +51,7 @@ static void a_function_without_a_frame_is_told_from_one_with(void **state)
     assert_int_equal(eh_frame_return_offset(header, leaf.address + leaf.size / 2), 0);
     assert_int_equal(eh_frame_return_offset(header, caller.address), 0);
     assert_int_equal(eh_frame_return_offset(header, caller.address + 1), 8);
-    assert_int_equal(eh_frame_return_offset(header, caller.address + caller.size / 2), -1);
+    assert_int_equal(eh_frame_return_offset(header, caller.address + caller.size / 2), EH_FRAME_FRAMED);
     assert_int_equal(eh_frame_return_offset(header, 0), -1);
     free(symbols.items);
 }

@@ -1,11 +1,14 @@
 #include "host/symbols/candidate.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "host/symbols/elf_file.h"
 #include "host/symbols/fit.h"
 #include "host/symbols/pdb.h"
+#include "lib/base/bits.h"
 
+#define PAGE               4096U
 #define CONVINCING_CALLERS 8U
 
 bool has_extension(const char *path, const char *extension)
@@ -64,7 +67,20 @@ static enum match match_code(struct bytes code, const struct profile *profile, c
     return image->fingerprint ? MATCH_VERIFIED : same_name ? MATCH_UNVERIFIED : MATCH_NONE;
 }
 
-/* For when the fingerprint cannot tell: relocation could change version 1's. */
+/* Version 1's fingerprint depends on how far the PE section was padded. */
+static bool matches_when_padded(struct bytes code, const struct image *image)
+{
+    const size_t size = bytes_left(&code);
+    uint8_t *padded = memcpy(allocate(size + PAGE, 1), code.next, size);
+    bool matches = false;
+    for (uint64_t alignment = 2; !matches && alignment <= PAGE; alignment *= 2)
+        matches =
+            code_fingerprint_version_1(bytes_over(padded, align_up(size, alignment))) == image->fingerprint;
+    free(padded);
+    return matches && image->fingerprint;
+}
+
+/* It also changes with any address that the code has written into itself. */
 static bool fits_exactly(const struct profile *profile, const struct elf *elf, uint64_t bias)
 {
     const struct fit fit = fit_measure(profile, elf, bias);
@@ -81,9 +97,10 @@ static enum match match_elf(const struct elf *elf, const struct profile *profile
             continue;
         const uint64_t its_bias = image->base + image->code_start - section->sh_addr;
         enum match match = match_code(elf_file_section(elf, section), profile, image, same_name);
-        if (match == MATCH_OTHER_BUILD && profile->version == 1 && section->sh_type == SHT_PROGBITS &&
-            fits_exactly(profile, elf, its_bias))
-            match = MATCH_UNVERIFIED;
+        if (match == MATCH_OTHER_BUILD && profile->version == 1 && section->sh_type == SHT_PROGBITS)
+            match = matches_when_padded(elf_file_section(elf, section), image) ? MATCH_VERIFIED
+                    : fits_exactly(profile, elf, its_bias)                     ? MATCH_UNVERIFIED
+                                                                               : MATCH_OTHER_BUILD;
         /* A kernel's sections are images of their own, each where the file has it. */
         if (match > best || (match == best && !(uint32_t)its_bias)) {
             best = match;

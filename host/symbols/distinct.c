@@ -87,7 +87,7 @@ static char *without_clone_suffixes(const char *name)
 {
     char *plain = format_string("%.*s%s", (int)suffix_start(name), name, name + strcspn(name, " "));
     for (char *note, *end; (note = strstr(plain, CLONE_NOTE)) && (end = strchr(note, ']'));)
-        memmove(note, end + 1, strlen(end));
+        memmove(note, end + 1, strlen(end + 1) + 1);
     return plain;
 }
 

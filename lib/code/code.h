@@ -37,5 +37,5 @@ struct call_site code_call_before(const struct code *code, uint64_t return_addre
 uint32_t code_fingerprint(struct bytes code);
 uint32_t code_fingerprint_32_bit(struct bytes code);
 
-/* What captures of format version 1 hold. Relocation can change this one. */
+/* What captures of format version 1 hold. Padding and relocation can change this one. */
 uint32_t code_fingerprint_version_1(struct bytes code);

@@ -21,8 +21,8 @@ static struct suffix find(const char *name, const char *const *words, size_t cou
     const char *end = name + strcspn(name, " ");
     for (const char *dot = name; (dot = memchr(dot, '.', (size_t)(end - dot))); dot++) {
         for (size_t i = 0; i < count && dot > name && dot[-1] != '.'; i++) {
-            size_t length = strlen(words[i]);
-            if (strncmp(dot, words[i], length) != 0 || !strchr(". ", dot[length]))
+            size_t length = 1 + strcspn(dot + 1, ". ");
+            if (strncmp(dot, words[i], length) != 0 || words[i][length])
                 continue;
             while (dot[length] == '.' && strspn(dot + length + 1, DIGITS))
                 length += 1 + strspn(dot + length + 1, DIGITS);

@@ -23,6 +23,12 @@ struct image {
     uint64_t machine; /* as in a PE header; 0 if it is not stated */
 };
 
+/* Whether a kernel stated it through the library, so that its addresses are those of its file. */
+static inline bool image_is_kernel(const struct image *image)
+{
+    return image->load_address && !image->unloaded_ns && !image->code_start && !image->machine;
+}
+
 /* A place, and the chain of calls that led there. Frame 0 stands for no caller. */
 struct frame {
     uint64_t address; /* 0 if its line of the capture was lost */

@@ -109,7 +109,8 @@ static void print_label(FILE *out, const struct row *row, unsigned keys)
         gap = "  ";
     }
     if (keys & SORT_ADDRESS) {
-        fprintf(out, "%s0x%lx", gap, row->address - (row->image ? row->image->base : 0));
+        fprintf(out, "%s0x%lx", gap,
+                row->address - (row->image && !image_is_kernel(row->image) ? row->image->base : 0));
         if (row->symbol)
             fprintf(out, "  %s+0x%lx", row->symbol->name, row->address - row->symbol->address);
         gap = "  ";

@@ -18,17 +18,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
             abort();
     }
 
-    struct recording recording = {0};
-    struct boot_image *image = recording_add_image(&recording, BASE, size + 1, format_string("image"), 0);
+    struct image_map map = {0};
+    struct unwinder *unwinder = allocate(1, sizeof *unwinder);
+    struct boot_image *image = image_map_add(&map, BASE, size + 1, format_string("image"), 0);
     if (image_set_pe(image, bytes, size)) {
         image->file = is_file ? &file : NULL;
         pe_identify(&image->pe);
-        struct snapshot snapshot = {.at = {BASE + image->pe.entry, BASE, BASE + 64},
-                                    .stack =
-                                        bytes_over(bytes, size < SNAPSHOT_BYTES ? size : SNAPSHOT_BYTES)};
-        if (!unwind(&recording, &snapshot))
+        const struct snapshot snapshot = {
+            .at = {BASE + image->pe.entry, BASE, BASE + 64},
+            .stack = bytes_over(bytes, size < SNAPSHOT_BYTES ? size : SNAPSHOT_BYTES)};
+        unwind(unwinder, &map, &snapshot);
+        if (!unwinder->depth)
             abort();
     }
-    recording_free(&recording);
+    free(unwinder);
+    image_map_free(&map);
     return 0;
 }

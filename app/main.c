@@ -129,6 +129,11 @@ static enum status start(void)
         return command_boot(&settings);
 
     bool wants_disk = machine.origin == JOB_FROM_FILE && !serves && !settings.serial_only;
+    /* Saved at once, so that if the machine hangs, the job before does not pass for this one. */
+    if (wants_disk) {
+        remark(JOB_PREFIX "in " STICK_JOB);
+        firmware_output_save();
+    }
     status = serves ? STATUS_OK : machine_read_files(&settings);
     return status == STATUS_OK
                ? take_over(serves ? serve : run_one_job, wants_disk || machine.uart.bus < UART_PORT)

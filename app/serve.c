@@ -10,7 +10,6 @@
 #include "runtime/console.h"
 #include "runtime/machine.h"
 
-#define PROMPT    "bareperf> "
 #define ESCAPE    0x1BU
 #define DELETE    0x7FU
 #define KILL_LINE 0x15U
@@ -66,7 +65,7 @@ void serve_next_job(char *line, size_t capacity)
         take_command(&editor);
         return;
     }
-    echo(&editor, PROMPT);
+    echo(&editor, TARGET_PROMPT);
     for (;;) {
         uint8_t byte = input_next_byte();
         if (byte == CHANNEL_WAKE && local_guest_take_job()) {
@@ -94,7 +93,7 @@ void serve_next_job(char *line, size_t capacity)
                 return;
             if (editor.too_long)
                 complain("the command is longer than %zu bytes", capacity - 1);
-            echo(&editor, PROMPT);
+            echo(&editor, TARGET_PROMPT);
         }
         editor = (struct editor){.line = line, .capacity = capacity};
     }

@@ -3,6 +3,7 @@
 
 #include "boot/firmware.h"
 #include "boot/uefi.h"
+#include "lib/base/bits.h"
 
 #define END_OF_FILE UINT64_MAX
 
@@ -67,7 +68,32 @@ bool firmware_read_file(const char *name, struct bytes *contents)
     return succeeded;
 }
 
-bool firmware_append_to_file(const char *name, const char *bytes, size_t size, struct text *error)
+/* A write that does not fit writes nothing, so we try ever smaller ones. */
+static EFI_STATUS write_what_fits(EFI_FILE *file, const char *bytes, size_t size)
+{
+    EFI_STATUS status = EFI_SUCCESS;
+    for (size_t part = size; size && part;) {
+        UINTN written = min_u64(part, size);
+        status = file->Write(file, &written, (void *)bytes);
+        if (EFI_ERROR(status) && status != EFI_VOLUME_FULL)
+            break;
+        part = EFI_ERROR(status) ? part / 2 : part;
+        bytes += EFI_ERROR(status) ? 0 : written;
+        size -= EFI_ERROR(status) ? 0 : written;
+    }
+    return status;
+}
+
+static void overwrite_end(EFI_FILE *file, const char *text)
+{
+    UINT64 end;
+    if (!EFI_ERROR(file->SetPosition(file, END_OF_FILE)) && !EFI_ERROR(file->GetPosition(file, &end)) &&
+        end >= strlen(text) && !EFI_ERROR(file->SetPosition(file, end - strlen(text))))
+        file->Write(file, &(UINTN){strlen(text)}, (void *)text);
+}
+
+bool firmware_append_to_file(const char *name, const char *bytes, size_t size, const char *if_full,
+                             struct text *error)
 {
     CHAR16 path[UEFI_MAX_PATH];
     EFI_FILE *file = NULL;
@@ -76,7 +102,9 @@ bool firmware_append_to_file(const char *name, const char *bytes, size_t size, s
         open_file(path, EFI_FILE_MODE_READ | EFI_FILE_MODE_WRITE | EFI_FILE_MODE_CREATE, &file);
     if (!EFI_ERROR(status) && file) {
         status = file->SetPosition(file, END_OF_FILE);
-        status = EFI_ERROR(status) ? status : file->Write(file, &(UINTN){size}, (void *)bytes);
+        status = EFI_ERROR(status) ? status : write_what_fits(file, bytes, size);
+        if (status == EFI_VOLUME_FULL)
+            overwrite_end(file, if_full);
         status = EFI_ERROR(status) ? status : file->Flush(file);
         file->Close(file);
     }

@@ -39,7 +39,9 @@ size_t firmware_read_input(uint8_t *bytes, size_t capacity);
 bool firmware_read_file(const char *name, struct bytes *contents);
 
 /* The file is in the root folder of our image's volume, and is created if need be. */
-bool firmware_append_to_file(const char *name, const char *bytes, size_t size, struct text *error);
+/* If the disk fills, what fits is kept, and `if_full` replaces the end of the file. */
+bool firmware_append_to_file(const char *name, const char *bytes, size_t size, const char *if_full,
+                             struct text *error);
 
 /* Finds and powers up the card of a UART_PCI set-up, and turns that into UART_PORT or UART_MMIO. */
 bool firmware_enable_pci_uart(struct uart_setup *setup, struct text *error);

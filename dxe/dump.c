@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "arch/x86/core/access.h"
-#include "arch/x86/core/hypervisor.h"
 #include "boot/hooks/resident.h"
 #include "dxe/sampling.h"
 #include "lib/object/fpdt.h"
@@ -26,10 +25,7 @@ static void send_facts(const struct settings *settings)
 {
     if (settings->command != COMMAND_BOOT)
         measure_fact(FACT_COMMAND, "%s", settings->operands[0]);
-    if (hypervisor_is_emulator())
-        measure_fact(FACT_EMULATOR, "QEMU, so times are not a real machine's");
-    else if (hypervisor_name())
-        measure_fact("hypervisor", "%s", hypervisor_name());
+    measure_name_machine();
     if (sampling.event_count && settings->command == COMMAND_BOOT)
         measure_fact("events", "counted and sampled from the driver's start on");
     if (sampling.journal.halvings)
@@ -164,8 +160,6 @@ void dump_boot(struct image_map *images, const struct settings *settings)
         console_hold();
     if (sampling.clock_name)
         send_profile(images);
-    if (!settings->link)
-        report_profile(stdout, console_profile(),
-                       &(struct report_options){.rows = settings->rows, .before_end = true});
+    console_report(&(struct report_options){.rows = settings->rows, .before_end = true});
     console_end(STATUS_OK);
 }

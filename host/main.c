@@ -1,6 +1,8 @@
 /* The host command: builds a program, boots a target with it, and reads what comes back. */
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/commands/commands.h"
 #include "host/commands/file_kinds.h"
@@ -22,13 +24,23 @@ enum status command_run(const struct settings *settings)
     return runs_efi_program(settings) ? command_boot(settings) : commands[settings->command](settings);
 }
 
+/* Or the next file that we open would become that stream. */
+static void open_closed_streams(void)
+{
+    int file;
+    while ((file = open("/dev/null", O_RDWR)) >= 0 && file <= STDERR_FILENO)
+        ;
+    close(file);
+}
+
 int main(int argc, char **argv)
 {
     struct settings settings;
+    open_closed_streams();
     enum status status = settings_parse(&settings, argv + (argc > 0), SIDE_HOST);
     if (status == STATUS_OK && !settings.only_help)
         status = command_run(&settings);
-    if (fflush(stdout) != 0 || ferror(stdout))
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         status = fail(STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
     signals_obey();
     return (int)status;

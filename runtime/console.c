@@ -4,19 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "arch/x86/core/access.h"
+#include "arch/x86/core/entropy.h"
 #include "arch/x86/io.h"
 #include "arch/x86/uart.h"
 #include "lib/base/bits.h"
 #include "lib/profile/read.h"
 #include "runtime/channel.h"
 #include "runtime/firmware_output.h"
+#include "runtime/machine.h"
 
 #define PROGRESS_BYTES 32768U /* three seconds at 115200 baud */
 #define OUTPUT_CHUNK   360U
 
-static bool linked, in_line;
-static size_t dropped; /* of the program's output */
+#define REPORT_BYTES_A_FRAME 320U /* what the profile and its report take, with room to grow */
+#define SPARE_BYTES          BIT64(21)
+
+static bool linked, in_line, has_stated_failure;
+static bool skips_samples; /* in our own copy of the profile */
+static size_t dropped;     /* of the program's output */
 static struct capture_writer writer;
 static struct capture_reader reader = {.is_writers_own = true};
 static bool holding;
@@ -60,24 +65,6 @@ static void put_line(void *context, const char *bytes, size_t size)
     put(bytes, size);
 }
 
-static void send_line(void *context, const char *bytes, size_t size)
-{
-    if (holding) {
-        held.items = reserve(held.items, &held.capacity, held.count + size, 1);
-        memcpy(held.items + held.count, bytes, size);
-        held.count += size;
-    } else {
-        put_line(context, bytes, size);
-    }
-    capture_read(&reader, bytes, size);
-}
-
-void console_hold(void)
-{
-    capture_flush(console_capture());
-    holding = true;
-}
-
 static void release(void)
 {
     for (size_t sent = 0, size; sent < held.count; sent += size) {
@@ -94,6 +81,37 @@ static void release(void)
     holding = false;
 }
 
+static bool memory_runs_short(void)
+{
+    return REPORT_BYTES_A_FRAME * reader.profile.frames.count + 2 * held.count + SPARE_BYTES >
+           machine.memory.high - machine.memory.low;
+}
+
+/* The capture matters more than our report of it. */
+static void send_line(void *context, const char *bytes, size_t size)
+{
+    if (holding && memory_runs_short()) {
+        skips_samples = true;
+        release();
+    }
+    if (holding) {
+        held.items = reserve(held.items, &held.capacity, held.count + size, 1);
+        memcpy(held.items + held.count, bytes, size);
+        held.count += size;
+    } else {
+        put_line(context, bytes, size);
+    }
+    if (!skips_samples)
+        capture_read(&reader, bytes, size);
+}
+
+void console_hold(void)
+{
+    capture_flush(console_capture());
+    holding = true;
+    skips_samples = linked;
+}
+
 void console_send(const struct link_message *message)
 {
     link_send(message, put_line, NULL);
@@ -107,7 +125,11 @@ bool console_is_linked(void)
 struct capture_writer *console_capture(void)
 {
     if (!writer.sink) {
-        capture_begin(&writer, send_line, NULL, (uint16_t)(tsc_read() >> 8));
+        /* A host gives its copy an identity. What we execute must not depend on chance, or its runs would not
+         * repeat. */
+        const uint64_t run =
+            machine.origin == JOB_FROM_HOST ? tsc_read() : entropy((uint64_t)machine.firmware.unix_time);
+        capture_begin(&writer, send_line, NULL, run);
         if (firmware_output_is_open())
             capture_fact(&writer, "firmware", "boot services were up, with interrupts masked");
     }
@@ -118,6 +140,7 @@ struct capture_writer *console_capture(void)
 void console_link(void)
 {
     linked = true;
+    uart_be_patient(true);
     capture_open(console_capture(), RECORD_OUTPUT);
     capture_number(&writer, 1);
     capture_bytes(&writer, "", 0);
@@ -129,7 +152,29 @@ struct profile *console_profile(void)
 {
     capture_flush(console_capture());
     capture_read_finish(&reader);
-    return &reader.profile;
+    return skips_samples ? NULL : &reader.profile;
+}
+
+void console_report(const struct report_options *options)
+{
+    if (linked)
+        return;
+    if (console_profile()) {
+        report_profile(stdout, &reader.profile, options);
+        return;
+    }
+    report_counts(stdout, &reader.profile);
+    remark("the profile is too large to sum up in this machine's memory; `bareperf report` shows it from the "
+           "capture");
+}
+
+void console_state_failure(const char *subject, const char *what)
+{
+    char text[CAPTURE_MAX_STRING];
+    snprintf(text, sizeof text, "%s%s", subject, what);
+    if (!has_stated_failure)
+        capture_fact(console_capture(), FACT_FAILURE, text);
+    has_stated_failure = true;
 }
 
 void console_end(enum status status)
@@ -140,12 +185,16 @@ void console_end(enum status status)
                dropped);
     dropped = 0;
     release();
+    skips_samples = true; /* we may be here for want of memory */
+    if (writer.sink && status != STATUS_OK)
+        console_state_failure("", last_error());
     if (writer.sink)
         capture_end(&writer, status);
     uart_drain();
+    uart_be_patient(false);
     capture_read_clear(&reader);
     writer.sink = NULL;
-    linked = false;
+    linked = skips_samples = has_stated_failure = false;
 }
 
 void console_program_write(unsigned stream, const char *bytes, size_t size)

@@ -3,6 +3,7 @@
 
 #include "lib/job/link.h"
 #include "lib/profile/profile.h"
+#include "lib/report/report.h"
 #include "lib/util/message.h"
 
 /* From now on, on the UART alone. */
@@ -31,3 +32,9 @@ void console_end(enum status status);
 
 /* A program's output. */
 void console_program_write(unsigned stream, const char *bytes, size_t size);
+
+/* Prints that profile, unless a host will, which has better names. */
+void console_report(const struct report_options *options);
+
+/* Says in the capture why the job fails. Otherwise console_end() gives the last error as the reason. */
+void console_state_failure(const char *subject, const char *what);

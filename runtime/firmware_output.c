@@ -8,22 +8,20 @@
 #include "lib/job/link.h"
 #include "lib/job/stick.h"
 #include "lib/util/message.h"
+#include "runtime/console.h"
 
 #define MAX_TRANSCRIPT_BYTES BIT64(30)
 #define SHARE_OF_MEMORY      8U
-#define RESERVE_BYTES        1024U /* kept for the message that the output was cut */
+#define EARLY_BYTES          8192U
+#define DISK_FULL                                                                                            \
+    "\r\n" MESSAGE_PREFIX ERROR_PREFIX "the disk is full, so the rest of this job is missing\r\n"
 
 /* The firmware cannot reach our stacks, so everything that a call to it touches is static. */
-static char early_buffer[8 * RESERVE_BYTES];
+static char early_buffer[EARLY_BYTES];
 static struct {
     char *bytes;
     size_t capacity, size, shown;
-    enum {
-        TAKING,
-        FULL,
-        SAYING_SO
-    } state;
-} transcript = {early_buffer, sizeof early_buffer, 0, 0, TAKING};
+} transcript = {early_buffer, sizeof early_buffer, 0, 0};
 
 static struct {
     uint8_t bytes[2 * CAPTURE_MAX_LINE];
@@ -86,22 +84,6 @@ void firmware_run(void (*task)(void))
         task();
 }
 
-void firmware_output_write(const char *bytes, size_t size)
-{
-    if (closed)
-        return;
-    if (transcript.state == TAKING && transcript.size + size > transcript.capacity - RESERVE_BYTES)
-        transcript.state = FULL;
-    if (transcript.state != FULL && transcript.size + size <= transcript.capacity) {
-        memcpy(transcript.bytes + transcript.size, bytes, size);
-        transcript.size += size;
-    }
-    if (!boot_cpu) {
-        firmware_print(bytes, size);
-        transcript.shown = transcript.size;
-    }
-}
-
 bool firmware_output_has_room(size_t size)
 {
     return !boot_cpu || transcript.size + size <= transcript.capacity / 2;
@@ -138,7 +120,7 @@ void firmware_output_flush(void)
 static void append_to_log(void)
 {
     struct text error = text_over(save_failure, sizeof save_failure);
-    firmware_append_to_file(STICK_LOG, transcript.bytes, transcript.size, &error);
+    firmware_append_to_file(STICK_LOG, transcript.bytes, transcript.size, DISK_FULL, &error);
 }
 
 static void start_afresh(void)
@@ -147,24 +129,54 @@ static void start_afresh(void)
     transcript.size = transcript.shown = 0;
 }
 
+void firmware_output_save(void)
+{
+    if (!*save_failure)
+        firmware_run(append_to_log);
+    start_afresh();
+}
+
+/* A program's output may fill only half of the transcript, so this is never full while a program runs. */
+void firmware_output_write(const char *bytes, size_t size)
+{
+    if (closed)
+        return;
+    if (size > transcript.capacity - transcript.size)
+        console_is_linked() ? start_afresh() : firmware_output_save();
+    size = min_u64(size, transcript.capacity);
+    memcpy(transcript.bytes + transcript.size, bytes, size);
+    transcript.size += size;
+    if (!boot_cpu) {
+        firmware_print(bytes, size);
+        transcript.shown = transcript.size;
+    }
+}
+
+/* Blanks at the end of the log leave room for DISK_FULL, should the next job find the disk full. */
+static void add_blanks(void)
+{
+    const size_t size = min_u64(sizeof DISK_FULL, transcript.capacity - transcript.size);
+    firmware_output_flush();
+    memset(transcript.bytes + transcript.size, ' ', size);
+    transcript.shown = transcript.size += size;
+    if (size)
+        transcript.bytes[transcript.size - 1] = '\n';
+}
+
 void firmware_output_end(bool save)
 {
     if (closed)
         return;
-    if (transcript.state == FULL) {
-        transcript.state = SAYING_SO;
-        firmware_output_write("\r\n", 2);
-        complain("the output was cut at %zu KiB, which is all that memory holds", transcript.size >> 10);
-        transcript.state = TAKING;
+    if (save) {
+        add_blanks();
+        firmware_output_save();
     }
-    if (save)
-        firmware_run(append_to_log);
-    start_afresh();
     if (save && *save_failure)
-        complain("this is not saved in " STICK_LOG ": %s", save_failure);
+        remark("this is not saved in " STICK_LOG ": %s", save_failure);
     else if (save)
         remark("added this to " STICK_LOG " on the disk, for `bareperf report`");
     start_afresh();
+    save_failure[0] = '\0';
 }
 
 static void take_input(void)

@@ -33,3 +33,6 @@ uint8_t firmware_input_read(void);
 
 /* Runs `task` with the firmware's services, if they are suspended; and else just runs it. */
 void firmware_run(void (*task)(void));
+
+/* Appends the output so far to the log on the disk. */
+void firmware_output_save(void);

@@ -83,3 +83,11 @@ void measure_name_processor(const struct pmu *pmu, const struct cpu *cpu, char *
     snprintf(text, capacity, "%s-%u-%X-%X%s%s, CPU %u", pmu->cpu.vendor_name, pmu->cpu.family, pmu->cpu.model,
              pmu->cpu.stepping, core ? ", " : "", core ? core : "", cpu->index);
 }
+
+void measure_name_machine(void)
+{
+    if (hypervisor_is_emulator())
+        measure_fact(FACT_EMULATOR, "%s", vpmu_is_present() ? EMULATOR_VPMU : EMULATOR_STOCK);
+    else if (hypervisor_name())
+        measure_fact("hypervisor", "%s", hypervisor_name());
+}

@@ -26,3 +26,6 @@ enum status measure_refuse(const struct bp_session *session, enum bp_status stat
 
 /* Adds a fact to the capture. */
 __attribute__((format(printf, 2, 3))) void measure_fact(const char *key, const char *format, ...);
+
+/* States the emulator or the hypervisor, if there is one. */
+void measure_name_machine(void);

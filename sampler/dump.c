@@ -1,10 +1,12 @@
 #include "sampler/dump.h"
 
 #include "arch/x86/core/cpuid_bits.h"
+#include "arch/x86/core/entropy.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/core/smi.h"
 #include "lib/base/scale.h"
 #include "lib/code/eh_frame.h"
+#include "pmu/driver/vpmu_query.h"
 #include "sampler/overflow.h"
 #include "sampler/regions.h"
 
@@ -170,9 +172,9 @@ void bp_dump(struct bp_session *session)
     bp_stop(session);
     overflow_settle(session);
 
-    capture_begin(writer, platform->write, platform->context, (uint16_t)(tsc_read() >> 8));
+    capture_begin(writer, platform->write, platform->context, entropy(session->random + (uintptr_t)session));
     if (hypervisor_is_emulator())
-        capture_fact(writer, FACT_EMULATOR, "QEMU");
+        capture_fact(writer, FACT_EMULATOR, vpmu_is_present() ? EMULATOR_VPMU : EMULATOR_STOCK);
     if (session->prepared)
         dump_disturbances(session, writer);
     dump_counts(session, writer);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "app/job.h"
-#include "arch/x86/core/hypervisor.h"
 #include "arch/x86/tsc.h"
 #include "lib/util/alloc.h"
 #include "runtime/console.h"
@@ -101,10 +100,7 @@ void measure_record_facts(const struct run *run)
 
     measure_fact(FACT_COMMAND, "%s", command);
     record_pmu(run);
-    if (hypervisor_is_emulator())
-        measure_fact(FACT_EMULATOR, "QEMU, so times are not a real machine's");
-    else if (hypervisor_name())
-        measure_fact("hypervisor", "%s", hypervisor_name());
+    measure_name_machine();
     if (run->function)
         measure_fact("function", "%s, on %u CPUs at once", program_symbol(run->program, run->function)->name,
                      run->worker_count);
@@ -114,7 +110,7 @@ void measure_record_facts(const struct run *run)
     if (!session_knows_nmi_leak(run->workers->session))
         measure_fact("own NMIs", "no PMI arrives, so their cost is not known, and is in the counts");
     if (run->ending[0])
-        measure_fact("failure", "the program %s", run->ending);
+        console_state_failure("the program ", run->ending);
 }
 
 uint64_t measure_deadline(const struct settings *settings)

@@ -139,7 +139,7 @@ static void report(struct record_job *job)
         options.rows = SUMMARY_ROWS;
         options.keys = SORT_SYMBOL;
     }
-    report_profile(stdout, console_profile(), &options);
+    console_report(&options);
 }
 
 enum status command_record(struct cpu *cpu, const struct settings *settings)

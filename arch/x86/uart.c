@@ -28,7 +28,7 @@
 
 static struct uart_setup setup;
 static unsigned burst; /* 0 until it is open */
-static bool stuck;
+static bool stuck, patient;
 static bool interrupts_on_input;
 static bool input_held; /* a lock */
 
@@ -59,7 +59,7 @@ static bool wait_for(uint8_t status)
         return true;
     }
     for (uint64_t deadline = tsc_after(burst ? LINK_PATIENCE_US : PROBE_US); !stuck;
-         stuck = tsc_passed(deadline))
+         stuck = tsc_passed(deadline) && (!patient || get(UART_LSR) & LSR_CAN_READ))
         if (get(UART_LSR) & status)
             return true;
     return false;
@@ -74,6 +74,11 @@ bool uart_choose(const struct uart_setup *candidate)
     if (get(UART_LSR) == NO_DEVICE || !wait_for(LSR_CAN_WRITE))
         setup.bus = UART_NONE;
     return setup.bus != UART_NONE;
+}
+
+void uart_be_patient(bool is_patient)
+{
+    patient = is_patient;
 }
 
 void uart_drain(void)

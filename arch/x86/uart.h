@@ -34,3 +34,7 @@ void uart_hold_input(void);
 bool uart_read_held(uint8_t *byte);
 void uart_interrupt_while_held(bool enabled);
 void uart_release_input(void);
+
+/* While patient, a blocked transmitter is given up only if input is waiting: the host may just have been
+ * stopped. */
+void uart_be_patient(bool is_patient);

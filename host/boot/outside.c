@@ -117,7 +117,7 @@ static void send_timeline(struct outside *outside, const struct profile *driver,
     send_end(&sender);
 }
 
-void outside_send(struct outside *outside, const struct capture_reader *reader, int log, bool emulated)
+void outside_send(struct outside *outside, const struct capture_reader *reader, int log, const char *emulator)
 {
     const struct profile *driver = &reader->profile;
     const struct event_record *inside = &driver->events[WALL_TIME_EVENT].record;
@@ -133,8 +133,8 @@ void outside_send(struct outside *outside, const struct capture_reader *reader, 
     capture_begin(writer, link_write, &log, reader->run);
     capture_skip_to(writer, (uint32_t)reader->next_line);
 
-    if (emulated && !profile_fact(driver, FACT_EMULATOR))
-        capture_fact(writer, FACT_EMULATOR, "QEMU, so times are not a real machine's");
+    if (emulator && !profile_fact(driver, FACT_EMULATOR))
+        capture_fact(writer, FACT_EMULATOR, emulator);
     char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub",
                                recording->samples.count, (double)covered_ns / NS_PER_SECOND);
     capture_fact(writer, "outside", note);

@@ -117,7 +117,10 @@ static void add_outside_part(struct boot_run *run, enum target target)
         run->reader.run++;
         run->reader.next_line = 0;
     }
-    outside_send(&run->outside, &run->reader, run->job->log, target != TARGET_KVM);
+    outside_send(&run->outside, &run->reader, run->job->log,
+                 target == TARGET_KVM    ? NULL
+                 : target == TARGET_VPMU ? EMULATOR_VPMU
+                                         : EMULATOR_STOCK);
     run->job->has_results = true;
 }
 

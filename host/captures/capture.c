@@ -5,47 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/stick/disk.h"
+#include "host/captures/log.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
 #include "lib/base/assert.h"
 #include "lib/base/bits.h"
 #include "lib/base/text.h"
-
-#define MAX_LISTED_RUNS 50U
-
-struct loading {
-    struct capture *capture;
-    char *runs[MAX_LISTED_RUNS]; /* a description of each of the latest runs, indexed modulo the size */
-};
-
-static void keep_sample(void *context, const struct sample_record *sample,
-                        const struct sample_details *details)
-{
-    struct capture *capture = ((struct loading *)context)->capture;
-    (void)details;
-    *vector_add(&capture->samples) = *sample;
-}
-
-static void note_run(void *context, unsigned number, const struct profile *profile, bool is_kept)
-{
-    struct loading *loading = context;
-    const char *command = profile_fact(profile, FACT_COMMAND);
-    uint64_t samples = 0;
-    for (unsigned i = 0; i < profile->event_count; i++)
-        samples += profile->events[i].total.samples;
-    if (!is_kept)
-        loading->capture->samples.count = 0;
-    free(loading->runs[number % MAX_LISTED_RUNS]);
-    loading->runs[number % MAX_LISTED_RUNS] = format_string("  %u: %s, %lu samples%s", number,
-                                                            command                    ? command
-                                                            : profile_is_boot(profile) ? "a boot"
-                                                                                       : "no command",
-                                                            samples,
-                                                            !profile_is_whole(profile) ? ", incomplete"
-                                                            : profile->status          ? ", failed"
-                                                                                       : "");
-}
 
 /* A number with an optional unit, seconds by default. An empty field leaves `*ns` unchanged. */
 static bool parse_time(const char **text, uint64_t *ns)
@@ -77,53 +42,6 @@ static enum status parse_range(struct capture_reader *reader, const char *text)
     return fail(STATUS_BAD_INPUT, "--time takes FROM,TO, such as 1.5,2 or 300ms, and not '%s'", text);
 }
 
-static enum status open_log(const char *path, FILE **file)
-{
-    if (disk_is_image(path))
-        return disk_open_log(path, file);
-    *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-    return *file ? STATUS_OK : fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-}
-
-static enum status read_file(struct capture *capture)
-{
-    FILE *file;
-    char bytes[1 << 16];
-    if (open_log(capture->path, &file) != STATUS_OK)
-        return STATUS_BAD_INPUT;
-    for (size_t size; (size = fread(bytes, 1, sizeof bytes, file));)
-        capture_read(&capture->reader, bytes, size);
-    int error = ferror(file) ? errno : 0;
-    fclose(file);
-    capture_read_finish(&capture->reader);
-    return error ? fail(STATUS_BAD_INPUT, "cannot read %s: %s", capture->path, strerror(error)) : STATUS_OK;
-}
-
-static enum status check_runs(const struct loading *loading)
-{
-    const struct capture_reader *reader = &loading->capture->reader;
-    const char *path = loading->capture->path;
-
-    if (reader->other_version && (!reader->runs || (!reader->wanted_run && reader->profile.ended)))
-        return fail(STATUS_BAD_INPUT,
-                    "%s has a capture of format version %u, and this bareperf reads versions up to %u", path,
-                    reader->other_version, CAPTURE_VERSION);
-    if (!reader->runs)
-        return fail(STATUS_BAD_INPUT,
-                    "%s is not a capture: no line of it has a sound " CAPTURE_MARKER " record", path);
-    if (reader->wanted_run > reader->runs)
-        return fail(STATUS_BAD_INPUT, "%s has no run %u, only %u", path, reader->wanted_run, reader->runs);
-    if (reader->runs > 1 && !reader->wanted_run) {
-        remark("%s holds %u runs. This is the last, and --run chooses another:", path, reader->runs);
-        for (unsigned run = reader->runs > MAX_LISTED_RUNS ? reader->runs - MAX_LISTED_RUNS + 1 : 1;
-             run <= reader->runs; run++)
-            remark("%s", loading->runs[run % MAX_LISTED_RUNS]);
-    }
-    if (reader->window->repaired)
-        remark("repaired %lu lost or damaged lines of %s from its parity", reader->window->repaired, path);
-    return STATUS_OK;
-}
-
 static int by_time(const void *left, const void *right)
 {
     const struct sample_record *a = left, *b = right;
@@ -152,21 +70,6 @@ static enum status add_names(struct capture *capture, const struct settings *set
     return STATUS_OK;
 }
 
-static enum status read_run(struct capture *capture, const struct settings *settings, bool with_samples)
-{
-    struct loading loading = {.capture = capture};
-    capture->reader.wanted_run = (unsigned)settings->report.run;
-    capture->reader.listener = (struct capture_listener){
-        .sampled = with_samples ? keep_sample : NULL, .run_ended = note_run, .context = &loading};
-    enum status status = read_file(capture);
-    if (status == STATUS_OK)
-        status = check_runs(&loading);
-    capture->reader.listener = (struct capture_listener){0};
-    for (size_t i = 0; i < MAX_LISTED_RUNS; i++)
-        free(loading.runs[i]);
-    return status;
-}
-
 enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
                          bool with_samples)
 {
@@ -180,7 +83,8 @@ enum status capture_load(const struct capture **loaded, const char *path, const 
     capture->path = path;
     capture->profile = &capture->reader.profile;
     if ((range && parse_range(&capture->reader, range) != STATUS_OK) ||
-        read_run(capture, settings, with_samples) != STATUS_OK || add_names(capture, settings) != STATUS_OK)
+        capture_read_run(capture, (unsigned)settings->report.run, with_samples) != STATUS_OK ||
+        add_names(capture, settings) != STATUS_OK)
         return STATUS_BAD_INPUT;
     if (range) {
         capture->profile->is_excerpt = true;
@@ -195,11 +99,17 @@ enum status capture_load(const struct capture **loaded, const char *path, const 
 enum status capture_check_complete(const struct capture *capture)
 {
     const struct profile *profile = capture->profile;
+    const char *failure = profile_fact(profile, FACT_FAILURE);
     if (profile->lines_lost)
         complain("%lu of the %lu lines of %s are missing or damaged", profile->lines_lost, profile->lines,
                  capture->path);
-    if (!profile->ended)
+    if (!profile->ended && *capture->tail.error)
+        complain("%s ends before the run does, and the target says why: %s", capture->path,
+                 capture->tail.error);
+    else if (!profile->ended)
         complain("%s ends before the run does; was the serial capture stopped early?", capture->path);
+    else if (profile->status != STATUS_OK)
+        remark("%s is of a run that failed%s%s", capture->path, failure ? ": " : "", failure ? failure : "");
     return profile_is_whole(profile) ? STATUS_OK : STATUS_FAILED;
 }
 

@@ -10,6 +10,7 @@ struct capture {
     const char *path;
     struct capture_reader reader;
     struct profile *profile;
+    struct log_tail tail;                 /* empty unless this is the log's last run */
     VECTOR(struct sample_record) samples; /* in order of time, and only if they were asked for */
 };
 
@@ -22,7 +23,8 @@ static inline const char *capture_input(const struct settings *settings)
     return settings->report.input ? settings->report.input : DEFAULT_CAPTURE;
 }
 
-/* Fails if lines or the end are missing. Commands show such a capture anyway, and exit with this status. */
+/* Fails if lines or the end are missing. Commands show such a capture anyway, and exit with this status. Also
+ * says if the run failed. */
 enum status capture_check_complete(const struct capture *capture);
 
 /* The sampled event that -e names, or else the first one. */

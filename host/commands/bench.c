@@ -9,6 +9,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
 #include "host/events/text_file.h"
+#include "host/system/outputs.h"
 #include "host/system/process.h"
 #include "host/targets/target.h"
 #include "lib/base/bits.h"

@@ -49,7 +49,7 @@ static enum status show(struct mapping log, const struct settings *settings, con
     if (settings->command == COMMAND_STAT)
         return save_counts(&reader.profile, settings, status);
 
-    status = save_result(output, log, status, true);
+    status = save_capture(output, "", log, status);
     enum status named = symbolize(&reader.profile, &settings->symbols, NULL);
     if (named == STATUS_OK)
         report_profile(settings->command == COMMAND_BOOT ? stdout : stderr, &reader.profile,
@@ -81,9 +81,9 @@ enum status command_boot(const struct settings *asked)
     enum status status = machine_check(&settings);
     const char *inputs[] = {loader, machine_firmware(&settings), settings.boot.disk, settings.boot.kernel};
     for (size_t i = 0; status == STATUS_OK && output && i < sizeof inputs / sizeof *inputs; i++)
-        status = check_output(output, (const char *[]){inputs[i], NULL});
+        status = check_result(&settings, output, (const char *[]){inputs[i], NULL});
     if (status == STATUS_OK && output)
-        status = check_output(output, settings.symbols.items);
+        status = check_result(&settings, output, settings.symbols.items);
     if (status == STATUS_OK)
         status = choose_tables(&settings, &job.events_file);
     if (status != STATUS_OK)

@@ -25,3 +25,9 @@ bool runs_efi_program(const struct settings *settings);
 
 /* Saves a result. That of a failed run never replaces an earlier file. */
 enum status save_result(const char *path, struct mapping contents, enum status run, bool is_capture);
+
+/* The same for a target's log, with the readable `report` ahead of it. */
+enum status save_capture(const char *path, const char *report, struct mapping log, enum status run);
+
+/* check_output() for `stat`, and check_kept_output() for a command that writes a capture. */
+enum status check_result(const struct settings *settings, const char *path, const char *const *inputs);

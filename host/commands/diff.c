@@ -8,6 +8,7 @@
 #include "host/html/page.h"
 #include "host/symbols/distinct.h"
 #include "host/system/files.h"
+#include "host/system/outputs.h"
 #include "lib/base/bits.h"
 #include "lib/report/parts.h"
 
@@ -124,7 +125,9 @@ enum status command_diff(const struct settings *settings)
     struct limit limit = {0};
     if ((settings->report.fail_above && parse_limit(settings->report.fail_above, &limit) != STATUS_OK) ||
         (settings->report.html &&
-         check_output(settings->report.html, (const char *const *)settings->operands) != STATUS_OK))
+         (check_output(settings->report.html, (const char *const *)settings->operands) != STATUS_OK ||
+          check_output(settings->report.html, settings->symbols.items) != STATUS_OK ||
+          check_output(settings->report.html, settings->report.old_symbols.items) != STATUS_OK)))
         return STATUS_BAD_INPUT;
 
     struct settings for_old = *settings;

@@ -9,6 +9,7 @@
 #include "host/commands/commands.h"
 #include "host/commands/file_kinds.h"
 #include "host/stick/events.h"
+#include "host/system/outputs.h"
 #include "lib/base/bits.h"
 #include "lib/job/uart_setup.h"
 
@@ -32,7 +33,7 @@ static enum status check_job(const struct settings *job)
                     "will not write %s: it is a disk or another device\nwrite a file, and copy that yourself",
                     image->output);
     for (size_t i = 0; i < LENGTH(inputs); i++)
-        if (check_output(image->output, (const char *[]){inputs[i], NULL}) != STATUS_OK)
+        if (check_kept_output(image->output, (const char *[]){inputs[i], NULL}) != STATUS_OK)
             return STATUS_BAD_INPUT;
     if (runs_efi_program(job) || (job->command == COMMAND_BOOT && job->operands[0]))
         return fail(STATUS_BAD_INPUT,

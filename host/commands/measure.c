@@ -2,10 +2,19 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "host/captures/copy.h"
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
+#include "host/symbols/symbolizer.h"
+#include "host/system/outputs.h"
 #include "host/system/process.h"
 #include "host/targets/target.h"
+#include "lib/report/report.h"
+
+enum status check_result(const struct settings *settings, const char *path, const char *const *inputs)
+{
+    return settings->command == COMMAND_STAT ? check_output(path, inputs) : check_kept_output(path, inputs);
+}
 
 static enum status build_and_run(struct job *job, struct built_program *program, const char *output)
 {
@@ -13,7 +22,7 @@ static enum status build_and_run(struct job *job, struct built_program *program,
     job->program = program;
     signals_catch();
     if (status == STATUS_OK && output)
-        status = check_output(output, program->inputs);
+        status = check_result(job->settings, output, program->inputs);
     if (status == STATUS_OK)
         status = tables_for_target(job->settings, &job->events_file);
     if (status == STATUS_OK)
@@ -26,13 +35,41 @@ enum status save_result(const char *path, struct mapping contents, enum status r
     struct stat earlier;
     bool aside = run != STATUS_OK && stat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) && earlier.st_size;
     char *name = format_string("%s%s", path, aside ? ".failed" : "");
-    enum status status = save_file(name, contents, is_capture && !aside);
+    enum status status = save_file(name, contents, is_capture);
     if (status == STATUS_OK && aside)
         remark("wrote the failed run to %s, and left %s as it was", name, path);
     else if (status == STATUS_OK && is_capture)
         remark("wrote %s (%zu bytes)", name, contents.size);
     free(name);
     return run == STATUS_OK ? status : run;
+}
+
+enum status save_capture(const char *path, const char *report, struct mapping log, enum status run)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    fputs(report, out);
+    capture_copy(out, log);
+    fclose(out);
+    const enum status status = save_result(path, (struct mapping){text, size}, run, true);
+    free(text);
+    return status;
+}
+
+/* From malloc. */
+static char *report_of(struct mapping log, const struct settings *settings)
+{
+    static struct capture_reader reader;
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    capture_read(&reader, log.bytes, log.size);
+    capture_read_finish(&reader);
+    symbolize(&reader.profile, &(struct texts){0}, NULL);
+    report_profile(out, &reader.profile, &(struct report_options){.rows = settings->rows});
+    fclose(out);
+    return text;
 }
 
 enum status command_stat(const struct settings *settings)
@@ -63,7 +100,10 @@ enum status command_record(const struct settings *settings)
     enum status status = build_and_run(&job, &program, settings->image ? NULL : output);
     if (job.has_results) {
         program_keep(&program);
-        status = save_result(output, map_file(job.log), status, true);
+        char *report = report_of(map_file(job.log), settings);
+        fputs(report, stderr);
+        status = save_capture(output, report, map_file(job.log), status);
+        free(report);
     }
     program_free(&program);
     return status;

@@ -8,6 +8,7 @@
 #include "host/stick/disk.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
+#include "host/system/outputs.h"
 #include "lib/base/bits.h"
 #include "lib/report/report.h"
 
@@ -65,25 +66,35 @@ static enum status report_in_text(const struct capture *capture, const struct se
 
 /*
  * Some jobs on a stick make no capture: `info`, `bench`, and any that was refused. Their result is the text
- * after the log's last capture, so this prints that text, and closes `log`. Returns false if there is none.
+ * after the log's last capture, so this prints that text, and closes `log`. False if there is none.
  */
-static bool show_latest_text(FILE *log, const char *path)
+static bool show_latest_text(FILE *log, const char *path, enum status *status)
 {
+    static struct capture_reader reader;
     char *line = NULL;
     size_t capacity = 0;
     long start = 0;
-    bool has_text = false;
-    while (getline(&line, &capacity, log) > 0) {
-        bool is_capture = strstr(line, CAPTURE_MARKER);
-        start = is_capture ? ftell(log) : start;
+    bool has_capture = false, has_text = false;
+    for (long at = 0; getline(&line, &capacity, log) > 0; at = ftell(log)) {
+        const bool is_capture = strstr(line, CAPTURE_MARKER),
+                   begins_job = strstr(line, MESSAGE_PREFIX JOB_PREFIX);
+        capture_read(&reader, line, strlen(line));
+        start = is_capture ? ftell(log) : begins_job ? at : start;
+        has_capture |= is_capture;
         has_text = !is_capture && (has_text || line[strspn(line, " \r\n")]);
     }
-    if (has_text && start)
+    /* Text after a capture that has no end is not another job's: it says why. */
+    has_text &= !has_capture || reader.profile.ended || reader.tail.has_job;
+    capture_read_clear(&reader);
+    if (has_text && has_capture)
         remark("the last job on %s made no capture, so this is its text. --run chooses an earlier capture",
                path);
-    for (fseek(log, start, SEEK_SET); has_text && getline(&line, &capacity, log) > 0; puts(line)) {
+    for (fseek(log, start, SEEK_SET); has_text && getline(&line, &capacity, log) > 0;) {
+        if (strstr(line, MESSAGE_PREFIX ERROR_PREFIX))
+            *status = STATUS_FAILED;
         line[strcspn(line, "\r\n")] = '\0';
         make_printable(line);
+        puts(line[strspn(line, " ")] ? line : "");
     }
     free(line);
     fclose(log);
@@ -101,9 +112,9 @@ enum status command_report(const struct settings *settings)
         check_result_path(settings->report.html, settings) != STATUS_OK)
         return STATUS_BAD_INPUT;
     if (!settings->report.html && !settings->report.run && disk_is_image(capture_input(settings))) {
-        FILE *log;
+        int log;
         enum status status = disk_open_log(capture_input(settings), &log);
-        if (status != STATUS_OK || show_latest_text(log, capture_input(settings)))
+        if (status != STATUS_OK || show_latest_text(fdopen(log, "r"), capture_input(settings), &status))
             return status;
     }
     const struct capture *capture;

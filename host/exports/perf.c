@@ -13,7 +13,13 @@
 #define HEADER_EVENT_DESC     12
 #define RECORD_FINISHED_ROUND 68U
 #define ROUND_SAMPLES         4096U /* so that perf need not hold more than that to sort them */
-#define PAGE                  4096U
+/* perf knows no marks, so those become functions of an image of their own. It takes high addresses for a
+ * kernel's. */
+#define MARKS_BASE     UINT64_C(0x7FFFFFFF0000)
+#define TRUNCATED_MARK (MARKS_BASE + 16)
+#define SKIPPED_MARK   (MARKS_BASE + 32)
+#define INFERRED_MARK  (MARKS_BASE + 48)
+#define PAGE           4096U
 
 struct perf_file_section {
     uint64_t offset, size;
@@ -87,8 +93,8 @@ static struct attribute attribute_of(const struct perf_writer *writer, unsigned 
  * Writes an image's symbol file and its MMAP record. perf shows the file's name, and two images may share a
  * name, so each gets a folder of its own.
  */
-static enum status map_image(const struct perf_writer *writer, size_t number, const char *name, uint64_t base,
-                             uint64_t size)
+static enum status map_image(const struct perf_writer *writer, size_t number, const char *name,
+                             struct symbols symbols, uint64_t base, uint64_t size)
 {
     char *folder = format_string("%s/%zu", writer->folder, number);
     char *path = format_string("%s/%s%.200s", folder, *name && *name != '.' ? "" : "_", name);
@@ -98,7 +104,7 @@ static enum status map_image(const struct perf_writer *writer, size_t number, co
 
     struct result_file file;
     result_open(&file, path);
-    export_symbol_file(file.stream, profile_symbols(writer->profile), base, size);
+    export_symbol_file(file.stream, symbols, base, size);
     enum status status = result_close(&file);
     put_record(writer->out, PERF_RECORD_MMAP, (uint64_t[]){PID_AND_TID, base, size, 0}, 4, path);
     free(folder);
@@ -112,8 +118,8 @@ static enum status map_images(const struct perf_writer *writer)
     const struct symbol *symbols = profile->symbols.items;
     enum status status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < profile->images.count; i++)
-        status = map_image(writer, i, profile->images.items[i].name, profile->images.items[i].base,
-                           profile->images.items[i].size);
+        status = map_image(writer, i, profile->images.items[i].name, profile_symbols(profile),
+                           profile->images.items[i].base, profile->images.items[i].size);
 
     /* Named code outside any image: a kernel's, or inlined functions. perf ignores a symbol at offset 0. */
     for (size_t first = 0, last; status == STATUS_OK && first < profile->symbols.count; first = last + 1) {
@@ -124,16 +130,21 @@ static enum status map_images(const struct perf_writer *writer)
                symbols[last + 1].address - symbols[first].address < INT32_MAX)
             last++;
         uint64_t base = symbols[first].address - min_u64(symbols[first].address, PAGE);
-        status = map_image(writer, profile->images.count + first, "code", base,
+        status = map_image(writer, profile->images.count + first, "code", profile_symbols(profile), base,
                            symbols[last].address + symbols[last].size - base);
     }
-    return status;
+    struct symbol marks[] = {{.address = TRUNCATED_MARK, .size = 1, .name = "[truncated]"},
+                             {.address = SKIPPED_MARK, .size = 1, .name = "[unknown]"},
+                             {.address = INFERRED_MARK, .size = 1, .name = "[inferred]"}};
+    return status != STATUS_OK ? status
+                               : map_image(writer, profile->images.count + profile->symbols.count, "marks",
+                                           (struct symbols){marks, LENGTH(marks)}, MARKS_BASE, PAGE);
 }
 
 static void put_samples(const struct perf_writer *writer, const struct capture *capture)
 {
     const struct frame *frames = writer->profile->frames.items;
-    uint64_t words[8 + CAPTURE_MAX_DEPTH + 1];
+    uint64_t words[8 + 2 * CAPTURE_MAX_DEPTH];
     for (size_t i = 0; i < capture->samples.count; i++) {
         const struct sample_record *sample = &capture->samples.items[i];
         if (writer->only && writer->only != &writer->profile->events[sample->event])
@@ -148,8 +159,15 @@ static void put_samples(const struct perf_writer *writer, const struct capture *
                            PERF_CONTEXT_USER};
         size_t count = LENGTH(head);
         memcpy(words, head, sizeof head);
-        for (uint32_t frame = sample->frame; frame && count < LENGTH(words); frame = frames[frame].caller)
-            words[count++] = frames[frame].address;
+        for (uint32_t frame = sample->frame; frame && count + 1 < LENGTH(words);
+             frame = frames[frame].caller) {
+            const uint64_t address = frames[frame].address;
+            words[count++] = address == TRUNCATED_ADDRESS ? TRUNCATED_MARK
+                             : address == SKIPPED_ADDRESS ? SKIPPED_MARK
+                                                          : address;
+            if (frames[frame].inferred && frames[frame].caller)
+                words[count++] = INFERRED_MARK;
+        }
         words[LENGTH(head) - 2] = count - LENGTH(head) + 1;
         put_record(writer->out, PERF_RECORD_SAMPLE, words, count, NULL);
         if (i % ROUND_SAMPLES == 0)

@@ -34,7 +34,8 @@ static void name_track(FILE *out, unsigned track, const char *name)
 static void put_edge(FILE *out, char phase, unsigned track, uint64_t time_ns, const struct chain *chain)
 {
     put_event(out, phase, track, time_ns, place_name(chain->symbol, chain->address));
-    fputc('}', out);
+    fputs(phase == 'B' && chain->inferred ? ",\"cat\":\"inferred\",\"args\":{\"caller\":\"inferred\"}}" : "}",
+          out);
 }
 
 /* Ends the open slices that are not in `leaf`'s stack, and begins those that are new in it. */

@@ -60,9 +60,9 @@ function drawFlame(canvas, view) {
     const context = beginDrawing(canvas, boxes.reduce((height, box) => Math.max(height, box.y + ROW_HEIGHT), 0));
     for (const box of boxes) {
         const {fn, total, self, oldTotal} = box.node;
-        box.tip = () => `${fn.name}\n${fn.image ? `${fn.image}, ` : ''}${amount(view.event, total)} (${percent(total, root.total)}), ` +
+        box.tip = () => `${fn.name}${box.node.inferred ? ' (its caller is inferred)' : ''}\n${fn.image ? `${fn.image}, ` : ''}${amount(view.event, total)} (${percent(total, root.total)}), ` +
             `self ${percent(self, root.total)}${baseline ? `\n${growth(total, oldTotal)} from ${amount(view.event, oldTotal)}` : ''}`;
-        drawBox(context, box, flameColour(box.node, view), fn.name);
+        drawBox(context, box, flameColour(box.node, view), (box.node.inferred ? '? ' : '') + fn.name);
     }
 }
 

@@ -17,7 +17,7 @@ function buildTree() {
             return byName.get(key);
         });
         source.nodes = [root];
-        for (let i = 0; i < source.chains.length; i += 2) {
+        for (let i = 0; i < source.chains.length; i += 3) {
             const parent = source.nodes[source.chains[i]], fn = own[source.chains[i + 1]];
             if (!parent.children.has(fn)) {
                 const node = {fn, parent, children: new Map(), depth: parent.depth + 1, recursive: false};
@@ -26,6 +26,7 @@ function buildTree() {
                 parent.children.set(fn, node);
                 nodes.push(node);
             }
+            parent.children.get(fn).inferred ||= source.chains[i + 2];
             source.nodes.push(parent.children.get(fn));
         }
     }

@@ -27,8 +27,8 @@ static void put_named(FILE *out, size_t index, const char *name)
 }
 
 /*
- * "functions" is a list of [name, image]. "chains" has two numbers, caller and function, for each chain from
- * 1 on.
+ * "functions" is a list of [name, image]. "chains" has three numbers, caller, function and whether that
+ * caller was inferred, for each chain from 1 on.
  */
 static void put_chains(FILE *out, const struct profile *profile, const struct chains *chains)
 {
@@ -47,8 +47,8 @@ static void put_chains(FILE *out, const struct profile *profile, const struct ch
     }
     fputs("],\"chains\":[", out);
     for (size_t i = 1; i < chains->all.count; i++)
-        fprintf(out, "%s%u,%u", i > 1 ? "," : "", chains->all.items[i].caller,
-                numbers[chains->all.items[i].function]);
+        fprintf(out, "%s%u,%u,%d", i > 1 ? "," : "", chains->all.items[i].caller,
+                numbers[chains->all.items[i].function], chains->all.items[i].inferred);
     fputs("],", out);
     free(numbers);
 }
@@ -179,8 +179,8 @@ static void put_capture(FILE *out, const struct capture *capture)
         report_json_string(out, profile->facts.items[i].value);
         fputc(']', out);
     }
-    fprintf(out, "],\"lines\":%lu,\"linesLost\":%lu,\"ended\":%d}", profile->lines, profile->lines_lost,
-            profile->ended);
+    fprintf(out, "],\"lines\":%lu,\"linesLost\":%lu,\"ended\":%d,\"failed\":%d}", profile->lines,
+            profile->lines_lost, profile->ended, profile->status != STATUS_OK);
     chains_free(&chains);
 }
 

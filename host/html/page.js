@@ -17,10 +17,15 @@ function showFacts() {
     const title = (fact('command') ?? (capture.marks.length ? 'boot' : 'profile')) + (baseline ? ', against a baseline' : '');
     $('title').textContent = title;
     document.title = `bareperf: ${title}`;
-    $('facts').append(...capture.facts.filter(([key]) => key !== 'command').flatMap(([key, value]) => [element('dt', {}, key), element('dd', {}, value)]));
-    $('warning').hidden = capture.ended && !capture.linesLost;
-    $('warning').textContent = `Incomplete capture: ${capture.linesLost} of its ${capture.lines} lines are missing or damaged` +
-        `${capture.ended ? '' : ', and it stops before its end'}. The shares are of what arrived.`;
+    $('facts').append(...capture.facts.filter(([key]) => key !== 'command' && key !== 'bp_dump').flatMap(([key, value]) => [element('dt', {}, key), element('dd', {}, value)]));
+    const warnings = [];
+    if (!capture.ended || capture.linesLost)
+        warnings.push(`Incomplete capture: ${capture.linesLost} of its ${capture.lines} lines are missing or damaged` +
+            `${capture.ended ? '' : ', and it stops before its end'}. The shares are of what arrived.`);
+    if (capture.failed)
+        warnings.push(`This run failed${fact('failure') ? `: ${fact('failure')}` : ''}.`);
+    $('warning').hidden = !warnings.length;
+    $('warning').textContent = warnings.join(' ');
 }
 
 function showSummary() {

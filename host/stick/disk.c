@@ -115,14 +115,14 @@ bool disk_is_image(const char *path)
     return first_partition(path);
 }
 
-enum status disk_open_log(const char *path, FILE **file)
+enum status disk_open_log(const char *path, int *file)
 {
     const int disk = open(path, O_RDONLY), log = memory_file(NULL, 0);
     const struct fd_path partition = partition_of(disk, first_partition(path));
     bool found = run_tool((const char *[]){"mtype", "-i", partition.text, STICK_LOG_PATH, NULL}, -1, log);
     close(disk);
-    *file = found && lseek(log, 0, SEEK_SET) == 0 ? fdopen(log, "r") : NULL;
-    if (*file)
+    *file = log;
+    if (found && lseek(log, 0, SEEK_SET) == 0)
         return STATUS_OK;
     close(log);
     return fail(

@@ -17,4 +17,4 @@ enum status disk_add(int disk, const char *name, int file);
 bool disk_is_image(const char *path);
 
 /* Opens a copy of the log that the runs left in the disk's first partition. */
-enum status disk_open_log(const char *path, FILE **file);
+enum status disk_open_log(const char *path, int *file);

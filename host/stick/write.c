@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "host/stick/disk.h"
+#include "host/system/outputs.h"
 #include "lib/base/bits.h"
 #include "lib/job/link.h"
 #include "lib/job/stick.h"
@@ -98,7 +99,7 @@ enum status stick_write(const struct job *job)
 
     enum status status = job_collect_files(&files, &on_stick, job->settings);
     if (status == STATUS_OK && job->program)
-        status = check_output(image->output, program.inputs);
+        status = check_kept_output(image->output, program.inputs);
     if (status == STATUS_OK)
         status = attach_images(&files, job->settings);
     if (status == STATUS_OK)

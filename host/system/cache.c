@@ -15,8 +15,9 @@
 char *path_in_cache(const char *name)
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *path = cache && *cache ? format_string("%s/bareperf/%s", cache, name)
-                                 : format_string("%s/.cache/bareperf/%s", home ? home : "/nonexistent", name);
+    char *path = cache && *cache == '/'
+                     ? format_string("%s/bareperf/%s", cache, name)
+                     : format_string("%s/.cache/bareperf/%s", home ? home : "/nonexistent", name);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, 0700);
@@ -65,12 +66,15 @@ static void trim(DIR *folder, uint64_t bound)
 
 enum status cache_save(const char *path, struct mapping contents, uint64_t bound)
 {
-    const enum status status = save_file(path, contents, false);
     char *copy = format_string("%s", path);
-    DIR *folder = opendir(dirname(copy));
+    const char *name = dirname(copy);
+    DIR *folder = access(name, W_OK) == 0 ? opendir(name) : NULL;
+    const enum status status = folder ? save_file(path, contents, false) : STATUS_FAILED;
     if (folder) {
         trim(folder, bound);
         closedir(folder);
+    } else {
+        remark("the cache's folder %s cannot be made, or is not writable", name);
     }
     free(copy);
     return status;

@@ -73,38 +73,9 @@ struct mapping map_path(const char *path)
     return mapping;
 }
 
-static bool is_same_file(const struct stat *status, const char *path)
-{
-    struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == status->st_dev && other.st_ino == status->st_ino;
-}
-
 static bool is_standard_output(const char *path)
 {
     return strcmp(path, "-") == 0;
-}
-
-enum status check_output(const char *path, const char *const *inputs)
-{
-    if (is_standard_output(path))
-        return STATUS_OK;
-
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        return fail(STATUS_BAD_INPUT, "cannot write %s: it is a folder", path);
-    if (exists && S_ISBLK(status.st_mode))
-        return fail(STATUS_BAD_INPUT, "will not write %s: it is a disk", path);
-    for (; exists && *inputs; inputs++)
-        if (is_same_file(&status, *inputs))
-            return fail(STATUS_BAD_INPUT, "will not write %s: it is an input", path);
-
-    char *copy = format_string("%s", path);
-    bool writable = *path && (!exists || access(path, W_OK) == 0) &&
-                    ((exists && !S_ISREG(status.st_mode)) || access(dirname(copy), W_OK | X_OK) == 0);
-    int error = *path ? errno : ENOENT;
-    free(copy);
-    return writable ? STATUS_OK : fail(STATUS_BAD_INPUT, "cannot write %s: %s", path, strerror(error));
 }
 
 /* A disk image is mostly zeros, which a new file need not store. */

@@ -26,9 +26,6 @@ struct mapping map_path(const char *path);
 
 bool write_all(int file, const void *bytes, size_t size);
 
-/* Before any work is done: can `path` be written, and is it none of `inputs`, which ends with NULL? */
-enum status check_output(const char *path, const char *const *inputs);
-
 /* Replaces `path` whole or not at all. With `keep_old`, what was there becomes PATH.old. */
 enum status save_file(const char *path, struct mapping contents, bool keep_old);
 

@@ -108,8 +108,16 @@ static void count_signal(int number)
     last_signal = number;
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A reader that closes its pipe must not cost the results. Children would inherit SIG_IGN, but not a handler.
+ */
 void signals_catch(void)
 {
+    signal(SIGPIPE, do_nothing);
     struct sigaction action = {.sa_handler = count_signal}, hangup;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);

@@ -1,6 +1,7 @@
 #include "host/targets/link.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,7 +23,10 @@
 #define EXIT_MS            2000U
 #define PARITY_MS          20U
 #define WAITING_POLL_MS    100
-#define POLL_MS            2
+#define LONGEST_STEP_MS    1000U
+#define MAX_UNREAD_BYTES                                                                                     \
+    BIT64(24) /* after its reader has gone, a program that writes this much more is stopped */
+#define POLL_MS 2
 
 struct link {
     struct job *job;
@@ -34,17 +38,23 @@ struct link {
     bool idle;          /* the target waits for a job, so no more of this one will come */
     bool stopping;      /* we have asked it to stop the job */
     bool output_failed;
+    uint64_t unread_bytes;
     struct serial_input *serial_input;
     struct lookahead input; /* for the channel */
     bool input_wanted;
     uint64_t heard_ms;
 };
 
+/* While we are stopped, or wait for a pager, the target waits too. That time counts towards no limit. */
 uint64_t link_now_ms(void)
 {
+    static uint64_t last_ms, counted_ms = LONGEST_STEP_MS;
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    const uint64_t now_ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    counted_ms += min_u64(now_ms - last_ms, LONGEST_STEP_MS);
+    last_ms = now_ms;
+    return counted_ms;
 }
 
 static void on_text(void *context, const char *line)
@@ -70,7 +80,20 @@ static void on_output(void *context, unsigned stream, const uint8_t *bytes, size
             fwrite(bytes, 1, size, link->job->svg);
         return;
     }
-    link->output_failed |= !write_all(stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, bytes, size);
+    /* After Ctrl-C, a reader that has stopped reading is not waited for. */
+    struct pollfd reader = {.fd = stream == STDERR_FILENO ? STDERR_FILENO : STDOUT_FILENO, .events = POLLOUT};
+    while (size && (!signals_caught() || poll(&reader, 1, 0) > 0)) {
+        const ssize_t written = write(reader.fd, bytes, signals_caught() ? min_u64(size, PIPE_BUF) : size);
+        if (written < 0 && errno == EAGAIN)
+            poll(&reader, 1, WAITING_POLL_MS);
+        if (written < 0 && errno != EINTR && errno != EAGAIN) {
+            link->output_failed |= errno != EPIPE;
+            link->unread_bytes += size;
+            return;
+        }
+        bytes += written < 0 ? 0 : written;
+        size -= written < 0 ? 0 : (size_t)written;
+    }
 }
 
 uint64_t link_timeout_ms(const struct settings *settings)
@@ -239,6 +262,8 @@ static enum status conclude(const struct link *link, bool timed_out, uint64_t ti
         return fail(STATUS_FAILED, "cannot write the program's output");
     if (profile_is_whole(profile) && profile->status == STATUS_OK)
         return STATUS_OK;
+    if (link->unread_bytes >= MAX_UNREAD_BYTES)
+        return fail(STATUS_FAILED, "the program was stopped, as nobody reads its output any more");
     if (timed_out)
         return fail(STATUS_FAILED, "timed out after %g seconds%s; --timeout allows more",
                     (double)timeout_ms / 1000, profile->ended ? "" : ", and the target no longer answers");
@@ -263,7 +288,7 @@ static enum status follow(struct link *link)
 {
     const uint64_t timeout_ms = link_timeout_ms(link->job->settings), began = link_now_ms();
     bool running = true, timed_out = false;
-    while (running && !timed_out && !signals_caught()) {
+    while (running && !timed_out && !signals_caught() && link->unread_bytes < MAX_UNREAD_BYTES) {
         running = job_goes_on(link);
         timed_out = running && link_now_ms() - began >= timeout_ms;
     }

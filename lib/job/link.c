@@ -8,7 +8,7 @@ void link_send(const struct link_message *message, byte_sink *sink, void *contex
 {
     struct capture_writer writer;
     capture_begin(&writer, sink, context, 0);
-    writer.prefix = LINK_MARKER "1:"; /* which every version of bareperf can read */
+    capture_set_prefix(&writer, LINK_MARKER "1:", 1); /* which every version of bareperf can read */
     capture_number(&writer, message->type);
     capture_number(&writer, message->id);
     capture_number(&writer, message->offset);

@@ -102,9 +102,6 @@ bool profile_add_sample(struct capture_reader *reader, const struct sample_sourc
         return false;
     if (reader->listener.sampled)
         reader->listener.sampled(reader->listener.context, &record, sample->details);
-    if (reader->listener.sample)
-        reader->listener.sample(reader->listener.context, record.event, record.cpu, record.time_ns,
-                                record.frame, record.weight);
     return true;
 }
 

@@ -44,13 +44,14 @@ static uint32_t claim(struct index *index, uint64_t address, uint32_t caller, ui
 }
 
 static uint32_t find_chain(struct chains *chains, struct index *index, const struct symbol *symbol,
-                           uint64_t address, uint32_t caller)
+                           uint64_t address, uint32_t caller, bool inferred)
 {
-    uint32_t fresh = (uint32_t)chains->all.count, found = claim(index, address, caller, fresh);
+    uint32_t fresh = (uint32_t)chains->all.count, found = claim(index, address, 2 * caller + inferred, fresh);
     if (found == fresh) {
         struct chain chain = {.symbol = symbol,
                               .address = address,
                               .caller = caller,
+                              .inferred = inferred,
                               .function = claim(index, address, NO_CALLER, fresh)};
         for (uint32_t above = caller; above && !chain.recursive && chain.function != fresh;
              above = chains->all.items[above].caller)
@@ -85,9 +86,8 @@ struct chains chains_gather(const struct profile *profile, const struct profile_
         const struct frame *frame = &profile->frames.items[i];
         const struct symbol *symbol = symbols_find(profile_symbols(profile), frame->address);
         chains.of_frame[i] = find_chain(&chains, &index, symbol, symbol ? symbol->address : frame->address,
-                                        chains.of_frame[frame->caller]);
+                                        chains.of_frame[frame->caller], frame->inferred && frame->caller);
         struct chain *chain = &chains.all.items[chains.of_frame[i]];
-        chain->inferred |= frame->inferred;
         if (event && i < event->by_frame.count)
             add_cost(&chain->self, event->by_frame.items[i]);
     }
@@ -105,8 +105,8 @@ struct chains chains_invert(const struct chains *chains)
     *vector_add(&inverted.all) = (struct chain){0};
     for (size_t i = 1; i < chains->all.count; i++) {
         uint32_t at = 0;
-        for (size_t step = i; step && all[i].self.samples; step = all[step].caller)
-            at = find_chain(&inverted, &index, all[step].symbol, all[step].address, at);
+        for (size_t step = i, callee = 0; step && all[i].self.samples; callee = step, step = all[step].caller)
+            at = find_chain(&inverted, &index, all[step].symbol, all[step].address, at, all[callee].inferred);
         add_cost(&inverted.all.items[at].self, all[i].self);
     }
     free(index.slots);
@@ -138,5 +138,8 @@ const char *place_name(const struct symbol *symbol, uint64_t address)
     if (symbol)
         return symbol->name;
     snprintf(number, sizeof number, "0x%lx", address);
-    return address == HALTED_ADDRESS ? "[halted]" : address ? number : "[unknown]";
+    return address == HALTED_ADDRESS               ? "[halted]"
+           : address == TRUNCATED_ADDRESS          ? "[truncated]"
+           : address && address != SKIPPED_ADDRESS ? number
+                                                   : "[unknown]";
 }

@@ -8,7 +8,7 @@ struct chain {
     uint64_t address;  /* the function's, or the frame's if it has no name */
     uint32_t caller;   /* always an earlier chain; chain 0 is the empty one */
     uint32_t function; /* the first chain that ends in the same function */
-    bool inferred;     /* its caller was, in some sample */
+    bool inferred;     /* the link to `caller` is */
     bool recursive;    /* the function is among its own callers */
     struct cost self, total;
 };

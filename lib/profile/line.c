@@ -33,7 +33,7 @@ bool capture_check_line(struct capture_line *line)
     size_t size = line->size - CRC_BYTES;
     struct bytes crc = bytes_over(line->bytes + size, CRC_BYTES);
     line->records = bytes_over(line->bytes, size);
-    line->run = (uint16_t)bytes_fixed(&line->records, 2);
+    line->run = bytes_fixed(&line->records, capture_run_bytes(line->version));
     line->number = bytes_number(&line->records);
     return bytes_fixed(&crc, CRC_BYTES) == capture_crc(line->bytes, size);
 }

@@ -7,7 +7,7 @@
 struct capture_line {
     unsigned version;
     bool sound; /* we know its version, and its CRC is right. Only then is the rest filled in */
-    uint16_t run;
+    uint64_t run;
     uint64_t number;
     struct bytes records;
     size_t size; /* with the CRC */
@@ -19,7 +19,7 @@ static inline bool capture_version_is_known(unsigned version)
     return version >= 1 && version <= CAPTURE_VERSION;
 }
 
-/* From `bytes` and `size`: checks the CRC, and fills in the rest. */
+/* From `version`, `bytes` and `size`: checks the CRC, and fills in the rest. */
 bool capture_check_line(struct capture_line *line);
 
 static inline bool capture_line_is_parity(const struct capture_line *line)

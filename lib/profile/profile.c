@@ -1,5 +1,6 @@
 #include "lib/profile/profile.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,6 +57,17 @@ const char *profile_fact(const struct profile *profile, const char *key)
         if (strcmp(profile->facts.items[i].key, key) == 0)
             return profile->facts.items[i].value;
     return NULL;
+}
+
+bool profile_disturbances(const struct profile *profile, struct disturbances *disturbances)
+{
+    const char *smis = profile_fact(profile, FACT_SMIS), *nmis = profile_fact(profile, FACT_FOREIGN_NMIS);
+    *disturbances = (struct disturbances){
+        .counts_smis = smis && isdigit((unsigned char)*smis),
+        .smis = smis ? strtoull(smis, NULL, 10) : 0,
+        .foreign_nmis = nmis ? strtoull(nmis, NULL, 10) : 0,
+    };
+    return nmis;
 }
 
 const struct image *profile_image(const struct profile *profile, uint64_t address)

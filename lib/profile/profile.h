@@ -67,14 +67,13 @@ struct region_row {
     VECTOR(struct bucket) buckets;
 };
 
-#define moment sample_record
-
 struct mark {
     uint64_t time_ns;
     char *name;
 };
 
 struct profile {
+    unsigned version; /* of the capture format */
     enum profile_kind kind;
     unsigned version; /* of the format */
     VECTOR(struct fact) facts;
@@ -83,10 +82,7 @@ struct profile {
     VECTOR(struct symbol) files; /* where the host knows a function's file, a symbol with that for its name */
     VECTOR(struct frame) frames;
     VECTOR(struct region_row) regions;
-    union {
-        VECTOR(struct sample_record) wall_samples; /* of a boot; each weighs the time that led up to it */
-        VECTOR(struct sample_record) moments;
-    };
+    VECTOR(struct sample_record) wall_samples; /* of a boot; each weighs the time that led up to it */
     VECTOR(struct mark) marks;
     VECTOR(struct span) spans;
     struct profile_event events[CAPTURE_MAX_EVENTS];
@@ -108,6 +104,9 @@ struct profile_event *profile_core_event(const struct profile *profile, uint64_t
 
 /* The first value for `key`, or NULL. */
 const char *profile_fact(const struct profile *profile, const char *key);
+
+/* False for a capture that does not state them. */
+bool profile_disturbances(const struct profile *profile, struct disturbances *disturbances);
 
 const struct image *profile_image(const struct profile *profile, uint64_t address);
 

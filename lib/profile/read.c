@@ -1,11 +1,11 @@
 #include "lib/profile/read.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/profile/records.h"
-
-#define ESCAPE '\033'
+#include "lib/util/message.h"
 
 static void apply_line(void *context, const struct capture_line *line, uint64_t lost)
 {
@@ -17,11 +17,6 @@ static void apply_line(void *context, const struct capture_line *line, uint64_t 
         profile->lines_lost += line ? 1 : lost;
 }
 
-static bool is_past_wanted_run(const struct capture_reader *reader)
-{
-    return reader->wanted_run && reader->runs > reader->wanted_run;
-}
-
 /* Version 1 did not state it, and in a later one the fact may have been lost. */
 static void guess_kind(struct profile *profile)
 {
@@ -29,124 +24,87 @@ static void guess_kind(struct profile *profile)
         profile->kind = PROFILE_BOOT;
 }
 
-static void end_run(struct capture_reader *reader, bool is_kept)
+static void begin_run(struct capture_reader *reader, const struct capture_line *line)
 {
-    if (!reader->runs || is_past_wanted_run(reader))
-        return;
-    if (reader->window)
-        window_flush(reader->window, apply_line, reader);
-    guess_kind(&reader->profile);
-    if (reader->listener.run_ended)
-        reader->listener.run_ended(reader->listener.context, reader->runs, &reader->profile, is_kept);
-}
-
-static void begin_run(struct capture_reader *reader, uint16_t run)
-{
-    end_run(reader, reader->runs == reader->wanted_run);
     reader->runs++;
-    reader->run = run;
-    if (is_past_wanted_run(reader))
-        return;
+    reader->run = line->run;
     profile_clear(&reader->profile);
+    reader->profile.version = line->version;
     reader->next_line = 0;
     if (reader->is_writers_own)
         return;
     reader->window = reader->window ? reader->window : allocate(1, sizeof *reader->window);
-    window_clear(reader->window);
+    window_clear(reader->window, line->version);
 }
 
-static void add_line(struct capture_reader *reader, const struct capture_line *line)
+void capture_read_line(struct capture_reader *reader, const struct capture_line *line)
 {
-    if (is_past_wanted_run(reader))
-        return;
-    reader->other_version = 0;
-    reader->profile.version = line->version;
+    const bool is_data = !capture_line_is_parity(line);
+    if (!reader->runs || line->run != reader->run)
+        begin_run(reader, line);
+    reader->tail = (struct log_tail){0};
+    reader->has_repeats |= is_data && reader->window && line->number < reader->window->end;
     if (reader->window)
         window_add(reader->window, line, apply_line, reader);
-    else if (!capture_line_is_parity(line))
+    else if (is_data)
         apply_line(reader, line, 0);
 }
 
-/*
- * Two runs of an emulator can be equal to the last bit, tag included. So a line 0 that comes again starts a
- * new run if line 1 follows it, and is only a repeat if not.
- */
-static void take_line(struct capture_reader *reader, const struct capture_line *line)
+static bool begins_next_run(const struct capture_reader *reader, const struct capture_line *damaged)
 {
-    bool is_data = !capture_line_is_parity(line);
-    bool restarts = reader->may_restart && is_data && line->number == 1 && line->run == reader->run;
-    if (!reader->runs || line->run != reader->run || restarts)
-        begin_run(reader, line->run);
-    if (restarts && capture_check_line(&reader->first_line))
-        add_line(reader, &reader->first_line);
-
-    reader->may_restart = is_data && line->number == 0 && reader->next_line > 1;
-    if (reader->may_restart)
-        reader->first_line = *line;
-    add_line(reader, line);
+    struct bytes header = bytes_over(damaged->bytes, damaged->size);
+    const uint64_t run = bytes_fixed(&header, capture_run_bytes(damaged->version));
+    return bytes_number(&header) == 0 && bytes_fixed(&header, 1) != RECORD_PARITY && run != reader->run;
 }
 
-static void end_line(struct capture_reader *reader)
+static void on_line(void *context, const struct capture_line *line)
 {
-    const struct capture_listener *listener = &reader->listener;
-    struct capture_line line;
-    bool is_capture = false;
+    struct capture_reader *reader = context;
+    if (line->sound)
+        capture_read_line(reader, line);
+    else if (!capture_version_is_known(line->version))
+        reader->tail.other_version = line->version;
+    else
+        reader->tail.has_next_run |= begins_next_run(reader, line);
+}
 
-    reader->line[reader->length] = '\0';
-    reader->length = 0;
-    reader->escape = IN_TEXT;
-    for (const char *at = reader->line; (at = capture_find_line(at, CAPTURE_MARKER, &line));
-         is_capture = true) {
-        if (line.sound)
-            take_line(reader, &line);
-        else if (!capture_version_is_known(line.version))
-            reader->other_version = line.version;
+static const char *after(const char *text, const char *prefix)
+{
+    const char *found = strstr(text, prefix);
+    return found ? found + strlen(prefix) : NULL;
+}
+
+static void on_text(void *context, const char *text)
+{
+    struct capture_reader *reader = context;
+    struct log_tail *tail = &reader->tail;
+    const char *error = after(text, MESSAGE_PREFIX ERROR_PREFIX), *typed = after(text, TARGET_PROMPT);
+    if (typed && typed[strspn(typed, " ")])
+        *tail = (struct log_tail){.has_job = true, .is_typed = true};
+    if (strstr(text, MESSAGE_PREFIX JOB_PREFIX))
+        *tail = (struct log_tail){.has_job = true};
+    if (error) {
+        snprintf(tail->error, sizeof tail->error, "%s", error);
+        make_printable(tail->error);
     }
-    if (!is_capture && listener->text && reader->runs && !reader->profile.ended)
-        listener->text(listener->context, reader->line);
+    if (reader->listener.text && reader->runs && !reader->profile.ended)
+        reader->listener.text(reader->listener.context, text);
 }
 
-static void add_char(struct capture_reader *reader, char c)
-{
-    /* Of an endless line, keep an end long enough to hold a whole capture line. */
-    const size_t half = sizeof reader->line / 2;
-    if (reader->length == sizeof reader->line - 1) {
-        reader->length -= half;
-        memmove(reader->line, reader->line + half, reader->length);
-    }
-    reader->line[reader->length++] = c;
-    reader->escape = IN_TEXT; /* our marker may have cut a sequence short */
-}
-
-/* Terminals add escape sequences anywhere. Dropping NULs reads UTF-16 too, as capture lines are ASCII. */
 void capture_read(struct capture_reader *reader, const char *bytes, size_t size)
 {
-    for (const char *end = bytes + size; bytes < end; bytes++) {
-        char c = *bytes;
-        if (!c)
-            continue;
-        bool ends_line = c == '\r' || (c == '\n' && !reader->after_return);
-        reader->after_return = c == '\r';
-        if (ends_line)
-            end_line(reader);
-        else if (c == ESCAPE)
-            reader->escape = AFTER_ESCAPE;
-        else if (c == '\n')
-            continue;
-        else if (reader->escape == IN_TEXT || c == CAPTURE_MARKER[0])
-            add_char(reader, c);
-        else if (reader->escape == AFTER_ESCAPE && c == '[')
-            reader->escape = IN_CONTROL_SEQUENCE;
-        else if (c >= (reader->escape == AFTER_ESCAPE ? '0' : '@'))
-            reader->escape = IN_TEXT;
-    }
+    reader->scanner.on_line = on_line;
+    reader->scanner.on_text = on_text;
+    reader->scanner.context = reader;
+    log_scan(&reader->scanner, bytes, size);
 }
 
 void capture_read_finish(struct capture_reader *reader)
 {
-    if (reader->length)
-        end_line(reader);
-    end_run(reader, true);
+    log_scan_finish(&reader->scanner);
+    if (reader->window)
+        window_flush(reader->window, apply_line, reader);
+    guess_kind(&reader->profile);
     symbols_sort(profile_symbols(&reader->profile));
 }
 
@@ -156,4 +114,6 @@ void capture_read_clear(struct capture_reader *reader)
     free(reader->window);
     reader->window = NULL;
     reader->runs = 0;
+    reader->has_repeats = false;
+    reader->scanner.unfinished[0] = '\0';
 }

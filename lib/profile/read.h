@@ -1,52 +1,49 @@
-/* From the bytes of a serial log, however it was saved, to the profile of its last run. */
+/* From a serial log, as it arrives, to the profile of its latest run. */
 #pragma once
 
 #include "lib/profile/profile.h"
+#include "lib/profile/scan.h"
 #include "lib/profile/window.h"
 
 /* Any may be NULL. */
 struct capture_listener {
-    /* A readable line between a run's first record and its last. */
-    void (*text)(void *context, const char *line);
+    void (*text)(void *context, const char *line); /* between a run's first record and its last */
     void (*output)(void *context, unsigned stream, const uint8_t *bytes, size_t size);
-    void (*input)(void *context, size_t size);
-    void *context;
-    void (*sample)(void *context, unsigned event, uint64_t cpu, uint64_t time_ns, uint32_t frame,
-                   uint64_t weight);
     /* `details` is NULL if it has none, and lasts only for the call. */
     void (*sampled)(void *context, const struct sample_record *sample, const struct sample_details *details);
-    void (*run_ended)(void *context, unsigned number, const struct profile *profile, bool is_kept);
+    void *context;
+};
+
+/* What the log has after its last sound line. */
+struct log_tail {
+    unsigned other_version; /* of a line that we cannot read; else 0 */
+    bool has_next_run;      /* the first line of one, damaged or cut */
+    bool has_job;           /* a job has begun, but not its capture */
+    bool is_typed;          /* at the target's prompt */
+    char error[200];        /* the target's last; else empty */
 };
 
 /* The caller sets the first group of fields, and zeroes the rest. capture_read_clear() frees what it gathers.
  */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by who sets what */
 struct capture_reader {
     struct capture_listener listener;
-    unsigned wanted_run;        /* from 1; 0 for the last */
     uint64_t from_ns, until_ns; /* of the samples to keep; both 0 for all */
     bool is_writers_own;        /* the lines come straight from their writer, so none needs repair */
 
     struct profile profile;
-    unsigned runs;
-    unsigned other_version; /* of a line that came after the last one we could read; else 0 */
+    unsigned runs;    /* how often the run has changed */
+    bool has_repeats; /* with these, or several runs, only lib/profile/runs.h can tell which line is whose */
+    struct log_tail tail;
 
-    uint16_t run;
-    uint64_t next_line;
+    uint64_t run, next_line;
     struct window *window;
-    bool may_restart; /* a line 0 has come again: a repeat, or a new run with the same tag */
-    struct capture_line first_line;
-    enum {
-        IN_TEXT,
-        AFTER_ESCAPE,
-        IN_CONTROL_SEQUENCE
-    } escape;
-    bool after_return;
-    size_t length;
-    char line[4 * CAPTURE_MAX_LINE];
+    struct log_scanner scanner;
 };
 
 void capture_read(struct capture_reader *reader, const char *bytes, size_t size);
+
+/* For a sound line that has been scanned already. */
+void capture_read_line(struct capture_reader *reader, const struct capture_line *line);
 
 /* Takes a last line that has no line end, gives up on the missing ones, and sorts the symbols. */
 void capture_read_finish(struct capture_reader *reader);

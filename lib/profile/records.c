@@ -141,14 +141,6 @@ static bool read_output(struct capture_reader *reader, struct bytes *record)
     return true;
 }
 
-static bool read_input(struct capture_reader *reader, struct bytes *record)
-{
-    const uint64_t size = bytes_number(record);
-    if (reader->listener.input)
-        reader->listener.input(reader->listener.context, size);
-    return true;
-}
-
 /* Types that we do not know, and fields past those that we do, are for later readers. */
 static bool read_record(struct capture_reader *reader, uint64_t type, struct bytes *record)
 {
@@ -159,7 +151,6 @@ static bool read_record(struct capture_reader *reader, uint64_t type, struct byt
     };
     static bool (*const stream_readers[])(struct capture_reader *, struct bytes *) = {
         [RECORD_OUTPUT] = read_output,
-        [RECORD_INPUT] = read_input,
         [RECORD_PACKED] = read_packed,
         [RECORD_SYMBOL] = read_symbol,
         [RECORD_FRAMES] = read_frames,

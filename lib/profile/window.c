@@ -6,8 +6,9 @@
 
 #define SIZE_BYTES 2U
 
-void window_clear(struct window *window)
+void window_clear(struct window *window, unsigned version)
 {
+    window->version = version;
     window->next = window->end = window->repaired = window->group_count = 0;
     for (size_t i = 0; i < WINDOW_LINES; i++)
         window->lines[i].size = 0;
@@ -44,6 +45,7 @@ static void advance(struct window *window, uint64_t patience, line_taker *take, 
 {
     while (window->next < window->end) {
         struct capture_line line;
+        line.version = window->version;
         const struct held_line *held = find(window, window->next);
         if (!held && window->next >= patience)
             return;
@@ -100,6 +102,7 @@ static void repair(struct window *window)
     solve(window, missing, count);
     for (unsigned i = 0; i < count; i++) {
         struct capture_line line;
+        line.version = window->version;
         if (unwrap(&line, window->rows[i], window->row_size) &&
             line.number == window->group_first + missing[i]) {
             hold(window, &line);

@@ -7,6 +7,7 @@
 #define WINDOW_LINES (UINT64_C(2) * PARITY_GROUP)
 
 struct window {
+    unsigned version;
     uint64_t next; /* the first line not handed on yet */
     uint64_t end;  /* past the last one known to have been sent */
     uint64_t repaired;
@@ -27,7 +28,7 @@ struct window {
 /* Gets each line once, in order. With NULL, `lost` lines are gone for good. */
 typedef void line_taker(void *context, const struct capture_line *line, uint64_t lost);
 
-void window_clear(struct window *window);
+void window_clear(struct window *window, unsigned version);
 void window_add(struct window *window, const struct capture_line *line, line_taker *take, void *context);
 
 /* Nothing more will come. */

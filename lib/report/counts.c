@@ -1,4 +1,5 @@
 /* The layouts of `perf stat`: the table, -x and --json (perf-stat(1), "CSV FORMAT" and "JSON FORMAT"). */
+#include <stdarg.h>
 #include <string.h>
 
 #include "lib/base/bits.h"
@@ -18,6 +19,7 @@ struct row {
     bool has_ratio;
     double ratio;
     bool modelled, ratio_modelled;
+    bool disturbed; /* SMIs or foreign NMIs are in the count */
 };
 
 static const char *absence(const struct event_record *record)
@@ -45,6 +47,9 @@ static struct row make_row(const struct profile *profile, size_t number)
         .running = record->flags & EVENT_UNSUPPORTED ? 100 : percent(record->running_ns, record->enabled_ns),
         .modelled = record->flags & EVENT_MODELLED,
     };
+    struct disturbances others;
+    profile_disturbances(profile, &others);
+    row.disturbed = !row.absent && (others.smis || others.foreign_nmis);
     if (core)
         snprintf(row.cpu, sizeof row.cpu, "%lu", core->cpu);
     if (row.absent)
@@ -83,6 +88,8 @@ static void print_row(FILE *out, const struct profile *profile, const struct row
 
     if (row->modelled)
         fputs("  (modelled)", note);
+    if (row->disturbed)
+        fputs("  (disturbed)", note);
     if (row->has_ratio)
         fprintf(note, "  # %6.2f%s %s%s", row->ratio, record->flags & EVENT_RATIO_IS_PERCENT ? "%" : "",
                 record->ratio_label, !row->modelled && row->ratio_modelled ? " (by the model)" : "");
@@ -96,6 +103,20 @@ static void print_row(FILE *out, const struct profile *profile, const struct row
         fprintf(out, "%s%-5s", *row->cpu ? "CPU" : "all", row->cpu);
     fprintf(out, "%18s %-4s %-*s%s\n", is_plain_number ? grouped(record->estimate).chars : row->count,
             row->unit, *notes ? name_width : 0, record->name, notes);
+}
+
+static void print_disturbances(FILE *out, const struct profile *profile)
+{
+    struct disturbances others;
+    if (!profile_disturbances(profile, &others))
+        return;
+    if (others.counts_smis)
+        fprintf(out, "%18s SMIs\n", grouped(others.smis).chars);
+    else
+        fprintf(out, "%18s SMIs, which this processor does not count\n", "<unknown>");
+    fprintf(out, "%18s foreign NMIs\n", grouped(others.foreign_nmis).chars);
+    if (others.smis || others.foreign_nmis)
+        fputs("\n The counts include the handlers of those interrupts.\n", out);
 }
 
 void report_counts(FILE *out, const struct profile *profile)
@@ -123,6 +144,7 @@ void report_counts(FILE *out, const struct profile *profile)
     }
     fprintf(out, "\n%8lu.%09lu seconds %s elapsed\n", elapsed_ns / NS_PER_SECOND, elapsed_ns % NS_PER_SECOND,
             profile_fact(profile, FACT_EMULATOR) ? "of emulated time" : "time");
+    print_disturbances(out, profile);
 }
 
 static const char *ratio_unit(const struct row *row)
@@ -130,48 +152,63 @@ static const char *ratio_unit(const struct row *row)
     return row->has_ratio ? row->record->ratio_label : "";
 }
 
-/* perf's columns, and one more on the rows of modelled events. */
+/* Quoted as in RFC 4180 if it has to be. A spreadsheet must not take it for a formula. */
+static void print_field(FILE *out, const char *text, const char *separator)
+{
+    const bool quoted = (*separator && strstr(text, separator)) || strchr(text, '"');
+    fputs(quoted ? "\"" : "", out);
+    fputs(*text && strchr("=+-@", *text) ? "'" : "", out);
+    for (; *text; text++)
+        fprintf(out, *text == '"' ? "%c\"" : "%c", *text);
+    fputs(quoted ? "\"" : "", out);
+}
+
+__attribute__((format(printf, 3, 4))) static void add_field(FILE *out, const char *separator,
+                                                            const char *format, ...)
+{
+    char text[CAPTURE_MAX_STRING];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fputs(separator, out);
+    print_field(out, text, separator);
+}
+
+/* perf's columns, and one more on the rows of modelled events and of disturbed runs. */
 void report_counts_separated(FILE *out, const struct profile *profile, const char *separator)
 {
     for (size_t i = 0; i < row_count(profile); i++) {
         struct row row = make_row(profile, i);
         const struct event_record *record = row.record;
-        bool would_be_formula = strchr("=+-@", record->name[0]);
 
         if (profile->cores.count)
             fprintf(out, "%s%s%s", *row.cpu ? "CPU" : "all", row.cpu, separator);
-        fprintf(out, "%s%s%s%s%s%s", row.count, separator, row.unit, separator, would_be_formula ? "'" : "",
-                record->name);
+        print_field(out, row.count, separator);
+        add_field(out, separator, "%s", row.unit);
+        add_field(out, separator, "%s", record->name);
         if (record->runs > 1)
-            fprintf(out, "%s%.2f%%", separator, (double)record->error_ppm / PPM_A_PERCENT);
-        fprintf(out, "%s%lu%s%.2f%s", separator, record->running_ns, separator, row.running, separator);
+            add_field(out, separator, "%.2f%%", (double)record->error_ppm / PPM_A_PERCENT);
+        add_field(out, separator, "%lu", record->running_ns);
+        add_field(out, separator, "%.2f", row.running);
         if (row.has_ratio)
-            fprintf(out, "%.2f", row.ratio);
-        fprintf(out, "%s%s%s%s\n", separator, ratio_unit(&row), row.modelled ? separator : "",
-                row.modelled ? "modelled" : "");
+            add_field(out, separator, "%.2f", row.ratio);
+        else
+            fputs(separator, out);
+        add_field(out, separator, "%s", ratio_unit(&row));
+        if (row.modelled || row.disturbed)
+            add_field(out, separator, "%s",
+                      !row.disturbed ? "modelled"
+                      : row.modelled ? "modelled+disturbed"
+                                     : "disturbed");
+        fputc('\n', out);
     }
-}
-
-void report_json_string(FILE *out, const char *text)
-{
-    fputc('"', out);
-    while (*text) {
-        size_t plain = 0;
-        while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\' &&
-               text[plain] != '<')
-            plain++;
-        fwrite(text, 1, plain, out);
-        text += plain;
-        if (*text == '"' || *text == '\\')
-            fprintf(out, "\\%c", *text++);
-        else if (*text)
-            fprintf(out, "\\u%04x", *text++);
-    }
-    fputc('"', out);
 }
 
 void report_counts_json(FILE *out, const struct profile *profile)
 {
+    struct disturbances others;
+    const bool states_disturbances = profile_disturbances(profile, &others);
     for (size_t i = 0; i < row_count(profile); i++) {
         struct row row = make_row(profile, i);
         const struct event_record *record = row.record;
@@ -185,9 +222,15 @@ void report_counts_json(FILE *out, const struct profile *profile)
         if (record->runs > 1)
             fprintf(out, ", \"variance\" : %.2f", (double)record->error_ppm / PPM_A_PERCENT);
         fprintf(out, ", \"event-runtime\" : %lu, \"pcnt-running\" : %.2f", record->running_ns, row.running);
-        if (row.has_ratio)
-            fprintf(out, ", \"metric-value\" : \"%f\", \"metric-unit\" : \"%s\"", row.ratio,
-                    ratio_unit(&row));
+        if (row.has_ratio) {
+            fprintf(out, ", \"metric-value\" : \"%f\", \"metric-unit\" : ", row.ratio);
+            report_json_string(out, ratio_unit(&row));
+        }
+        if (states_disturbances && others.counts_smis)
+            fprintf(out, ", \"smis\" : %lu", others.smis);
+        if (states_disturbances)
+            fprintf(out, "%s, \"foreign-nmis\" : %lu", others.counts_smis ? "" : ", \"smis\" : null",
+                    others.foreign_nmis);
         if (!row.absent)
             fprintf(out, ", \"raw-value\" : %lu, \"time-enabled\" : %lu", record->value, record->enabled_ns);
         fprintf(out, ", \"modelled\" : %s}\n", row.modelled ? "true" : "false");

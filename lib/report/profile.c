@@ -5,13 +5,24 @@
 
 #define SUMMARY_ROWS 10U /* of the address and stack histograms, when no number of rows was asked for */
 
+static bool has_counts(const struct profile *profile)
+{
+    return profile->event_count > (profile_is_boot(profile) ? 1 : 0);
+}
+
+static bool is_shown_elsewhere(const struct profile *profile, const char *key)
+{
+    return strcmp(key, FACT_COMMAND) == 0 || strcmp(key, FACT_LIBRARY) == 0 ||
+           (has_counts(profile) && (strcmp(key, FACT_SMIS) == 0 || strcmp(key, FACT_FOREIGN_NMIS) == 0));
+}
+
 static void print_facts(FILE *out, const struct profile *profile)
 {
     fputc('\n', out);
     for (size_t i = 0; i < profile->facts.count; i++) {
         const struct fact *fact = &profile->facts.items[i];
         int width = 12 - (int)strlen(fact->key);
-        if (strcmp(fact->key, FACT_COMMAND) != 0)
+        if (!is_shown_elsewhere(profile, fact->key))
             fprintf(out, " %s:%*s%s\n", fact->key, width > 0 ? width : 1, "", fact->value);
     }
 }
@@ -34,7 +45,7 @@ static void print_sampling(FILE *out, const struct profile *profile, const struc
             event->known ? record->name : "[unknown]", record->flags & EVENT_MODELLED ? " (modelled)" : "",
             grouped(record->taken).chars, grouped(record->lost).chars, grouped(record->throttled).chars);
     if (record->throttled && record->asked_period)
-        fprintf(out, "   Throttled: a period of %s%s left the program too little time, so it was raised.\n",
+        fprintf(out, "   Throttled: with a period of %s%s our own share was too large, so it was raised.\n",
                 grouped(record->asked_period).chars, unit);
     else if (record->throttled)
         fputs("   Throttled: the frequency left the program too little time, so it was lowered.\n", out);
@@ -57,13 +68,22 @@ static void print_sampling(FILE *out, const struct profile *profile, const struc
             grouped(record->cost_ns / record->taken).chars,
             profile_fact(profile, FACT_EMULATOR) ? " emulated" : "",
             percent(record->cost_ns, record->enabled_ns));
-    fputs("   The count above includes the way into and out of each sample's NMI.\n", out);
+    if (profile->version == 1)
+        fputs("   The count above includes the way into and out of each sample's NMI.\n", out);
 }
 
 static bool has_stacks(const struct profile *profile)
 {
     for (size_t i = 0; i < profile->frames.count; i++)
         if (profile->frames.items[i].caller)
+            return true;
+    return false;
+}
+
+static bool has_inferred_callers(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->frames.count; i++)
+        if (profile->frames.items[i].inferred)
             return true;
     return false;
 }
@@ -101,6 +121,10 @@ static void print_histograms(FILE *out, const struct profile *profile, const str
         if (chains)
             print_stacks(out, chains, rows);
     }
+    if (chains && has_inferred_callers(profile))
+        fputs("\n   \"?\" marks a caller that was inferred from the code and the stack's contents. Totals "
+              "include those.\n",
+              out);
     chains_free(&gathered);
 }
 
@@ -111,7 +135,8 @@ static void print_cores(FILE *out, const struct profile *profile, const struct r
          core < profile->cores.items + profile->cores.count; core++) {
         if (!core->part.total.samples)
             continue;
-        fprintf(out, "\n CPU %lu's part of %s: %s samples\n", core->cpu, core->part.record.name,
+        fprintf(out, "\n CPU %lu's part of %s%s: %s samples\n", core->cpu, core->part.record.name,
+                core->part.record.flags & EVENT_MODELLED ? " (modelled)" : "",
                 grouped(core->part.total.samples).chars);
         print_histogram(out, profile, &core->part, NULL, &brief);
     }
@@ -123,8 +148,7 @@ void report_profile(FILE *out, const struct profile *profile, const struct repor
     print_damage(out, profile, options->before_end);
     if (profile_is_boot(profile) && !options->keys)
         print_boot(out, profile, options->rows ? options->rows : SUMMARY_ROWS);
-    const bool only_wall_time = profile_is_boot(profile) && profile->event_count == 1;
-    if (profile->event_count && !only_wall_time)
+    if (has_counts(profile))
         report_counts(out, profile);
     print_regions(out, profile);
     for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;

@@ -11,7 +11,8 @@ void report_counts(FILE *out, const struct profile *profile);
 void report_counts_separated(FILE *out, const struct profile *profile, const char *separator);
 void report_counts_json(FILE *out, const struct profile *profile);
 
-/* In quotes, with what JSON needs escaped, and <, so that it is safe in a page's script. */
+/* In quotes, with what JSON needs escaped, and <, so that it is safe in a page's script. A byte that is not
+ * UTF-8 is read as Latin-1. */
 void report_json_string(FILE *out, const char *text);
 
 /* ---- Profiles ---- */
@@ -38,5 +39,6 @@ struct report_options {
 /* The facts, the counts, the regions, and the histograms of each sampled event. */
 void report_profile(FILE *out, const struct profile *profile, const struct report_options *options);
 
-/* "main;work;leaf WEIGHT", a line for each chain of functions, heaviest first. */
+/* "main;work;leaf WEIGHT", a line for each chain of functions, heaviest first. See docs/reports.md for its
+ * marks. */
 void report_folded(FILE *out, const struct profile *profile, const struct profile_event *event);

@@ -41,7 +41,8 @@ static void print_callers(FILE *out, const struct chain *all, const struct chain
 {
     while (chain != all) {
         size_t repeats = 1;
-        for (; chain->caller && all[chain->caller].function == chain->function; chain = &all[chain->caller])
+        for (; chain->caller && !chain->inferred && all[chain->caller].function == chain->function;
+             chain = &all[chain->caller])
             repeats++;
         fputs(place_name(chain->symbol, chain->address), out);
         if (repeats > 1)
@@ -81,7 +82,10 @@ static void print_branches(FILE *out, const struct chains *chains, const chain_l
         fprintf(out, "%7.2f%% ", percent(chain->total.weight, chains->all.items->total.weight));
         if (!inverted)
             fprintf(out, "%7.2f%% ", percent(chain->self.weight, chains->all.items->total.weight));
-        fprintf(out, " %*s%s%s\n", 2 * depth, "", inverted && depth ? "< " : "",
+        fprintf(out, " %*s%s%s\n", 2 * depth, "",
+                inverted && depth ? link_text(chain->inferred) + 1
+                : chain->inferred ? "? "
+                                  : "",
                 place_name(chain->symbol, chain->address));
         print_branches(out, chains, list, (uint32_t)(chain - chains->all.items), depth + 1, inverted);
     }
@@ -115,11 +119,13 @@ void report_folded(FILE *out, const struct profile *profile, const struct profil
         for (const struct chain *chain = list.items[i]; chain != chains.all.items;
              chain = &chains.all.items[chain->caller])
             *vector_add(&path) = chain;
+        if (event->record.flags & EVENT_MODELLED)
+            fputs("[modelled];", out);
         while (path.count--) {
             for (const char *c = place_name(path.items[path.count]->symbol, path.items[path.count]->address);
                  *c; c++)
                 fputc(*c == ';' ? ':' : *c, out);
-            fputc(path.count ? ';' : ' ', out);
+            fputs(!path.count ? " " : path.items[path.count - 1]->inferred ? "_[inferred];" : ";", out);
         }
         path.count = 0;
         fprintf(out, "%lu\n", list.items[i]->self.weight);

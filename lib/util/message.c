@@ -4,6 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+static char latest_error[200];
+
+const char *last_error(void)
+{
+    return latest_error;
+}
+
 void make_printable(char *text)
 {
     for (unsigned char *c = (unsigned char *)text; *c; c++) {
@@ -23,6 +30,8 @@ __attribute__((format(printf, 2, 0))) static void print_message(const char *kind
     fflush(stdout);
     for (char *rest = text, *line; (line = strsep(&rest, "\n")); kind = "") {
         make_printable(line);
+        if (*kind)
+            snprintf(latest_error, sizeof latest_error, "%.*s", (int)sizeof latest_error - 1, line);
         if (*line)
             fprintf(stderr, MESSAGE_PREFIX "%s%s\n", kind, line);
     }
@@ -40,6 +49,6 @@ void complain(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_message("error: ", format, arguments);
+    print_message(ERROR_PREFIX, format, arguments);
     va_end(arguments);
 }

@@ -9,6 +9,12 @@
 #define CAPTURE_PREFIX  CAPTURE_MARKER "2:"
 #define CAPTURE_VERSION 2U /* readers also take every earlier one */
 
+/* Of the run's identity, with which each line begins. */
+static inline unsigned capture_run_bytes(unsigned version)
+{
+    return version == 1 ? 2 : 6;
+}
+
 #define CAPTURE_MAX_STRING      512U
 #define CAPTURE_MAX_LINE        1536U /* bytes before base64 */
 #define CAPTURE_MAX_EVENTS      64U
@@ -28,7 +34,6 @@ enum record_type {
     RECORD_REGION = 7,
     RECORD_BUCKET = 8,
     RECORD_OUTPUT = 9,
-    RECORD_INPUT = 10,
     RECORD_END = 11,
     RECORD_MARK = 18,
     RECORD_PACKED = 20, /* frames, samples, symbols and spans */
@@ -85,7 +90,11 @@ struct span {
 #define FACT_FOREIGN_NMIS "foreign NMIs" /* a number */
 #define FACT_LIBRARY      "bp_dump"      /* its address in the kernel, in hexadecimal. It is not printed */
 #define SMIS_UNKNOWN      "not counted by this processor"
-#define FACT_KIND         "kind" /* KIND_PROGRAM or KIND_BOOT. It is not printed */
+#define FACT_FAILURE      "failure" /* why the run failed */
+#define FACT_KIND         "kind"    /* KIND_PROGRAM or KIND_BOOT. It is not printed */
+
+#define EMULATOR_STOCK "QEMU, so times are not a real machine's"
+#define EMULATOR_VPMU  "QEMU with the virtual PMU, so times are not a real machine's"
 
 #define KIND_PROGRAM "program"
 #define KIND_BOOT    "boot"

@@ -19,7 +19,7 @@ void capture_number(struct capture_writer *writer, uint64_t value)
 static void begin_line(struct capture_writer *writer)
 {
     writer->size = 0;
-    put_fixed(writer, writer->run, 2);
+    put_fixed(writer, writer->run, writer->run_bytes);
     capture_number(writer, writer->line++);
     writer->header_size = writer->size;
 }
@@ -32,12 +32,18 @@ void capture_skip_to(struct capture_writer *writer, uint32_t line)
     begin_line(writer);
 }
 
-void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint16_t run)
+void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint64_t run)
 {
     writer->sink = sink;
     writer->context = context;
-    writer->prefix = CAPTURE_PREFIX;
     writer->run = run;
+    capture_set_prefix(writer, CAPTURE_PREFIX, CAPTURE_VERSION);
+}
+
+void capture_set_prefix(struct capture_writer *writer, const char *prefix, unsigned version)
+{
+    writer->prefix = prefix;
+    writer->run_bytes = capture_run_bytes(version);
     capture_skip_to(writer, 0);
 }
 
@@ -78,7 +84,7 @@ static void add_to_parity(struct capture_writer *writer)
 }
 
 /* Each row bears the number of the group's first line. A short group needs fewer. */
-static void send_parity(struct capture_writer *writer)
+void capture_send_parity(struct capture_writer *writer)
 {
     const uint32_t next = writer->line - 1;
     const unsigned count = writer->group_count,
@@ -101,7 +107,7 @@ void capture_flush(struct capture_writer *writer)
     add_to_parity(writer);
     begin_line(writer);
     if (writer->group_count == PARITY_GROUP)
-        send_parity(writer);
+        capture_send_parity(writer);
 }
 
 void capture_open(struct capture_writer *writer, enum record_type type)
@@ -198,5 +204,5 @@ void capture_end(struct capture_writer *writer, unsigned status)
     capture_number(writer, status);
     capture_close(writer);
     capture_flush(writer);
-    send_parity(writer);
+    capture_send_parity(writer);
 }

@@ -12,8 +12,9 @@ typedef void byte_sink(void *context, const char *bytes, size_t size);
 struct capture_writer {
     byte_sink *sink;
     void *context;
-    const char *prefix; /* of each line. Another of the same length may be set after capture_begin() */
-    uint16_t run;
+    const char *prefix; /* of each line */
+    unsigned run_bytes;
+    uint64_t run;
     uint32_t line;
     size_t size, header_size, record_start;
     uint8_t bytes[CAPTURE_MAX_LINE];
@@ -26,9 +27,12 @@ struct capture_writer {
 };
 
 /* `run` tells this capture's lines from those of its neighbours in a log. */
-void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint16_t run);
+void capture_begin(struct capture_writer *writer, byte_sink *sink, void *context, uint64_t run);
 
-/* For adding to a run that another writer began. */
+/* Straight after that, for lines of another marker or version. `prefix` is as long as CAPTURE_PREFIX. */
+void capture_set_prefix(struct capture_writer *writer, const char *prefix, unsigned version);
+
+/* Numbers the next line so. For adding to a run that another writer began. */
 void capture_skip_to(struct capture_writer *writer, uint32_t line);
 
 /* A record holds at most two strings and EVENT_NUMBERS + 1 numbers, or grows only until the line is full. */
@@ -51,3 +55,6 @@ void capture_event(struct capture_writer *writer, unsigned index, const struct e
 void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
                         const struct event_record *event);
 void capture_end(struct capture_writer *writer, unsigned status);
+
+/* Sends the parity of the lines so far, without waiting for their group to be full. */
+void capture_send_parity(struct capture_writer *writer);

@@ -3,6 +3,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/hypervisor.h"
 #include "lib/base/bits.h"
+#include "pmu/model/registers.h"
 
 #define MSR_VPMU_SELECT 0x40000F00U
 #define MSR_VPMU_FILTER 0x40000F01U
@@ -15,4 +16,11 @@ enum fidelity fidelity_of(const struct event *event)
     bool answered = msr_try_write(MSR_VPMU_SELECT, event->config) &&
                     msr_try_write(MSR_VPMU_FILTER, event->config1) && msr_try_read(MSR_VPMU_SELECT, &answer);
     return answered && answer <= FIDELITY_EXACT ? (enum fidelity)answer : FIDELITY_MODELLED;
+}
+
+/* Stock QEMU reads any unknown MSR as 0. */
+bool vpmu_is_present(void)
+{
+    return hypervisor_is_emulator() &&
+           fidelity_of(&(struct event){.counters = 1, .config = INSTRUCTIONS_EVENT}) == FIDELITY_EXACT;
 }

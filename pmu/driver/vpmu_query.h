@@ -10,3 +10,5 @@ enum fidelity {
 };
 
 enum fidelity fidelity_of(const struct event *event);
+
+bool vpmu_is_present(void);

@@ -87,6 +87,14 @@ static inline struct straight_run pmc_read_around_run(uint32_t index)
     return run;
 }
 
+/* 0 if the generator has run dry. */
+static inline uint64_t rdrand(void)
+{
+    uint64_t value;
+    __asm__ volatile("rdrand %0" : "=r"(value) : : "cc");
+    return value;
+}
+
 static inline struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf)
 {
     struct cpuid_leaf answer;

@@ -16,6 +16,12 @@ struct straight_run pmc_read_around_run(uint32_t index);
 uint64_t tsc_read(void);
 struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf);
 
+/* No fake processor has it. */
+static inline uint64_t rdrand(void)
+{
+    __builtin_trap();
+}
+
 static inline void msr_write_from(uint32_t msr, const uint64_t *value)
 {
     msr_write(msr, *value);

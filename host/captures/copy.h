@@ -1,0 +1,12 @@
+/* The copy of a target's log that is saved. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/system/files.h"
+
+/*
+ * Writes the log with its lost lines repaired, and without the program's output or the link's messages. Each
+ * run gets a random identity, which a deterministic emulator cannot give it.
+ */
+void capture_copy(FILE *out, struct mapping log);

@@ -1,0 +1,169 @@
+#include "host/captures/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "host/stick/disk.h"
+#include "host/system/files.h"
+#include "lib/base/bits.h"
+#include "lib/profile/runs.h"
+#include "lib/wire/write.h"
+
+#define MAX_LISTED_RUNS 50U
+
+static enum status cannot_read(const char *path)
+{
+    return fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+}
+
+/* A log of several runs is read twice, so what comes through a pipe is kept. */
+static enum status open_log(const char *path, int *file)
+{
+    char bytes[1 << 16];
+    if (disk_is_image(path))
+        return disk_open_log(path, file);
+    const int source = *file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (source < 0)
+        return cannot_read(path);
+    if (lseek(source, 0, SEEK_CUR) == 0)
+        return STATUS_OK;
+    ssize_t size;
+    *file = memory_file(NULL, 0);
+    while ((size = read(source, bytes, sizeof bytes)) > 0 && write_all(*file, bytes, (size_t)size))
+        ;
+    const enum status status = size ? cannot_read(path) : STATUS_OK;
+    close(source);
+    return status;
+}
+
+/* A gzip stream that is cut short or damaged gives what it can, like a log that is. */
+static bool read_all(int file, byte_sink *sink, void *context)
+{
+    char bytes[1 << 16];
+    int size, error;
+    lseek(file, 0, SEEK_SET);
+    gzFile stream = gzdopen(dup(file), "r");
+    while ((size = gzread(stream, bytes, sizeof bytes)) > 0)
+        sink(context, bytes, (size_t)size);
+    const int saved_errno = errno;
+    gzerror(stream, &error);
+    gzclose(stream);
+    errno = saved_errno;
+    return error != Z_ERRNO;
+}
+
+static void to_reader(void *reader, const char *bytes, size_t size)
+{
+    capture_read(reader, bytes, size);
+}
+
+static void to_index(void *index, const char *bytes, size_t size)
+{
+    runs_add(index, bytes, size);
+}
+
+static void keep_sample(void *capture, const struct sample_record *sample,
+                        const struct sample_details *details)
+{
+    (void)details;
+    *vector_add(&((struct capture *)capture)->samples) = *sample;
+}
+
+static void list_runs(const struct run_index *index, const char *path)
+{
+    static struct capture_reader reader;
+    const struct profile *profile = &reader.profile;
+    remark("%s holds %zu runs. This is the last, and --run chooses another:", path, index->runs.count);
+    for (size_t run = index->runs.count - min_u64(index->runs.count, MAX_LISTED_RUNS);
+         run < index->runs.count; run++) {
+        uint64_t samples = 0;
+        runs_read(&index->runs.items[run], &reader);
+        for (unsigned i = 0; i < profile->event_count; i++)
+            samples += profile->events[i].total.samples;
+        const char *command = profile_fact(profile, FACT_COMMAND);
+        command = command ? command : profile_is_boot(profile) ? "a boot" : "no command";
+        remark("  %zu: %s, %lu samples%s", run + 1, command, samples,
+               !profile_is_whole(profile) ? ", incomplete"
+               : profile->status          ? ", failed"
+                                          : "");
+        capture_read_clear(&reader);
+    }
+}
+
+/* Returns how many runs there are. */
+static size_t read_chosen_run(struct capture *capture, int file, unsigned number)
+{
+    static struct run_index index;
+    read_all(file, to_index, &index);
+    runs_finish(&index);
+    const size_t count = index.runs.count;
+    if (count > 1 && !number)
+        list_runs(&index, capture->path);
+    if (number <= count) {
+        capture_read_clear(&capture->reader);
+        capture->samples.count = 0;
+        runs_read(&index.runs.items[(number ? number : count) - 1], &capture->reader);
+    }
+    runs_free(&index);
+    return count;
+}
+
+/* Asked for the last run, we must not show the one before it as if it were. */
+static enum status check_tail(const struct capture *capture, size_t runs)
+{
+    const struct log_tail *tail = &capture->tail;
+    const char *path = capture->path;
+    const bool has_later_job = tail->has_job || (*tail->error && capture->profile->ended);
+
+    if (tail->other_version && (!runs || capture->profile->ended))
+        return fail(STATUS_BAD_INPUT,
+                    "%s has a capture of format version %u, and this bareperf reads versions up to %u", path,
+                    tail->other_version, CAPTURE_VERSION);
+    if (!runs)
+        return fail(STATUS_BAD_INPUT,
+                    "%s is not a capture: no line of it has a sound " CAPTURE_MARKER " record%s%s", path,
+                    *tail->error ? "\nthe target's last error was: " : "", tail->error);
+    if (tail->has_next_run)
+        return fail(
+            STATUS_BAD_INPUT,
+            "the last run of %s is incomplete: not one of its lines is whole; --run %zu shows the one before",
+            path, runs);
+    if (has_later_job && !tail->is_typed)
+        return fail(STATUS_BAD_INPUT,
+                    "the last job in %s left no capture%s%s\n--run %zu shows the last capture that there is",
+                    path, *tail->error ? ": " : "", tail->error, runs);
+    if (has_later_job)
+        remark("a command that was typed after this run left no capture");
+    return STATUS_OK;
+}
+
+enum status capture_read_run(struct capture *capture, unsigned number, bool with_samples)
+{
+    struct capture_reader *reader = &capture->reader;
+    int file;
+    if (open_log(capture->path, &file) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    reader->listener =
+        (struct capture_listener){.sampled = with_samples ? keep_sample : NULL, .context = capture};
+    if (!read_all(file, to_reader, reader))
+        return cannot_read(capture->path);
+    capture_read_finish(reader);
+
+    const struct log_tail tail = reader->tail;
+    const size_t runs =
+        reader->runs > 1 || reader->has_repeats ? read_chosen_run(capture, file, number) : reader->runs;
+    close(file);
+    capture->tail = !number || number >= runs ? tail : (struct log_tail){0};
+    if ((!number || !runs) && check_tail(capture, runs) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if (number > runs)
+        return fail(STATUS_BAD_INPUT, "%s has no run %u, only %zu", capture->path, number, runs);
+    if (reader->window->repaired)
+        remark("repaired %lu lost or damaged lines of %s from its parity", reader->window->repaired,
+               capture->path);
+    return STATUS_OK;
+}

@@ -1,0 +1,7 @@
+/* Reading one run from a log: a file, standard input or a stick, gzipped or not. */
+#pragma once
+
+#include "host/captures/capture.h"
+
+/* `number` is from 1, or 0 for the last. Fills in the profile, the tail and if asked for the samples. */
+enum status capture_read_run(struct capture *capture, unsigned number, bool with_samples);

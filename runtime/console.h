@@ -24,7 +24,8 @@ struct capture_writer *console_capture(void);
 /* Holds the capture's lines back until console_end(), so that a report on them can be sent first. */
 void console_hold(void);
 
-/* All that has been captured so far, read back. So the target's reports are the host's, by construction. */
+/* All that has been captured so far, read back. So the target's reports are the host's, by construction. NULL
+ * if the samples were left out of it. */
 struct profile *console_profile(void);
 
 /* Ends the capture, if there is one. The next job gets a new one. */

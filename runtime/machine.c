@@ -6,7 +6,6 @@
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
 #include "arch/x86/uart.h"
-#include "runtime/channel.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
 #include "runtime/serial_port.h"
@@ -35,7 +34,6 @@ void machine_finish(enum status status)
     if (restarts)
         remark("the target restarts");
     console_end(status);
-    channel_end_job();
     firmware_output_end(true);
     if (restarts)
         firmware_run(firmware_restart);

@@ -59,7 +59,7 @@ static bool wait_for(uint8_t status)
         return true;
     }
     for (uint64_t deadline = tsc_after(burst ? LINK_PATIENCE_US : PROBE_US); !stuck;
-         stuck = tsc_passed(deadline) && (!patient || get(UART_LSR) & LSR_CAN_READ))
+         stuck = tsc_passed(deadline) && (!patient || get(UART_LSR) & LSR_RECEIVED))
         if (get(UART_LSR) & status)
             return true;
     return false;

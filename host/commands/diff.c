@@ -13,6 +13,7 @@
 #include "lib/report/parts.h"
 
 #define DEFAULT_ROWS      10U
+#define REMEDY            "take more samples or runs, or raise the limit"
 #define LEAST_GATED_SHARE 0.01 /* a smaller image or function never fails a percentage limit */
 
 struct limit {
@@ -38,20 +39,36 @@ static enum status parse_limit(const char *text, struct limit *limit)
                 text);
 }
 
-static bool exceeds(const struct change *change, const struct profile *before, struct limit limit)
+enum verdict {
+    WITHIN,
+    TOO_NOISY, /* growth just over the limit would not have been seen, but there is no sign of any */
+    SUSPECT,   /* it seems to be over the limit, though not beyond the noise */
+    OVER,
+    VERDICTS,
+};
+
+static enum verdict judge(const struct change *change, const struct profile *before, struct limit limit)
 {
     const struct profile_event *event = &before->events[change->event];
-    double growth = change->after - change->before;
-    if (!change->is_significant || limit.is_time)
-        return change->is_significant && event->record.flags & EVENT_CLOCK && growth > limit.amount;
-    bool is_minor =
-        change->kind >= CHANGE_IMAGE && change->after < LEAST_GATED_SHARE * (double)event->total.weight;
-    return !is_minor && growth > limit.amount * change->before;
+    const double growth = change->after - change->before,
+                 least = LEAST_GATED_SHARE * (double)event->total.weight;
+    const double allowed = limit.is_time ? limit.amount : limit.amount * change->before;
+    const bool is_part = change->kind >= CHANGE_IMAGE;
+    if (limit.is_time ? !(event->record.flags & EVENT_CLOCK) : is_part && change->after < least)
+        return WITHIN;
+    if (growth > allowed && change->is_significant)
+        return OVER;
+    if (growth > allowed && growth > change->noise / 2 && (!is_part || growth >= least))
+        return SUSPECT;
+    return change->noise > allowed && growth + change->noise > allowed ? TOO_NOISY : WITHIN;
 }
 
-static void print_change(const struct change *change, bool is_time, bool fails)
+static void print_change(const struct change *change, bool is_time, enum verdict judged)
 {
+    static const char *const notes[VERDICTS] = {"", "  (too noisy for the limit)",
+                                                "  (may be over the limit)", "  (over the limit)"};
     double unit = is_time ? 1e6 : 1;
+    const double step = is_time ? 1e3 : 1; /* of the last digit; noise is rounded up to it */
     int decimals = is_time ? 3 : 0;
     char relative[16] = "new";
     if (change->before > 0 || change->after == 0)
@@ -59,22 +76,22 @@ static void print_change(const struct change *change, bool is_time, bool fails)
                  change->before > 0 ? 100 * (change->after / change->before - 1) : 0);
     const char *verdict = !change->is_significant ? "" : change->after > change->before ? "MORE" : "less";
     printf("%16.*f %16.*f %9s %14.*f  %s%-4s%s  %s%s\n", decimals, change->before / unit, decimals,
-           change->after / unit, relative, decimals, change->noise / unit,
+           change->after / unit, relative, decimals, ceil(change->noise / step) * step / unit,
            colour(stdout, *verdict == 'M' ? COLOUR_HOT : COLOUR_COOL), verdict, colour(stdout, COLOUR_PLAIN),
-           change->name, fails ? "  (over the limit)" : "");
+           change->name, notes[judged]);
 }
 
-/* Prints every significant change, and the largest of the rest. Returns how many are over the limit. */
-static unsigned print_changes(const changes *list, const struct profile *before, const struct limit *limit,
-                              size_t rows)
+/* Prints every significant change, and the largest of the rest. Counts the verdicts. */
+static void print_changes(const changes *list, const struct profile *before, const struct limit *limit,
+                          size_t rows, unsigned verdicts[VERDICTS])
 {
     static const char *const titles[CHANGE_KINDS] = {"count", "region's median", "image", "function"};
-    unsigned significant = 0, failures = 0;
+    unsigned significant = 0;
     size_t shown = 0;
 
     for (const struct change *change = list->items; change < list->items + list->count; change++) {
         const struct event_record *event = &before->events[change->event].record;
-        bool fails = limit && exceeds(change, before, *limit);
+        const enum verdict verdict = limit ? judge(change, before, *limit) : WITHIN;
         if (change == list->items || change->kind != change[-1].kind || change->event != change[-1].event) {
             printf("\n%16s %16s %9s %14s  %4s  %s, in %s%s%s\n", "old", "new", "change", "noise up to", "",
                    titles[change->kind], event->name,
@@ -84,16 +101,15 @@ static unsigned print_changes(const changes *list, const struct profile *before,
                    event->flags & EVENT_MODELLED ? " (modelled)" : "");
             shown = 0;
         }
-        if (shown++ < rows || change->is_significant)
-            print_change(change, event->flags & EVENT_CLOCK, fails);
+        if (shown++ < rows || change->is_significant || verdict == SUSPECT)
+            print_change(change, event->flags & EVENT_CLOCK, verdict);
         significant += change->is_significant;
-        failures += fails;
+        verdicts[verdict]++;
     }
     if (significant)
         printf("\n %u of %zu differences are beyond the noise.\n", significant, list->count);
     else
         puts("\n No difference is beyond the noise.");
-    return failures;
 }
 
 static bool measures_time(const struct profile *profile)
@@ -120,6 +136,22 @@ static enum status check_comparable(const struct capture *before, const struct c
                : fail(STATUS_BAD_INPUT, "cannot compare %s with %s: %s", before->path, after->path, message);
 }
 
+static enum status conclude(const unsigned verdicts[VERDICTS], const char *limit)
+{
+    if (verdicts[OVER])
+        return fail(STATUS_FAILED, "%u changes are over the limit of %s", verdicts[OVER], limit);
+    if (verdicts[SUSPECT])
+        return fail(
+            STATUS_FAILED,
+            "could not tell: %u changes seem to be over the limit of %s, but the noise is above it\n" REMEDY,
+            verdicts[SUSPECT], limit);
+    if (verdicts[TOO_NOISY])
+        remark("could not tell for %u rows, whose noise is above the limit of %s. They show no sign of "
+               "growth\n" REMEDY,
+               verdicts[TOO_NOISY], limit);
+    return STATUS_OK;
+}
+
 enum status command_diff(const struct settings *settings)
 {
     struct limit limit = {0};
@@ -140,11 +172,12 @@ enum status command_diff(const struct settings *settings)
 
     distinct_across(before->profile, after->profile);
     changes list = changes_find(before->profile, after->profile);
-    unsigned failures = print_changes(&list, before->profile, settings->report.fail_above ? &limit : NULL,
-                                      settings->rows ? settings->rows : DEFAULT_ROWS);
+    unsigned verdicts[VERDICTS] = {0};
+    print_changes(&list, before->profile, settings->report.fail_above ? &limit : NULL,
+                  settings->rows ? settings->rows : DEFAULT_ROWS, verdicts);
     changes_free(&list);
     enum status status = settings->report.html ? page_write(settings->report.html, after, before) : STATUS_OK;
-    return failures ? fail(STATUS_FAILED, "%u changes are over the limit of %s", failures,
-                           settings->report.fail_above)
-                    : status;
+    return settings->report.fail_above && conclude(verdicts, settings->report.fail_above) != STATUS_OK
+               ? STATUS_FAILED
+               : status;
 }

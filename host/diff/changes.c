@@ -6,8 +6,8 @@
 
 #include "lib/profile/chains.h"
 
-#define FALSE_ALARMS 0.01       /* the chance that any row of one comparison is a false positive */
-#define NMI_SHARE    0.01       /* how much a sampled or scaled count varies with the random seed alone */
+#define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is a false positive */
+#define ROTATION_NS  4e6
 #define MEDIAN_STEP  (1.0 / 16) /* the relative width of a histogram's bucket */
 
 static const struct profile_event *event_named(const struct profile *profile, const char *name)
@@ -18,17 +18,82 @@ static const struct profile_event *event_named(const struct profile *profile, co
     return NULL;
 }
 
-static char *kind_of(const struct profile *profile)
+/* How much of a single run's figure is the machine's chance: the share of the figure itself, and of its
+ * event's total. */
+struct variation {
+    double own, total;
+};
+
+static const struct machine_kind {
+    const char *name;
+    struct variation time; /* also for the events that follow it, such as cycles and misses */
+    double retired;        /* for instructions and branches */
+} on_vpmu = {"on the virtual PMU", {0.002, 0.0005}, 0}, on_emulator = {"under emulation", {0.3, 0.05}, 0},
+  in_guest = {"in a guest", {0.05, 0.002}, 0.001}, on_metal = {"on bare metal", {0.01, 0.0005}, 0.0001};
+
+static const struct machine_kind *machine_of(const struct profile *profile)
 {
-    const char *hypervisor = profile_fact(profile, "hypervisor"),
-               *processor = profile_fact(profile, "processor");
-    return format_string(
-        "%s %s%s%.*s",
-        profile_is_boot(profile) && !profile_fact(profile, FACT_COMMAND) ? "a boot" : "a program",
-        profile_fact(profile, FACT_EMULATOR) ? "under emulation"
-        : hypervisor                         ? "in a guest"
-                                             : "on bare metal",
-        processor ? " on " : "", processor ? (int)strcspn(processor, ",") : 0, processor ? processor : "");
+    const char *emulator = profile_fact(profile, FACT_EMULATOR), *pmu = profile_fact(profile, "PMU");
+    if (!emulator)
+        return profile_fact(profile, "hypervisor") ? &in_guest : &on_metal;
+    /* Version 1 did not say which emulator it was, but only ours counts anything. */
+    bool counts = pmu && strncmp(pmu, "none", strlen("none")) != 0;
+    for (unsigned i = 0; i < profile->event_count; i++)
+        counts |= !(profile->events[i].record.flags & (EVENT_CLOCK | EVENT_UNSUPPORTED));
+    return counts || strcmp(emulator, EMULATOR_VPMU) == 0 ? &on_vpmu : &on_emulator;
+}
+
+static bool begins_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static struct variation variation_of(const struct profile *profile, const struct event_record *record)
+{
+    const struct machine_kind *machine = machine_of(profile);
+    struct disturbances others;
+    profile_disturbances(profile, &others);
+    const bool is_retired = machine == &on_vpmu || begins_with(record->name, "instructions") ||
+                            begins_with(record->name, "branches");
+    struct variation variation =
+        record->flags & EVENT_CLOCK || !is_retired ? machine->time : (struct variation){machine->retired, 0};
+    /* Repeated runs show their own variation. What is left is for what drifts between two sets of them. */
+    if (record->runs > 1)
+        variation.own /= (double)record->runs;
+    if (others.smis || others.foreign_nmis)
+        variation.own = fmax(variation.own, on_metal.time.own);
+    /* Version 1 had part of each sample's NMI in the counts. */
+    if (profile->version == 1 && record->cost_ns && record->enabled_ns)
+        variation.own += 2 * (double)record->cost_ns / (double)record->enabled_ns;
+    return variation;
+}
+
+static bool is_whole_boot(const struct profile *profile)
+{
+    return profile_is_boot(profile) && !profile_fact(profile, FACT_COMMAND);
+}
+
+static const char *end_of(const struct profile *profile)
+{
+    return profile->marks.count ? profile->marks.items[profile->marks.count - 1].name : "no mark";
+}
+
+/* Whether it has samples, and no name for any of them. */
+static bool lacks_names(const struct profile *profile)
+{
+    return profile->frames.count && !profile->symbols.count;
+}
+
+static char *kind_of(const struct profile *profile, bool any_emulator)
+{
+    const char *processor = profile_fact(profile, "processor");
+    /* A boot of version 1 does not say which emulator it was. */
+    const struct machine_kind *machine =
+        is_whole_boot(profile) && any_emulator && profile_fact(profile, FACT_EMULATOR) ? &on_emulator
+                                                                                       : machine_of(profile);
+    return format_string("%s %s%s%.*s", is_whole_boot(profile) ? "a boot" : "a program", machine->name,
+                         processor ? " on " : "", processor ? (int)strcspn(processor, ",") : 0,
+                         processor ? processor : "");
 }
 
 static bool has_same_events(const struct profile *one, const struct profile *other)
@@ -47,18 +112,26 @@ bool changes_comparable(const struct profile *before, const struct profile *afte
 {
     if (before->status || after->status)
         return text_fail(error, "the %s one is of a run that failed", before->status ? "old" : "new");
-    char *old_kind = kind_of(before), *new_kind = kind_of(after);
+    const bool has_version_1 = before->version == 1 || after->version == 1;
+    char *old_kind = kind_of(before, has_version_1), *new_kind = kind_of(after, has_version_1);
     bool same_kind = strcmp(old_kind, new_kind) == 0 ||
                      text_fail(error, "one is of %s, and the other of %s", old_kind, new_kind);
     free(old_kind);
     free(new_kind);
     if (!same_kind)
         return false;
+    if (is_whole_boot(before) && strcmp(end_of(before), end_of(after)) != 0)
+        return text_fail(error, "one boot ends at %s, and the other at %s", end_of(before), end_of(after));
+    if (lacks_names(before) != lacks_names(after) && before->frames.count && after->frames.count)
+        return text_fail(error, "the %s one has no names for its functions; give it %s",
+                         lacks_names(before) ? "old" : "new",
+                         lacks_names(before) ? "--old-symbols" : "--symbols");
     return (before->event_count && has_same_events(before, after) && has_same_events(after, before)) ||
            text_fail(error, "they did not count and sample the same events");
 }
 
-/* Each capture adds its own rows. merge() then joins the rows that have the same name. */
+/* Each capture adds its own rows, with its half of the resolution. merge() then joins the rows that have the
+ * same name. */
 static void add_side(changes *list, enum change_kind kind, unsigned event, bool is_after, char *name,
                      double value, double variance, double resolution)
 {
@@ -69,14 +142,6 @@ static void add_side(changes *list, enum change_kind kind, unsigned event, bool 
                                         .after = is_after ? value : 0,
                                         .variance = variance,
                                         .resolution = resolution};
-}
-
-static void add_sampled(changes *list, enum change_kind kind, unsigned event, bool is_after, char *name,
-                        struct cost cost)
-{
-    /* The variance of a Poisson count. Evenly spaced samples vary less, so this is conservative. */
-    double weight = (double)cost.weight;
-    add_side(list, kind, event, is_after, name, weight, weight * weight / (double)cost.samples, 0);
 }
 
 static void add_profile(changes *list, const struct profile *profile, const struct profile_event *event,
@@ -93,15 +158,25 @@ static void add_profile(changes *list, const struct profile *profile, const stru
         const char *image_name = image ? image->name : "[unknown]";
         bool is_guess = !chain->symbol || strstr(chain->symbol->name, "+0x");
         if (!is_guess)
-            add_sampled(list, CHANGE_FUNCTION, index, is_after, format_string("%s", chain->symbol->name),
-                        sums[i].self);
+            add_side(list, CHANGE_FUNCTION, index, is_after, format_string("%s", chain->symbol->name),
+                     (double)sums[i].self.weight, 0, 0);
         /* A program is named after its source file, which may differ. */
         bool is_program = image && image == profile->images.items && !profile_is_boot(profile);
-        add_sampled(list, CHANGE_IMAGE, index, is_after,
-                    format_string("%s", is_program ? "the program" : image_name), sums[i].self);
+        add_side(list, CHANGE_IMAGE, index, is_after,
+                 format_string("%s", is_program ? "the program" : image_name), (double)sums[i].self.weight, 0,
+                 0);
     }
     free(sums);
     chains_free(&chains);
+}
+
+/* A scaled count is a sample of the run's turns on the counters, and we take those to vary as much as their
+ * mean. */
+static double rotation_variance(const struct event_record *record)
+{
+    const double count = (double)record->estimate, running = (double)record->running_ns;
+    return count * count * (1 - running / fmax((double)record->enabled_ns, running)) /
+           fmax(running / ROTATION_NS, 1);
 }
 
 static void add_capture(changes *list, const struct profile *profile, const struct profile *before,
@@ -111,12 +186,10 @@ static void add_capture(changes *list, const struct profile *profile, const stru
         const struct profile_event *event = event_named(profile, before->events[i].record.name);
         const struct event_record *record = &event->record;
         double count = (double)record->estimate, error = count * (double)record->error_ppm / 1e6;
-        bool is_estimate = (record->flags & EVENT_SAMPLED && !(record->flags & EVENT_CLOCK)) ||
-                           record->running_ns < record->enabled_ns;
         if (!record->running_ns)
             continue;
-        add_side(list, CHANGE_COUNT, i, is_after, format_string("%s", record->name), count, error * error,
-                 is_estimate ? count * NMI_SHARE / 2 : 0);
+        add_side(list, CHANGE_COUNT, i, is_after, format_string("%s", record->name), count,
+                 error * error + rotation_variance(record), count * variation_of(profile, record).own / 2);
         add_profile(list, profile, event, i, is_after);
 
         for (const struct region_row *row = profile->regions.items;
@@ -128,9 +201,12 @@ static void add_capture(changes *list, const struct profile *profile, const stru
              * error of the median is 1.25 times that of the mean.
              */
             double median = (double)row->median, deviation = 1.25 * ((double)row->p99 - median) / 2.33;
-            add_side(list, CHANGE_REGION, i, is_after, format_string("%s", row->name), median,
-                     deviation * deviation / (double)row->count,
-                     row->minimum == row->maximum ? 0 : median * MEDIAN_STEP / 2);
+            add_side(
+                list, CHANGE_REGION, i, is_after, format_string("%s", row->name), median,
+                deviation * deviation / (double)row->count,
+                median *
+                    ((row->minimum == row->maximum ? 0 : MEDIAN_STEP) + variation_of(profile, record).own) /
+                    2);
         }
     }
 }
@@ -171,6 +247,22 @@ static void merge(changes *list)
     list->count = kept;
 }
 
+/*
+ * The event's total is counted, so a function's weight is a binomial share of it. Both sides take the larger
+ * share, as one with few samples or none says little about how much they vary. Evenly spaced samples vary
+ * less than this.
+ */
+static void add_sampling_noise(struct change *change, const struct profile *profile, const char *event_name)
+{
+    const struct profile_event *event = event_named(profile, event_name);
+    const struct variation variation = variation_of(profile, &event->record);
+    const double total = fmax((double)event->total.weight, (double)event->record.value);
+    const double period = event->total.samples ? total / (double)event->total.samples : total;
+    const double weight = fmax(change->before, change->after), least = fmin(change->before, change->after);
+    change->variance += weight * period * fmax(1 - least / fmax(total, 1), 0);
+    change->resolution += period + (variation.own * weight + variation.total * total) / 2;
+}
+
 changes changes_find(const struct profile *before, const struct profile *after)
 {
     changes list = {0};
@@ -183,6 +275,10 @@ changes changes_find(const struct profile *before, const struct profile *after)
     /* Bonferroni's correction for the number of rows. A normal tail beyond z is under exp(-z * z / 2). */
     double deviations = sqrt(2 * log((double)list.count / FALSE_ALARMS));
     for (struct change *change = list.items; change < list.items + list.count; change++) {
+        if (change->kind >= CHANGE_IMAGE) {
+            add_sampling_noise(change, before, before->events[change->event].record.name);
+            add_sampling_noise(change, after, before->events[change->event].record.name);
+        }
         change->noise = change->resolution + deviations * sqrt(change->variance);
         change->is_significant = fabs(change->after - change->before) > change->noise;
     }

@@ -22,6 +22,7 @@
 
 #define DEFAULT_BAUD    115200U
 #define CONNECT_SECONDS 10
+#define RETRY_US        20000U
 #define EXIT_GRACE_MS   1000
 
 struct connection {
@@ -141,6 +142,19 @@ int remote_lock_start(int folder, int operation)
     return lock;
 }
 
+/* `serve` holds the folder's lock for as long as it runs, and starts its machine again if that resets. */
+static int connect_to_served(int folder)
+{
+    const struct sockaddr_un address = remote_served_address(folder, SERVED_LINE);
+    for (;;) {
+        close(remote_lock_start(folder, LOCK_SH));
+        const int line = connect_to(AF_UNIX, &address, sizeof address);
+        if (line >= 0 || errno != ECONNREFUSED || signals_caught() || flock(folder, LOCK_SH | LOCK_NB) == 0)
+            return line;
+        usleep(RETRY_US);
+    }
+}
+
 static enum status open_served(struct connection *connection, char *rest)
 {
     if (*rest)
@@ -148,9 +162,7 @@ static enum status open_served(struct connection *connection, char *rest)
     int folder = remote_served_folder();
     if (folder < 0)
         return STATUS_FAILED;
-    close(remote_lock_start(folder, LOCK_SH));
-    struct sockaddr_un address = remote_served_address(folder, SERVED_LINE);
-    connection->line = connect_to(AF_UNIX, &address, sizeof address);
+    connection->line = connect_to_served(folder);
     const int memory = connection->line < 0 ? -1 : openat(folder, SERVED_CHANNEL, O_RDWR | O_CLOEXEC);
     close(folder);
     if (memory < 0)

@@ -42,30 +42,38 @@ static enum status publish(const struct local_guest *guest, int folder)
     return done ? STATUS_OK : fail(STATUS_FAILED, "cannot listen for commands: %s", strerror(errno));
 }
 
-static enum status run_until_signal(struct local_guest *guest)
+/* Until a signal, or until the machine resets, as it does when a job has damaged it. */
+static enum status serve_once(struct local_guest *guest, arguments *command, int folder, bool is_first)
 {
-    remark("serving; reach it with --target served, and end it with Ctrl-C");
-    local_resume(guest);
-    while (vm_is_running(&guest->vm) && !signals_caught())
-        usleep(POLL_US);
-    if (signals_caught())
-        return STATUS_OK;
-    vm_show_errors(&guest->vm);
-    return fail(STATUS_FAILED, "the machine stopped or reset");
-}
-
-static enum status serve(struct local_guest *guest, arguments *command, int folder)
-{
+    const size_t words = command->count;
     const int starting = remote_lock_start(folder, LOCK_EX);
     enum status status = start(guest, command, folder);
     const bool started = status == STATUS_OK;
     if (started)
         status = publish(guest, folder);
     close(starting);
-    if (status == STATUS_OK)
-        status = run_until_signal(guest);
+    if (status == STATUS_OK) {
+        remark(is_first ? "serving; reach it with --target served, and end it with Ctrl-C"
+                        : "the machine reset, and has been started again");
+        local_resume(guest);
+        while (vm_is_running(&guest->vm) && !signals_caught())
+            usleep(POLL_US);
+        if (!signals_caught())
+            vm_show_errors(&guest->vm);
+    }
     if (started)
         local_end(guest);
+    close(guest->channel_file);
+    while (command->count > words)
+        free(command->items[--command->count]);
+    return status;
+}
+
+static enum status serve(struct local_guest *guest, arguments *command, int folder)
+{
+    enum status status = STATUS_OK;
+    for (bool is_first = true; status == STATUS_OK && !signals_caught(); is_first = false)
+        status = serve_once(guest, command, folder, is_first);
     unlinkat(folder, SERVED_LINE, 0);
     unlinkat(folder, SERVED_CHANNEL, 0);
     return status;

@@ -116,16 +116,6 @@ static void damage_never_changes_a_result_silently(void **state)
     assert_true(noticed < 100); /* the parity repairs nearly all */
 }
 
-static void the_last_of_several_runs_is_read_even_if_they_are_alike(void **state)
-{
-    (void)state;
-    write_profile("leaf");
-    memcpy(log_text + log_size, log_text, log_size);
-    const struct profile *profile = read_log(log_text, 2 * log_size);
-    assert_int_equal(reader.runs, 2);
-    assert_int_equal(profile->events[0].total.samples, 300);
-}
-
 /* Sound lines that hold nonsense. The sanitizers are the judge, and the loss must be stated. */
 static void hostile_records_are_refused(void **state)
 {
@@ -172,13 +162,28 @@ static void counts_that_were_not_taken_are_not_numbers(void **state)
         text, "<not counted>;;'=idle;0;0.00;;\n<not supported>;;absent;0;100.00;;\n10;;half;4;50.00;;\n");
 }
 
+static void json_is_utf8_and_columns_are_quoted_whatever_the_name(void **state)
+{
+    (void)state;
+    char text[512] = "";
+    begin();
+    capture_event(&writer, 0, &(struct event_record){.name = "cpu/a=1,b=\"\xE9\"/", .enabled_ns = 8});
+    capture_end(&writer, 0);
+    FILE *out = fmemopen(text, sizeof text, "w");
+    report_counts_separated(out, read_log(log_text, log_size), ",");
+    report_json_string(out, "caf\xE9 caf\xC3\xA9 \xED\xA0\x80 \xF0\x9F\x98\x80 \xC3");
+    fclose(out);
+    assert_string_equal(text, "<not counted>,,\"cpu/a=1,b=\"\"\xE9\"\"/\",0,0.00,,\n"
+                              "\"caf\\u00e9 caf\xC3\xA9 \\u00ed\\u00a0\\u0080 \xF0\x9F\x98\x80 \\u00c3\"");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(json_is_utf8_and_columns_are_quoted_whatever_the_name),
         cmocka_unit_test(the_crc_is_zlibs),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(damage_never_changes_a_result_silently),
-        cmocka_unit_test(the_last_of_several_runs_is_read_even_if_they_are_alike),
         cmocka_unit_test(hostile_records_are_refused),
         cmocka_unit_test(counts_that_were_not_taken_are_not_numbers),
     };

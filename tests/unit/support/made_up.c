@@ -51,7 +51,9 @@ void write_made_up(FILE *out, const struct made_up *recipe)
     event.taken = event.kept = count;
     event.last_period = PERIOD_NS;
 
-    capture_begin(&writer, to_file, out, (uint16_t)recipe->seed);
+    capture_begin(&writer, to_file, out, recipe->tag ? recipe->tag : recipe->seed);
+    if (recipe->tag)
+        capture_set_prefix(&writer, CAPTURE_MARKER "1:", 1);
     capture_fact(&writer, FACT_COMMAND, "made-up");
     capture_event(&writer, 0, &event);
     encoder_begin(&encoder, &writer, PROFILE_PROGRAM, cache, sizeof cache);

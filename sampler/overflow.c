@@ -12,6 +12,7 @@
 /* With a shorter period the counter could overflow again while LVTPC is masked, and handle_one() would miss
  * it. */
 #define SAFE_DISTANCE 2000U
+#define LEAST_TOP_BIT BIT64(39) /* of a counter that handle_one() can serve */
 
 /* Completes the buffer's next sample, whose time, address and words the caller has set. */
 INLINE void commit_sample(struct bp_session *session, struct stream *stream, struct stored_sample *sample,
@@ -226,10 +227,11 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     struct event_count *count = &counters->counts[0];
     struct stream *stream = &session->streams[0];
 
-    uint64_t skid = pmc_read(count->pmc);
-    if (__builtin_expect((skid | (uint64_t)counters->state) >= count->top_bit, 0))
-        return handle_by_route(&session->nmi, ip, sp, fp, NMI_DECLINED);
-    count->at_overflow += skid - count->leak.one_event_nmi;
+    /* One comparison finds both a counter that is still armed and a stopped state, which is negative. */
+    const struct halves skid = pmc_read_halves(count->pmc);
+    if (__builtin_expect(((uint32_t)skid.high | (uint32_t)counters->state) >= LEAST_TOP_BIT >> 32, 0))
+        return handle_by_route(&session->nmi, ip, stacks ? sp : 0, stacks ? fp : 0, NMI_DECLINED);
+    count->at_overflow += (uint64_t)((int64_t)skid.low - (int64_t)count->leak.one_event_nmi);
     struct stored_sample *sample = session->buffer.head;
     tsc_store_and_subtract(&sample->tsc, &session->cost_ticks);
     sample->ip = ip;
@@ -243,7 +245,7 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     uint64_t distance = pace_draw(session, stream);
     count->at_overflow += distance;
     msr_write(count->msr, count_preload(count, distance));
-    if (!unmask_early && !counters->claim.lvtpc_stays_open)
+    if (!unmask_early && __builtin_expect(!counters->claim.lvtpc_stays_open, 1))
         counters_unmask(counters);
     tsc_add_to(&session->cost_ticks);
     return BP_NMI_SERVED;
@@ -283,7 +285,7 @@ direct_nmi_handler *overflow_one_event_handler(const struct bp_session *session)
      */
     if (counters->list.count != 1 || !session->stream_count || session->hook_always ||
         !counters->claim.lvtpc_free || session->streams[0].rule.multiple != 1 || counters->counts[0].paired ||
-        counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE)
+        counters->counts[0].top_bit < LEAST_TOP_BIT || counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE)
         return NULL;
     if (counters->pmu.kind != PMU_AMD_V2 &&
         (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY))

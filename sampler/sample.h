@@ -10,8 +10,8 @@
  * even if it has pushed every register that it must preserve.
  */
 #define STACK_TOP_WORDS 8U
-#define STACK_MAX_RETURNS                                                                                    \
-    (BP_MAX_DEPTH + 2) /* two more than are kept, to tell a stack that fits from one that is cut */
+/* One more than is kept, to tell a whole stack from one that is too deep. */
+#define STACK_MAX_RETURNS (BP_MAX_DEPTH + 1)
 
 struct sample {
     unsigned event;

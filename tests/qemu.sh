@@ -19,4 +19,5 @@ else
     machine=("$root/build/qemu-vpmu" -cpu "$cpu$properties" -smp "$cpus")
     [[ ${ICOUNT_SHIFT-} == off ]] || machine+=(-icount "shift=${ICOUNT_SHIFT:-5},sleep=off")
 fi
-exec timeout "${QEMU_TIMEOUT:-200}" "${machine[@]}" -M q35 -m 256 -nodefaults -display none -net none -no-reboot "${@:2}"
+# In the caller's process group, so that it ends with that.
+exec timeout --foreground "${QEMU_TIMEOUT:-200}" "${machine[@]}" -M q35 -m 256 -nodefaults -display none -net none -no-reboot "${@:2}"

@@ -11,13 +11,13 @@
 
 #define DEFAULT_HZ         4000U
 #define SUMMARY_ROWS       10U
-#define DEFAULT_RING_BYTES BIT64(24)
-
-#define LEAST_RING_BYTES BIT64(20) /* where the default is shared among CPUs */
+#define DEFAULT_RING_BYTES BIT64(24) /* or an eighth of a small machine's free memory */
+#define LEAST_RING_BYTES   BIT64(20) /* where the default is shared among CPUs */
 
 struct record_job {
     const struct settings *settings;
     struct run run;
+    size_t default_ring_bytes;
     struct event_record totals[MAX_EVENTS];
 };
 
@@ -33,7 +33,7 @@ static enum status open_session(struct worker *worker, void *argument)
         .seed = settings->seed + ((uint64_t)worker->cpu->index << 32),
         .ring_bytes = settings->ring_bytes
                           ? settings->ring_bytes
-                          : max_u64(DEFAULT_RING_BYTES / job->run.worker_count, LEAST_RING_BYTES),
+                          : max_u64(job->default_ring_bytes / job->run.worker_count, LEAST_RING_BYTES),
     };
     struct bp_session *session = worker->session =
         measure_open(worker->cpu, sampling.ring_bytes + sampling.ring_bytes / 4);
@@ -144,7 +144,11 @@ static void report(struct record_job *job)
 
 enum status command_record(struct cpu *cpu, const struct settings *settings)
 {
-    struct record_job job = {.settings = settings};
+    struct record_job job = {
+        .settings = settings,
+        .default_ring_bytes = min_u64(
+            DEFAULT_RING_BYTES, align_down((machine.memory.high - machine.memory.low) / 8, LEAST_RING_BYTES)),
+    };
     enum status status = measure_begin_run(&job.run, cpu, settings);
     if (status == STATUS_OK)
         status = run_on_each(&job.run, open_session, &job);

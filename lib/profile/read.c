@@ -24,6 +24,15 @@ static void guess_kind(struct profile *profile)
         profile->kind = PROFILE_BOOT;
 }
 
+/* In version 1 two runs can have one tag. If one was cut where the other resumes, only the totals show it. */
+static void check_seams(struct profile *profile)
+{
+    if (profile->version != 1 || profile_is_boot(profile) || !profile_is_whole(profile))
+        return;
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count; event++)
+        profile->lines_lost |= event->known && event->total.samples != event->record.kept;
+}
+
 static void begin_run(struct capture_reader *reader, const struct capture_line *line)
 {
     reader->runs++;
@@ -105,6 +114,7 @@ void capture_read_finish(struct capture_reader *reader)
     if (reader->window)
         window_flush(reader->window, apply_line, reader);
     guess_kind(&reader->profile);
+    check_seams(&reader->profile);
     symbols_sort(profile_symbols(&reader->profile));
 }
 

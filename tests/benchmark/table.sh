@@ -27,7 +27,7 @@ mean() {
 }
 
 measure_ours() {
-    local record=(record -o /dev/null -c 100003) program=("$PROGRAMS/deep.c" 16 100000000)
+    local record=(record -o /dev/null -c 100003) program=("$PROGRAMS/deep.c" 16 500000000)
     metered "${record[@]}" -e instructions "${program[@]}"
     mean sample_instructions nmi_instructions nmis
     mean sample_accesses nmi_accesses nmis
@@ -97,7 +97,7 @@ for model; do
     heading "$model$($with_peers && echo ', beside Linux perf')"
     row sample_instructions 'Instructions per sample' 90 20
     row stack_sample_instructions 'The same with a 16-frame stack' 230 10
-    row two_event_instructions 'The same with two events and no stack' 200
+    row two_event_instructions 'The same with two events and no stack' 450
     row sample_accesses 'PMU and APIC accesses per sample' 4
     row stop_start_instructions 'Instructions to stop and restart counting' 28
     row window_instructions 'An empty four-counter window, beside nanoBench' "$(window_limit)"

@@ -61,7 +61,7 @@ perf_shares() {
     run -2 --separate-stderr bareperf diff old short --fail-above 50%
     says 'ends before the run does'
     run -2 --separate-stderr bareperf diff old "$CAPTURE"
-    says 'under emulation'
+    says 'one is of a program on bare metal'
     run -2 --separate-stderr bareperf diff "$CAPTURE" "$CAPTURE" --fail-above 1ms
     says 'the limit is a time'
     run -2 bareperf diff old same --fail-above 5

@@ -51,9 +51,19 @@ column() {
     awk -F, -v event="$1" -v n="$2" '$3 == event { print $n; found = 1 } END { exit !found }' <<<"$stderr"
 }
 
-# folded [EXPORT_OPTION...]: the stacks of bareperf.log.
-folded() {
+# marked [EXPORT_OPTION...]: the stacks of bareperf.log.
+marked() {
     bareperf export --format folded "$@" 2>/dev/null
+}
+
+# folded [EXPORT_OPTION...]: the same, without the marks of what is modelled or inferred.
+folded() {
+    marked "$@" | sed 's/^\[modelled\];//; s/_\[inferred\]//g'
+}
+
+# everything_in CAPTURE: each count and sample, without the run's identity.
+everything_in() {
+    bareperf report -i "$1" --sort address && bareperf export --format trace -i "$1" -o -
 }
 
 # share FUNCTION [EXPORT_OPTION...]: its own percentage of the weight.
@@ -78,6 +88,11 @@ meter() {
     awk -v key="$1" '$1 == key { print $2; found = 1 } END { exit !found }' meter
 }
 
+# per_nmi KEY: rounded, as the few NMIs of the calibration are in the meter too.
+per_nmi() {
+    awk "BEGIN { printf \"%.0f\", $(meter "$1") / $(meter nmis) }"
+}
+
 # works_on MODEL [OPTION...]: an exact count, a fair profile and a cheap sample.
 works_on() {
     local machine=(--model "$@" --cpu-flags "$METERED")
@@ -87,8 +102,8 @@ works_on() {
     run -0 --separate-stderr bareperf record "${machine[@]}" -e instructions -c 5000 "$PROGRAMS/split.c" 5000 40000 cli
     near "$(taken instructions)" 40000 700
     near "$(share seventy)" 70 1
-    [[ $stderr != *'foreign NMIs'* ]]
-    holds "$(meter nmi_instructions) / $(meter nmis) <= 100 && $(meter nmi_accesses) / $(meter nmis) <= 4"
+    says ' 0 foreign NMIs'
+    holds "$(per_nmi nmi_instructions) <= 90 && $(per_nmi nmi_accesses) <= 4"
 }
 
 # serve [OPTION...]: one machine for the rest of the test.

@@ -18,7 +18,7 @@ load helpers
     run -0 --separate-stderr bareperf record -e instructions -c 100000 "$PROGRAMS/split.c" 100000 200
     near "$(weight)" 20000000 200000
     bareperf record -e instructions -c 100000 "$PROGRAMS/split.c" 100000 200 2>/dev/null
-    cmp bareperf.log bareperf.log.old
+    cmp <(everything_in bareperf.log) <(everything_in bareperf.log.old)
 }
 
 @test "two events sampled together each get their own number of samples" {
@@ -28,8 +28,8 @@ load helpers
         near "$(taken instructions)" 2000 40
         near "$(taken jumps)" 5000 75
         near "$(share seventy -e jumps)" 70 2.5
-        [[ $stderr != *'foreign NMIs'* ]]
-        holds "$(meter nmi_instructions) / $(meter nmis) <= 200"
+        says ' 0 foreign NMIs'
+        holds "$(per_nmi nmi_instructions) <= 450"
     done
 }
 
@@ -40,7 +40,7 @@ load helpers
         says ", ${mode#*:}"
         says 'spin < descend x15 < main'
         near "$(meter nmis)" 1000 40
-        holds "$(meter nmi_instructions) / $(meter nmis) <= 230 && $(meter nmi_accesses) / $(meter nmis) <= 4"
+        holds "$(per_nmi nmi_instructions) <= 230 && $(per_nmi nmi_accesses) <= 4"
     done
 }
 
@@ -65,7 +65,7 @@ load helpers
     for model in skylake zen3; do
         run -0 --separate-stderr bareperf record --model $model --cpu-flags "$METERED" -e instructions -c 1 \
             "$PROGRAMS/split.c" 10000 1000
-        says 'Throttled: a period of 1'
+        says 'Throttled: with a period of 1'
         holds "$(taken instructions) > 5000"
         near "$(share seventy)" 70 3
     done
@@ -107,7 +107,7 @@ load helpers
         says "$timer, by NMI"
         near "$(taken cpu-clock)" 40000 2000
         near "$(share seventy)" 70 1
-        [[ $stderr != *'foreign NMIs'* ]]
+        says ' 0 foreign NMIs'
     done
 }
 

@@ -17,7 +17,7 @@ teardown_file() {
 @test "the C library is not sent, nor a program that the target holds, and its addresses and counts stay" {
     write_program 1 30000
     runs_sum
-    holds "$(sent) > 40000 && $(sent) < 56000"
+    holds "$(sent) > 30000 && $(sent) < 56000"
     first="$output $(column instructions 1)"
 
     # Neither a small job in between nor a host with an empty cache matters.

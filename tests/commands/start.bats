@@ -34,7 +34,7 @@ profile() {
     profile mended
     [ "$(snapshots)" != "$saved" ]
     for name in one two restored mended; do
-        cmp cold.log $name.log
+        cmp <(everything_in cold.log) <(everything_in $name.log)
         cmp cold.errors $name.errors
     done
 }
@@ -94,7 +94,7 @@ profile() {
     }
     copy quick.log >/dev/null
     copy slow.log | { sleep 1 && cat >/dev/null; }
-    cmp quick.log slow.log
+    cmp <(everything_in quick.log) <(everything_in slow.log)
 }
 
 @test "a program that waits for input is stopped at the timeout, with its counts" {

@@ -33,7 +33,7 @@ load stick
     says "unknown event 'cylces'"
     cp "$PROGRAMS/loop.S" .
     run -2 --separate-stderr bareperf image -o loop.S stat loop.S
-    says 'it is an input'
+    says 'will not write loop.S'
     [ ! -e stick.img ]
 
     bareperf image -o stick.img info

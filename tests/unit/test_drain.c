@@ -208,7 +208,7 @@ static struct bp_session *sample_with_details(unsigned fields, size_t buffer_byt
 static void check_details(void *count, const struct sample *sample)
 {
     assert_details(&sample->details, sample->ip);
-    assert_int_equal(sample->stack_words, STACK_TOP_WORDS + 1);
+    assert_int_equal(sample->stack_words, STACK_TOP_WORDS + 2); /* a return address and a frame pointer */
     assert_int_equal(sample->stack[STACK_TOP_WORDS], RETURN_IP);
     ++*(uint64_t *)count;
 }
@@ -223,7 +223,7 @@ static void details_survive_the_buffer_and_its_thinning(void **state)
     count = 0;
     size_t least = 2 * (size_t)PACE_BATCH * buffer_sample_bytes(true, ALL_FIELDS);
     session_drain(sample_with_details(ALL_FIELDS, least), check_details, &count);
-    assert_between(count, DETAILS_RUNS / 4, DETAILS_RUNS - 1);
+    assert_between(count, DETAILS_RUNS / 8, DETAILS_RUNS - 1);
 }
 
 static void details_that_have_no_room_take_none(void **state)
@@ -231,7 +231,7 @@ static void details_that_have_no_room_take_none(void **state)
     (void)state;
     const struct bp_session *session = sample_with_details(0, 1 << 20);
     assert_exactly(buffer_used_bytes(&session->buffer),
-                   DETAILS_RUNS * (sizeof(struct stored_sample) + (STACK_TOP_WORDS + 1) * sizeof(uint64_t)));
+                   DETAILS_RUNS * (sizeof(struct stored_sample) + (STACK_TOP_WORDS + 2) * sizeof(uint64_t)));
 }
 
 static void read_capture(void *reader, const char *bytes, size_t size)

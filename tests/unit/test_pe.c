@@ -25,7 +25,7 @@ static void make_named_pe(void)
 {
     static const char codeview[] = "RSDS0123456789abcdef\1\0\0\0c:\\edk2.x\\Build\\DEBUG\\SataDxe.pdb";
     make_pe(image);
-    put_call(image, IMAGE_CODE, IMAGE_CODE + 0x40);
+    put_call(image, IMAGE_CODE + 0x40, IMAGE_CODE);
     put(image, IMAGE_DEBUG, UINT64_C(28) << 32 | IMAGE_DATA, 8);
     put(image, IMAGE_DATA + 12, 2, 4);
     put(image, IMAGE_DATA + 16, (uint64_t)(IMAGE_DATA + 28) << 32 | sizeof codeview, 8);
@@ -134,7 +134,7 @@ static void a_te_module_that_runs_in_place_is_found_and_named(void **state)
     assert_string_equal(module.name, "Tpm");
     assert_int_equal(module.type, FFS_PEIM);
 
-    put_call(image, IMAGE_CODE, IMAGE_CODE + 0x50); /* the same layout, but other code */
+    put_call(image, IMAGE_CODE + 0x50, IMAGE_CODE); /* the same layout, but other code */
     assert_false(volume_find_file(bytes_over(volume, sizeof volume), &pe, &module));
 }
 

@@ -74,11 +74,13 @@ static void the_firmwares_counters_are_left_running(void **state)
         assert_true(is_taken(model->vendor == FAKE_AMD ? "PERF_CTL0" : "PERFEVTSEL0"));
         assert_false(is_taken(model->vendor == FAKE_AMD ? "PERF_CTL1" : "PERFEVTSEL1"));
         assert_ok(bp_start(session));
+        /* They have counted the calibration too. */
+        const uint64_t general = fake.registers.counters[0], fixed = fake.registers.counters[FAKE_FIXED + 1];
         fake_run(1000000);
         assert_exactly(read_count(0).value, 3000000);
         assert_restores_registers();
-        assert_exactly(fake.registers.counters[0], 5000000);
-        assert_exactly(fake.registers.counters[FAKE_FIXED + 1], model->fixed ? 3000000 : 0);
+        assert_exactly(fake.registers.counters[0] - general, 5000000);
+        assert_exactly(fake.registers.counters[FAKE_FIXED + 1] - fixed, model->fixed ? 3000000 : 0);
     }
 }
 

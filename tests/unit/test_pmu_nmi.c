@@ -156,9 +156,14 @@ static void a_stuck_status_bit_does_not_hang_the_handler(void **state)
     }
 }
 
+struct walked {
+    unsigned callers;
+    bool is_cut;
+};
+
 /* The callers in the one sample that an overflow at `fp` gives, each of which must be the next frame's. */
-static unsigned callers_found(const struct setup *setup, const uint64_t *stack, size_t words,
-                              const uint64_t *fp)
+static struct walked callers_found(const struct setup *setup, const uint64_t *stack, size_t words,
+                                   const uint64_t *fp)
 {
     fake_reset("skylake");
     struct bp_session *session = new_sampling_session(
@@ -175,18 +180,22 @@ static unsigned callers_found(const struct setup *setup, const uint64_t *stack, 
     const struct profile *profile = dump_profile();
     const struct frame *frame = &profile->frames.items[profile->frames.count - 1];
     assert_exactly(frame->address, kernel.ip);
-    unsigned callers = 0;
-    for (; frame->caller; callers++) {
+    struct walked walked = {0};
+    while (frame->caller) {
         frame = &profile->frames.items[frame->caller];
-        assert_exactly(frame->address, RETURN_ADDRESS + callers - 1); /* the call's last byte */
+        walked.is_cut = frame->address == TRUNCATED_ADDRESS;
+        if (walked.is_cut)
+            break;
+        assert_exactly(frame->address, RETURN_ADDRESS + walked.callers - 1); /* the call's last byte */
+        walked.callers++;
     }
-    return callers;
+    return walked;
 }
 
 static void a_stack_walk_ends_at_its_limit_or_at_the_first_bad_frame(void **state)
 {
     (void)state;
-    static const unsigned depths[] = {1, 2, 3, 4, BP_MAX_DEPTH - 1, BP_MAX_DEPTH, BP_MAX_DEPTH + 1};
+    static const unsigned depths[] = {1, 2, 3, 4, 7, 8, 9, BP_MAX_DEPTH - 1, BP_MAX_DEPTH, BP_MAX_DEPTH + 1};
     static uint64_t stack[2 * (BP_MAX_DEPTH + 8)];
     for (const struct setup *setup = setups; setup < setups + 2; setup++) {
         for (const unsigned *depth = depths; depth < depths + LENGTH(depths); depth++) {
@@ -200,11 +209,12 @@ static void a_stack_walk_ends_at_its_limit_or_at_the_first_bad_frame(void **stat
                                      (uintptr_t)&stack[LENGTH(stack) - 1]};
             for (unsigned i = 0; i < LENGTH(bad); i++) {
                 *last = bad[i];
-                assert_int_equal(callers_found(setup, stack, LENGTH(stack), stack),
-                                 min_u64(*depth, BP_MAX_DEPTH));
+                const struct walked walked = callers_found(setup, stack, LENGTH(stack), stack);
+                assert_int_equal(walked.callers, min_u64(*depth, BP_MAX_DEPTH));
+                assert_int_equal(walked.is_cut, bad[i] || *depth > BP_MAX_DEPTH);
             }
         }
-        assert_int_equal(callers_found(setup, stack, LENGTH(stack), NULL), 0);
+        assert_int_equal(callers_found(setup, stack, LENGTH(stack), NULL).callers, 0);
     }
 }
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/x86/core/straight_run.h"
+#include "arch/x86/core/readings.h"
 #include "lib/base/cpuid_leaf.h"
 
 static inline uint64_t msr_read(uint32_t msr)
@@ -30,11 +30,17 @@ static inline void msr_write_from(uint32_t msr, const uint64_t *value)
     __asm__ volatile("wrmsr" : : "c"(msr), "a"(half[0]), "d"(half[1]) : "memory");
 }
 
+static inline struct halves pmc_read_halves(uint32_t index)
+{
+    struct halves value;
+    __asm__ volatile("rdpmc" : "=a"(value.low), "=d"(value.high) : "c"(index) : "memory");
+    return value;
+}
+
 static inline uint64_t pmc_read(uint32_t index)
 {
-    uint64_t low, high;
-    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index) : "memory");
-    return high << 32 | low;
+    const struct halves value = pmc_read_halves(index);
+    return value.high << 32 | value.low;
 }
 
 static inline uint64_t tsc_read(void)

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "arch/x86/core/straight_run.h"
+#include "arch/x86/core/readings.h"
 #include "lib/base/cpuid_leaf.h"
 
 uint64_t msr_read(uint32_t msr);
@@ -20,6 +20,12 @@ struct cpuid_leaf cpuid_read(uint32_t leaf, uint32_t subleaf);
 static inline uint64_t rdrand(void)
 {
     __builtin_trap();
+}
+
+static inline struct halves pmc_read_halves(uint32_t index)
+{
+    const uint64_t value = pmc_read(index);
+    return (struct halves){(uint32_t)value, value >> 32};
 }
 
 static inline void msr_write_from(uint32_t msr, const uint64_t *value)

@@ -1,4 +1,4 @@
-/* The result of pmc_read_around_run(). */
+/* What the readers of a counter in access.h return. */
 #pragma once
 
 #include <stdint.h>
@@ -9,4 +9,9 @@
 struct straight_run {
     uintptr_t address;      /* of its first instruction */
     uint32_t before, after; /* the counter's low bits */
+};
+
+/* EAX and EDX, each extended with zeros. */
+struct halves {
+    uint64_t low, high;
 };

@@ -139,16 +139,17 @@ static enum status check_comparable(const struct capture *before, const struct c
 static enum status conclude(const unsigned verdicts[VERDICTS], const char *limit)
 {
     if (verdicts[OVER])
-        return fail(STATUS_FAILED, "%u changes are over the limit of %s", verdicts[OVER], limit);
+        return fail(STATUS_FAILED, "%u change%s over the limit of %s", verdicts[OVER],
+                    verdicts[OVER] == 1 ? " is" : "s are", limit);
     if (verdicts[SUSPECT])
         return fail(
             STATUS_FAILED,
-            "could not tell: %u changes seem to be over the limit of %s, but the noise is above it\n" REMEDY,
-            verdicts[SUSPECT], limit);
+            "could not tell: %u change%s to be over the limit of %s, but the noise is above it\n" REMEDY,
+            verdicts[SUSPECT], verdicts[SUSPECT] == 1 ? " seems" : "s seem", limit);
     if (verdicts[TOO_NOISY])
-        remark("could not tell for %u rows, whose noise is above the limit of %s. They show no sign of "
+        remark("could not tell for %u row%s, whose noise is above the limit of %s. There is no sign of "
                "growth\n" REMEDY,
-               verdicts[TOO_NOISY], limit);
+               verdicts[TOO_NOISY], verdicts[TOO_NOISY] == 1 ? "" : "s", limit);
     return STATUS_OK;
 }
 

@@ -53,7 +53,8 @@ static struct variation variation_of(const struct profile *profile, const struct
     const struct machine_kind *machine = machine_of(profile);
     struct disturbances others;
     profile_disturbances(profile, &others);
-    const bool is_retired = machine == &on_vpmu || begins_with(record->name, "instructions") ||
+    const bool is_retired = (machine == &on_vpmu && !(record->flags & EVENT_MODELLED)) ||
+                            begins_with(record->name, "instructions") ||
                             begins_with(record->name, "branches");
     struct variation variation =
         record->flags & EVENT_CLOCK || !is_retired ? machine->time : (struct variation){machine->retired, 0};

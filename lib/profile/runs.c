@@ -52,7 +52,9 @@ static void add_to_run(struct logged_run *run, const struct capture_line *line)
     keep(run, line);
 }
 
-/* A line that differs from the one of its number shows that. So does the very same run, if it begins again.
+/*
+ * Lines are sent in order, so one that comes late and is no repeat is another run's. The very same run counts
+ * as another too, if it begins again.
  */
 static bool is_of_another_run(const struct logged_run *run, const struct capture_line *line)
 {
@@ -62,7 +64,7 @@ static bool is_of_another_run(const struct logged_run *run, const struct capture
         bytes_over(run->lines.items + run->repeats_from, run->lines.count - run->repeats_from);
     struct capture_line first;
     const uint32_t known = run->crcs.items[line->number];
-    return (known && known != crc_of(line)) ||
+    return (known ? known != crc_of(line) : run->version == 1) ||
            (line->number == 1 && run->crcs.count > 2 && run->is_repeating &&
             next_line(&repeats, run->version, &first) && first.number == 0);
 }

@@ -104,6 +104,7 @@ works_on() {
     near "$(share seventy)" 70 1
     says ' 0 foreign NMIs'
     holds "$(per_nmi nmi_instructions) <= 90 && $(per_nmi nmi_accesses) <= 4"
+    leaves_no_trace_on "$@"
 }
 
 # serve [OPTION...]: one machine for the rest of the test.
@@ -130,3 +131,25 @@ end_helpers() {
 
 # The command of a machine that runs bareperf.efi with no job. Add its firmware and serial line.
 MACHINE="$QEMU skylake -kernel $ROOT/build/bareperf.efi"
+
+# counts COMMAND ARGUMENT...: those that it prints, on one line.
+counts() {
+    bareperf "$@" 2>&1 | awk '/^ *[0-9,]+ +(instructions|branches|L1-)/ { gsub(",", ""); printf "%s ", $1 }'
+}
+
+# leaves_no_trace_on MODEL [OPTION...]: neither sampling nor rotation changes a count.
+leaves_no_trace_on() {
+    local machine=(--model "$@" --cpu-flags "$METERED") events=(instructions branches L1-dcache-loads L1-dcache-stores)
+    local exact event i
+    "$ROOT/build/sdk/cc" "$PROGRAMS/phantom.c" -o phantom
+    read -ra exact < <(counts stat "${machine[@]}" --passes -e "$(IFS=, && echo "${events[*]}")" ./phantom && echo)
+    # Some processors have no event for loads or stores.
+    holds "${#exact[@]} >= 2"
+    for i in "${!exact[@]}"; do
+        event=${events[i]}
+        [ "$(counts record "${machine[@]}" -g -c 4001 -e "$event" ./phantom)" = "${exact[i]} " ]
+        ((i == 0)) || [ "$(counts record "${machine[@]}" -c 2000 -e "instructions,$event" ./phantom)" = "${exact[0]} ${exact[i]} " ]
+    done
+    [[ $event != L1-dcache-stores || $(share none -e "$event") = 0 ]]
+    [[ $(counts stat "${machine[@]}" -e "instructions:D$(printf ',branches%.0s' {1..12})" ./phantom) == "${exact[0]} "* ]]
+}

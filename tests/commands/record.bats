@@ -150,3 +150,37 @@ load helpers
     run -0 --separate-stderr bareperf record -g -e instructions -c 1201 many.c
     [ "$(folded | grep -c '^main;f')" = 1000 ]
 }
+
+@test "a stack past the limit is marked, and a leaf in assembly keeps its caller" {
+    bareperf record -g -e instructions "$PROGRAMS/deep.c" 126 5000000 2>/dev/null
+    marked | grep -E '^main;(descend;){125}spin '
+    bareperf record -g -e instructions "$PROGRAMS/deep.c" 130 5000000 2>/dev/null
+    marked | grep -E '^\[truncated\];(descend;){127}spin '
+
+    cat >leaf.S <<'END'
+    .globl leaf
+leaf:
+    push %rbx
+    sub $16, %rsp
+    mov $3000000, %ebx
+1:  dec %ebx
+    jnz 1b
+    add $16, %rsp
+    pop %rbx
+    ret
+END
+    echo 'void leaf(void); __attribute__((noipa)) int caller(void) { leaf(); return 1; } int main(void) { return caller() - 1; }' >main.c
+    bareperf record -g -e instructions main.c leaf.S 2>/dev/null
+    [ "$(marked | head -1 | cut -d' ' -f1)" = 'main;caller;leaf' ]
+}
+
+@test "a modelled event is marked in the report and in every export" {
+    run -0 --separate-stderr bareperf record -g -e cycles demo 2000
+    says 'Profile of cycles (modelled)'
+    marked | grep '^\[modelled\];main'
+    bareperf export --format trace -o - | grep -q modelled
+    bareperf export --format perf
+    grep -aq modelled perf.data
+    bareperf report --html page.html
+    grep -q modelled page.html
+}

@@ -42,13 +42,26 @@ teardown_file() {
 @test "a program that overwrites what the target holds is sent again" {
     cat >vandal.c <<'END'
 #include <stdint.h>
-/* Changes each copy of this word in the 32 MiB above the program, where the target keeps its last job. */
+/* Changes each copy of this word above the program, where the target keeps its last job beyond a guard. */
 static volatile uint64_t word = 0x6F76657277726974;
+static int is_mapped(uintptr_t address)
+{
+    uint64_t entry;
+    __asm__("mov %%cr3, %0" : "=r"(entry));
+    for (int shift = 39; shift >= 12; shift -= 9) {
+        entry = ((uint64_t *)(entry & 0xFFFFFFFFFF000))[address >> shift & 511];
+        if (!(entry & 1) || entry & 0x80)
+            break;
+    }
+    return entry & 1;
+}
 int main(void)
 {
     int copies = 0;
     for (volatile uint64_t *at = &word + 1; at < &word + (32 << 20) / 8 && (uintptr_t)at < 250 << 20; at++)
-        if (*at == word)
+        if (!((uintptr_t)at & 4095) && !is_mapped((uintptr_t)at))
+            at += 511;
+        else if (*at == word)
             *at = ++copies;
     return copies < 2; /* the job's own file, and the one that is kept */
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # OVMF's SMM build runs on qemu-vpmu, which gives the tests SMIs to detect.
 
+# shellcheck disable=SC2154 # bats sets $stderr
 load ../commands/helpers
 
 OVMF=/usr/share/OVMF
@@ -32,6 +33,7 @@ int main(void)
 END
     run -0 --separate-stderr timeout 120 bareperf stat "${options[@]}" -e instructions smi.c
     [ "$output" = "3 SMIs" ]
+    [[ $stderr == *' 3 SMIs'* ]]
 }
 
 # A software SMI in the eighth run, which is the third one kept.

@@ -33,10 +33,11 @@ static void make_runs(uint16_t tag)
         free(logs[i]);
         free(reports[i]);
         FILE *out = open_memstream(&logs[i], &size);
-        write_made_up(
-            out,
-            &(struct made_up){
-                .samples = 3000, .seed = 64 * (uint64_t)i + 1, .functions = 8, .slowdown = 1, .tag = tag});
+        write_made_up(out, &(struct made_up){.samples = 3000 + 111 * (uint64_t)i,
+                                             .seed = 64 * (uint64_t)i + 1,
+                                             .functions = 8,
+                                             .slowdown = 1,
+                                             .tag = tag});
         fclose(out);
         capture_read(&reader, logs[i], size);
         capture_read_finish(&reader);
@@ -59,6 +60,7 @@ static void put_wrapped(FILE *out, const char *line, size_t length, size_t width
 struct tangle {
     bool cuts, interleaves;
     size_t width;
+    bool is_version_1;
 };
 
 /* `whole` says which runs were left whole. */
@@ -75,7 +77,7 @@ static char *tangled(struct tangle how, uint64_t *random, bool whole[RUNS])
                              : cut == 2 ? line_length(logs[i])
                                         : 0);
         end[i] = logs[i] + (cut == 3 ? random_below(random, length) : length);
-        whole[i] = cut % 2 == 0; /* parity makes up for a first line */
+        whole[i] = !cut || (cut == 2 && !how.is_version_1); /* parity makes up for a first line */
     }
     for (unsigned i = 0, left = RUNS; left;) {
         left = 0;
@@ -116,13 +118,12 @@ static void each_report_is_one_runs_own_or_says_that_it_is_incomplete(void **sta
     make_runs(0);
     for (uint64_t seed = 0; seed < 1000; seed++) {
         uint64_t random = seed * UINT64_C(0x9E3779B97F4A7C15);
-        const struct tangle how = {seed & 1, seed & 2,
-                                   seed & 4 ? 20 + random_below(&random, 200) : SIZE_MAX / 2};
+        const struct tangle how = {.cuts = seed & 1,
+                                   .interleaves = seed & 2,
+                                   .width = seed & 4 ? 20 + random_below(&random, 200) : SIZE_MAX / 2};
         bool whole[RUNS], found[RUNS] = {0};
         char *log = tangled(how, &random, whole);
         read_every_run(log, found);
-        /* A cut line runs on into the next, and a wrap may then fall in that one's marker. Parity mends it.
-         */
         for (unsigned run = 0; run < RUNS; run++)
             assert_true(found[run] || !whole[run]);
         free(log);
@@ -136,7 +137,8 @@ static void runs_of_version_1_with_one_tag_stay_apart(void **state)
     for (uint64_t seed = 0; seed < 300; seed++) {
         uint64_t random = seed * UINT64_C(0x9E3779B97F4A7C15);
         bool whole[RUNS], found[RUNS] = {0};
-        char *log = tangled((struct tangle){.cuts = seed, .width = SIZE_MAX / 2}, &random, whole);
+        char *log = tangled((struct tangle){.cuts = seed, .width = SIZE_MAX / 2, .is_version_1 = true},
+                            &random, whole);
         read_every_run(log, found);
         assert_true(found[RUNS - 1] || !whole[RUNS - 1]);
         free(log);

@@ -196,10 +196,23 @@ types_two_jobs() {
     bareperf report -i stick.img | grep -E '[0-9] +instructions'
 }
 
-@test "results that memory cannot hold are cut, with a message" {
+@test "results that memory cannot hold go to the disk in parts" {
     bareperf image -o stick.img bench --hex 90 -unroll_count 1 -verbose -n_measurements 30000 -e instructions,branches,r00c0,r00c4
     boot "${VPMU[@]}" -m 128
-    logged 'the output was cut at'
+    logged 'r00c4: 0.00'
+}
+
+@test "a disk that fills keeps what fits, and every reader says why the rest is missing" {
+    bareperf image -o stick.img record -g -e instructions -c 2000 demo 20000
+    free=$(on_stick mdir :: | sed -n 's/ bytes free//p' | tr -d ' ')
+    head -c $((free - 12000)) /dev/zero >filler
+    on_stick mcopy filler ::
+    boot "${VPMU[@]}"
+    run -1 --separate-stderr bareperf report -i stick.img
+    says 'the disk is full'
+    says 'Profile of instructions'
+    run -1 --separate-stderr bareperf export --format folded -i stick.img
+    says 'the disk is full'
 }
 
 @test "a job goes to the UART and to the stick, where runs add up and the job can be edited" {
@@ -216,7 +229,10 @@ types_two_jobs() {
     echo 'stat --nonsense loop' >job
     on_stick mcopy -o job ::/EFI/BOOT/bareperf.job
     boot "${VPMU[@]}"
-    run -0 --separate-stderr bareperf report -i stick.img
+    on_stick mtype ::/bareperf.log >copied.log
+    run -2 --separate-stderr bareperf export --format folded -i copied.log
+    says 'left no capture: stat has no option --nonsense'
+    run -1 --separate-stderr bareperf report -i stick.img
     says 'no option --nonsense'
     [[ $output != *4,000,007* ]]
     bareperf report -i stick.img --run 2 | grep 4,000,007

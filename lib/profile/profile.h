@@ -75,7 +75,6 @@ struct mark {
 struct profile {
     unsigned version; /* of the capture format */
     enum profile_kind kind;
-    unsigned version; /* of the format */
     VECTOR(struct fact) facts;
     VECTOR(struct image) images;
     VECTOR(struct symbol) symbols;

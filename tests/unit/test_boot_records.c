@@ -42,7 +42,7 @@ static void images_at_one_address_stay_apart(void **state)
     send_begin(&sender, &writer, &map, NULL, MS);
     for (uint64_t from = 100 * MS, time = 101 * MS; time < 130 * MS; from = time, time += 10 * MS) {
         const struct stack_frame frame = {.image = image_map_find(&map, 0x10900, time), .address = 0x10900};
-        encode_wall_time(&sender.encoder, from, time, send_stack(&sender, &frame, 1));
+        encode_wall_time(&sender.encoder, from, time, send_stack(&sender, &frame, 1, false));
     }
     send_end(&sender);
     finish();

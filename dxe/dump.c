@@ -146,7 +146,7 @@ static void send_profile(struct image_map *images)
                      nanoseconds_of(unwinding_ticks) / sampling.journal.count);
 }
 
-void dump_boot(struct image_map *images, const struct settings *settings)
+void dump_boot(struct image_map *images, const struct settings *settings, const char *failure)
 {
     /* Only now, as ACPI's tables come late in a boot. */
     if (machine.uart.bus == UART_NONE)
@@ -154,6 +154,8 @@ void dump_boot(struct image_map *images, const struct settings *settings)
     console_use_serial();
     if (!settings->link)
         dump_clock();
+    if (failure)
+        console_state_failure("", failure);
     send_facts(settings);
     send_events();
     if (!settings->link)
@@ -161,5 +163,5 @@ void dump_boot(struct image_map *images, const struct settings *settings)
     if (sampling.clock_name)
         send_profile(images);
     console_report(&(struct report_options){.rows = settings->rows, .before_end = true});
-    console_end(STATUS_OK);
+    console_end(failure ? STATUS_FAILED : STATUS_OK);
 }

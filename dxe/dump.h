@@ -7,4 +7,4 @@
 void dump_clock(void);
 
 /* Unwinds the journal, and sends the capture and its report. Sampling is over, and no firmware is called. */
-void dump_boot(struct image_map *images, const struct settings *settings);
+void dump_boot(struct image_map *images, const struct settings *settings, const char *failure);

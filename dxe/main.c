@@ -7,6 +7,7 @@
 #include "boot/hooks/resident.h"
 #include "boot/next_boot.h"
 #include "dxe/dump.h"
+#include "dxe/post_mortem.h"
 #include "dxe/sampling.h"
 #include "lib/base/scale.h"
 #include "lib/util/words.h"
@@ -28,14 +29,20 @@ static void start(void)
     if (settings.command != COMMAND_BOOT)
         firmware_disarm_watchdog();
     timeline_mark(settings.command == COMMAND_BOOT ? "bareperf-dxe.efi starts" : "program starts");
-    sampling_start(owner.limit_ns);
+    post_mortem_open(owner.limit_ns);
+    sampling_start();
 }
 
-static void finish(void)
+static void finish(const struct ending *ending)
 {
+    post_mortem.has_begun = true;
     timeline_close();
+    if (ending->at.ip && sampling.clock_name) {
+        sampling_pause(true);
+        sampling_add(tsc_read(), WALL_TIME_EVENT, 0, ending->at);
+    }
     sampling_close();
-    dump_boot(&images, &settings);
+    dump_boot(&images, &settings, ending->failure);
 }
 
 /* From the host, or a Driver#### entry. Loaded in any other way, it has no options. */

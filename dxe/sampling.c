@@ -4,7 +4,6 @@
 
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/smi.h"
-#include "arch/x86/hooks/idt_hook.h"
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/tsc.h"
@@ -101,12 +100,11 @@ enum status sampling_open(const struct settings *settings)
     return status;
 }
 
-void sampling_start(uint64_t limit_ns)
+void sampling_start(void)
 {
     sampling.counts_smis = smi_are_counted();
     sampling.smis = sampling.counts_smis ? smi_count() : 0;
     sampling.began = sampling.last_tick = tsc_read();
-    sampling.deadline = sampling.began + scale(limit_ns, tsc_hz(), NS_PER_SECOND);
     sampling.state = SAMPLING_RUNNING;
     sampling.dispatcher.timer = &sampling.timer;
     if (sampling.timer.device)

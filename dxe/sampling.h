@@ -1,6 +1,7 @@
 /* The resident driver's sources of NMIs: a clock for wall time, and the PMU's events. */
 #pragma once
 
+#include "arch/x86/hooks/idt_hook.h"
 #include "arch/x86/timer.h"
 #include "dxe/nmi/journal.h"
 #include "lib/job/settings.h"
@@ -19,8 +20,8 @@ struct sampling {
     volatile uint64_t overflows;
     uint64_t last_tick; /* the TSC at the clock's last sample */
     struct journal journal;
-    uint64_t period_ns, began, ended, deadline; /* all but the first are TSC readings */
-    const char *clock_name;                     /* NULL if only counting */
+    uint64_t period_ns, began, ended; /* the last two are TSC readings */
+    const char *clock_name;           /* NULL if only counting */
     struct nmi_dispatcher dispatcher;
     uint64_t lost;
     uint32_t smis;
@@ -35,7 +36,7 @@ extern struct sampling sampling;
 /* Takes the gates, and proves a source of NMIs. On failure the machine is as it was. */
 enum status sampling_open(const struct settings *settings);
 
-void sampling_start(uint64_t limit_ns);
+void sampling_start(void);
 
 /* The time in between goes to no address. */
 void sampling_pause(bool paused);
@@ -47,7 +48,7 @@ void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS]);
 
 /* ---- In nmi/sources.c ---- */
 
-bool sampling_on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp);
+nmi_claim sampling_on_nmi;
 nmi_server sampling_serve_nmi;
 void sampling_add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at);
 void sampling_arm_timer(void);

@@ -93,7 +93,8 @@ struct bp_sampling {
     uint32_t frequency; /* samples a second, if `period` is 0 */
     bool stacks;        /* follow frame pointers within bp_set_stack()'s bounds */
     uint64_t seed;      /* for the period's jitter */
-    size_t ring_bytes;  /* from the session's memory, which must hold a quarter more than this */
+    size_t ring_bytes; /* from the session's memory, which must hold a quarter more. Raised to hold 64 samples
+                          an event */
 };
 
 /* As bp_add(), and the events are sampled too. Once a session. A full ring is thinned, not overwritten. */

@@ -11,10 +11,11 @@
 #include "sampler/overflow.h"
 #include "sampler/pace.h"
 
-#define ROUNDS      3U
-#define LEAD_ROUNDS 160U    /* gives more of each common event than any erratum's shortest period */
-#define LONG_WAIT   100000U /* rounds of a loop, for an NMI that skids past the run */
-#define UNSEEN      UINT32_MAX
+#define ROUNDS            3U
+#define LEAD_ROUNDS       160U    /* gives more of each common event than any erratum's shortest period */
+#define LONG_WAIT         100000U /* rounds of a loop, for an NMI that skids past the run */
+#define LEAST_CLOCK_LEAKS 16U     /* in a period of the clock, so that the program gets to run */
+#define UNSEEN            UINT32_MAX
 
 struct trial {
     struct bp_session *session;
@@ -120,6 +121,16 @@ static bool run_trial(struct trial *trial, uint64_t distance, bool wants_nmi, st
     return is_valid;
 }
 
+static OPAQUE void time_window(struct counters *counters, bool with_nmi, struct extremes *seen)
+{
+    const uint64_t ticks = counters->ticks;
+    counters_start(counters);
+    if (with_nmi)
+        nmi_imitate();
+    counters_stop(counters);
+    note(seen, TIME, counters->ticks - ticks);
+}
+
 static uint32_t leak_of(const struct extremes *with, const struct extremes *without, unsigned index)
 {
     const uint32_t least = with->least[index];
@@ -199,10 +210,24 @@ static bool try_trigger(struct trial trial, struct findings *found, direct_nmi_h
     return came;
 }
 
+/* With no counter there is no overflow, but the clock still sees the way in and out of a timer's NMI. */
+static void try_clock(struct bp_session *session, struct findings *found)
+{
+    overflow_ignore(session);
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        time_window(&session->counters, false, &found->plain);
+        time_window(&session->counters, true, &found->direct);
+    }
+}
+
 static void set_leaks(struct bp_session *session, const struct findings *found)
 {
     struct counters *counters = &session->counters;
     counters->nmi_ticks = leak_of(&found->direct, &found->plain, TIME);
+    for_each_stream (stream, session)
+        if (stream_is_clock(session, stream))
+            pace_keep_above(stream, LEAST_CLOCK_LEAKS *
+                                        scale(counters->nmi_ticks, NS_PER_SECOND, counters->platform.tsc_hz));
     for_each_loaded (count, counters) {
         const unsigned i = count->counter;
         const uint32_t plain = found->plain.least[i], total = leak_of(&found->direct, &found->plain, i);
@@ -262,6 +287,8 @@ bool calibrate_nmis(struct bp_session *session)
     session->hook = note_nmi;
     session->hook_always = true;
     const bool came = try_all(session, &found, 0, for_one) || try_all(session, &found, LONG_WAIT, for_one);
+    if (!counters->loaded)
+        try_clock(session, &found);
     overflow_ignore(session);
     session->hook = hook;
     session->hook_context = hook_context;

@@ -105,10 +105,8 @@ static enum bp_status add_streams(struct bp_session *session, unsigned first)
 
 static enum bp_status add_buffer(struct bp_session *session)
 {
-    size_t size = align_down(session->sampling.ring_bytes, sizeof(uint64_t));
-    size_t least = 2 * pace_reserve(session);
-    if (size < least)
-        return session_fail(session, BP_ERR_USAGE, "the ring must have at least %lu bytes", least);
+    const size_t size =
+        max_u64(align_down(session->sampling.ring_bytes, sizeof(uint64_t)), 2 * pace_reserve(session));
 
     /* The caches for dumping: half for the frames that were sent, and a little for reading stacks. */
     size_t cache_bytes = min_u64(size / 4, 2 * MAX_FRAME_CACHE_BYTES);

@@ -44,12 +44,17 @@ void pace_begin(struct bp_session *session, struct stream *stream)
     stream->batch = stream->countdown = stream->interval ? 1 : PACE_BATCH;
 }
 
+void pace_keep_above(struct stream *stream, uint64_t least)
+{
+    stream->least = max_u64(stream->least, least);
+    stream->throttled += !stream->interval && stream->period < least;
+    set_period(stream, stream->period);
+}
+
 void pace_allow_for_leak(struct stream *stream, uint32_t nmi_out, uint64_t uncertain)
 {
     stream->nmi_out = nmi_out;
-    stream->least = max_u64(stream->least, OWN_SHARE * uncertain);
-    stream->throttled += stream->asked && uncertain && stream->period < stream->least;
-    set_period(stream, stream->period);
+    pace_keep_above(stream, OWN_SHARE * uncertain);
 }
 
 /* The last batch took `elapsed` ticks, and `cost` of them were spent in our handlers. */

@@ -17,6 +17,9 @@ void pace_begin(struct bp_session *session, struct stream *stream);
 /* After calibration. `uncertain` is what an NMI adds to an event whose leak varies, and otherwise 0. */
 void pace_allow_for_leak(struct stream *stream, uint32_t nmi_out, uint64_t uncertain);
 
+/* Raising a period that was asked for counts as throttling it. */
+void pace_keep_above(struct stream *stream, uint64_t least);
+
 /* Context: NMI, when the stream's countdown has run out. Adjusts its period, and makes room in the buffer. */
 void pace_review(struct bp_session *session, struct stream *stream);
 

@@ -102,12 +102,16 @@ static bool add_frameless_callers(struct reading *reading, const struct sample *
                                   uint64_t first_in_chain)
 {
     struct frame_rule rule = rule_at(reading->reader, sample->ip, false);
+    if (!rule.is_framed && !rule.may_be_framed && rule.return_offset < 0) {
+        add(reading, SKIPPED_ADDRESS);
+        return true;
+    }
     /* A loop with no way out may still have its return address on top. */
     const uint64_t top = sample->stack[0];
-    if (!rule.is_framed && rule.return_offset < 0 && top != first_in_chain &&
-        rule_at(reading->reader, top, true).follows_call) {
-        reading->reader->entries[0].inferred = true;
-        rule = (struct frame_rule){.return_offset = 0};
+    if (!rule.is_framed && rule.return_offset < 0) {
+        reading->reader->entries[0].inferred = code_holds(&reading->reader->code, sample->ip);
+        if (top != first_in_chain && rule_at(reading->reader, top, true).follows_call)
+            rule = (struct frame_rule){.return_offset = 0};
     }
     for (uint64_t word = 0; !rule.is_framed && rule.return_offset >= 0; word++) {
         word += (uint64_t)(rule.return_offset / WORD_BYTES);

@@ -11,8 +11,9 @@
 
 #define DEFAULT_HZ         4000U
 #define SUMMARY_ROWS       10U
-#define DEFAULT_RING_BYTES BIT64(24) /* or an eighth of a small machine's free memory */
-#define LEAST_RING_BYTES   BIT64(20) /* where the default is shared among CPUs */
+#define DEFAULT_RING_BYTES BIT64(24)       /* or an eighth of a small machine's free memory */
+#define RAISED_RING_BYTES  (9 * BIT64(17)) /* the most to which the library raises a small ring */
+#define LEAST_RING_BYTES   BIT64(20)       /* where the default is shared among CPUs */
 
 struct record_job {
     const struct settings *settings;
@@ -36,7 +37,7 @@ static enum status open_session(struct worker *worker, void *argument)
                           : max_u64(job->default_ring_bytes / job->run.worker_count, LEAST_RING_BYTES),
     };
     struct bp_session *session = worker->session =
-        measure_open(worker->cpu, sampling.ring_bytes + sampling.ring_bytes / 4);
+        measure_open(worker->cpu, max_u64(sampling.ring_bytes, RAISED_RING_BYTES) / 4 * 5);
     char *asked = measure_asked_events(settings);
     enum bp_status status = bp_sample(session,
                                       asked                  ? asked

@@ -99,7 +99,7 @@ enum status supervisor_begin(struct supervisor *supervisor)
         take_interrupts(each);
     supervisor_listen(supervisor, ioapic_route_nmi(&machine.acpi, uart_isa_irq(), cpu->apic.id));
     if (supervisor->timer.device)
-        supervisor_arm_timer(supervisor);
+        supervisor_arm_timer(supervisor, 0);
     return STATUS_OK;
 }
 

@@ -18,22 +18,24 @@
 #define APIC_BASE_ADDRESS  UINT64_C(0xFFFFFFFFFF000)
 #define MSR_X2APIC_FIRST   0x800U
 
-#define APIC_ID          0x20U
-#define APIC_VERSION     0x30U
-#define APIC_SPURIOUS    0xF0U
-#define SPURIOUS_ENABLE  0x100U
-#define APIC_ISR         0x100U /* eight registers of 32 vectors, 16 bytes apart */
-#define APIC_IRR         0x200U
-#define APIC_LVT_CMCI    0x2F0U
-#define APIC_ICR         0x300U
-#define ICR_PENDING      0x1000U
-#define APIC_ICR_HIGH    0x310U
-#define APIC_LVT_TIMER   0x320U
-#define APIC_LVT_THERMAL 0x330U
-#define APIC_LVT_LINT0   0x350U
-#define APIC_LVT_LINT1   0x360U
-#define APIC_LVT_ERROR   0x370U
-#define SEND_TIMEOUT_US  1000U
+#define APIC_ID            0x20U
+#define APIC_VERSION       0x30U
+#define APIC_SPURIOUS      0xF0U
+#define SPURIOUS_ENABLE    0x100U
+#define APIC_ISR           0x100U /* eight registers of 32 vectors, 16 bytes apart */
+#define APIC_IRR           0x200U
+#define APIC_LVT_CMCI      0x2F0U
+#define APIC_ICR           0x300U
+#define ICR_PENDING        0x1000U
+#define APIC_ICR_HIGH      0x310U
+#define APIC_LVT_TIMER     0x320U
+#define APIC_LVT_THERMAL   0x330U
+#define APIC_LVT_LINT0     0x350U
+#define APIC_LVT_LINT1     0x360U
+#define APIC_LVT_ERROR     0x370U
+#define APIC_TIMER_START   0x380U
+#define APIC_TIMER_DIVIDER 0x3E0U
+#define SEND_TIMEOUT_US    1000U
 
 /* Context: any, including NMI, for these four. */
 static uint32_t xapic_read(void *base, uint32_t offset)
@@ -79,7 +81,7 @@ void apic_find(struct apic *apic)
 /* The optional LVT entries come last, in the order in which processors gained them. */
 static const uint32_t changed_registers[] = {APIC_SPURIOUS,  APIC_LVT_TIMER, APIC_LVT_LINT0,   APIC_LVT_LINT1,
                                              APIC_LVT_ERROR, APIC_LVTPC,     APIC_LVT_THERMAL, APIC_LVT_CMCI};
-_Static_assert(sizeof changed_registers == sizeof(struct apic_state), "one value for each");
+_Static_assert(sizeof changed_registers == sizeof((struct apic_state *)0)->registers, "one value for each");
 
 static uint32_t max_lvt_entry(const struct apic *apic)
 {
@@ -92,6 +94,8 @@ void apic_save(struct apic_state *state)
     apic_find(&apic);
     for (size_t i = 0; i < min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 2); i++)
         state->registers[i] = apic.read(apic.base, changed_registers[i]);
+    state->timer_start = apic.read(apic.base, APIC_TIMER_START);
+    state->timer_divider = apic.read(apic.base, APIC_TIMER_DIVIDER);
 }
 
 void apic_restore(const struct apic_state *state)
@@ -102,6 +106,10 @@ void apic_restore(const struct apic_state *state)
     apic.write(apic.base, APIC_SPURIOUS, SPURIOUS_ENABLE | VECTOR_SPURIOUS);
     for (size_t i = min_u64(LENGTH(changed_registers), max_lvt_entry(&apic) + 2); i--;)
         apic.write(apic.base, changed_registers[i], state->registers[i]);
+    apic.write(apic.base, APIC_TIMER_DIVIDER, state->timer_divider);
+    /* A write starts the count again. */
+    if (apic.read(apic.base, APIC_TIMER_START) != state->timer_start)
+        apic.write(apic.base, APIC_TIMER_START, state->timer_start);
 }
 
 uint64_t apic_mode(void)

@@ -33,7 +33,7 @@ void apic_open(struct apic *apic, bool keep_mode);
 
 /* Every register that we change in this CPU's APIC. The mode is not saved. */
 struct apic_state {
-    uint32_t registers[8];
+    uint32_t registers[8], timer_start, timer_divider;
 };
 
 void apic_save(struct apic_state *state);

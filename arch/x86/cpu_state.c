@@ -69,10 +69,10 @@ void cpu_state_open(struct cpu_state *state)
 void cpu_state_restore(const struct cpu_state *state)
 {
     __asm__ volatile("push %0; popf" : : "i"(RFLAGS_DEFAULT) : "cc", "memory");
-    __asm__ volatile(
-        "mov %0, %%dr7; mov %1, %%dr6; mov %2, %%dr0; mov %2, %%dr1; mov %2, %%dr2; mov %2, %%dr3; lldt %w2"
-        :
-        : "r"(DR7_DEFAULT), "r"(DR6_DEFAULT), "r"(UINT64_C(0)));
+    __asm__ volatile("mov %0, %%dr7; mov %1, %%dr6; mov %2, %%dr0; mov %2, %%dr1; mov %2, %%dr2; mov %2, "
+                     "%%dr3; mov %2, %%cr2; lldt %w2"
+                     :
+                     : "r"(DR7_DEFAULT), "r"(DR6_DEFAULT), "r"(UINT64_C(0)));
     write_controls(state);
     for_each_bit (i, state->readable)
         if (msr_read(kept_msrs[i]) != state->msrs[i])

@@ -17,6 +17,9 @@ enum vector {
     VECTOR_PAGE_FAULT = 14,
 };
 
+#define RFLAGS_RESERVED   0x2U
+#define RFLAGS_INTERRUPTS 0x200U
+
 struct return_frame {
     uint64_t rip, cs, rflags, rsp, ss;
 };

@@ -127,7 +127,7 @@ static void on_image(EFI_HANDLE handle, void *interface)
 
     EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
     struct boot_image *image =
-        add(loaded->ImageBase, loaded->ImageSize, handle == uefi_image ? "bareperf-dxe.efi" : name,
+        add(loaded->ImageBase, loaded->ImageSize, handle == uefi_image ? DRIVER_IMAGE : name,
             watching ? nanoseconds_of(tsc_read()) : 0);
     image->is_profiler = handle == uefi_image;
     *vector_add(&by_handle) = (struct loaded){handle, image};

@@ -26,6 +26,11 @@ void resident_free(void *memory, size_t size)
     uefi_system->BootServices->FreePages((uintptr_t)memory, EFI_SIZE_TO_PAGES(size));
 }
 
+struct bytes resident_own_image(void)
+{
+    return bytes_over(uefi_loaded_image()->ImageBase, uefi_loaded_image()->ImageSize);
+}
+
 const struct named_hob *uefi_find_hob(uint16_t type, EFI_GUID name, const struct named_hob *previous)
 {
     static const EFI_GUID hob_list = {

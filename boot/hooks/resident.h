@@ -14,6 +14,9 @@
 void *resident_allocate(size_t size);
 void resident_free(void *memory, size_t size);
 
+/* bareperf-dxe.efi, as it is loaded. */
+struct bytes resident_own_image(void);
+
 /* The stack that boot services run on. */
 struct stack resident_stack(void);
 
@@ -48,6 +51,12 @@ void images_discover(uint64_t address, uint64_t time_ns);
 
 extern struct stack_floor resident_floor;
 
+struct ending {
+    const char *mark;
+    const char *failure; /* NULL if the boot got to where it was going */
+    struct registers at; /* where it failed; all 0 if the last samples show that */
+};
+
 struct timeline_owner {
     unsigned count_count;
     void (*read_counts)(uint64_t counts[SPAN_MAX_COUNTS]);
@@ -61,7 +70,7 @@ struct timeline_owner {
     void (*pause)(bool paused);
 
     /* Called once, with interrupts off. It may not call the firmware, which may be gone. */
-    void (*finish)(void);
+    void (*finish)(const struct ending *ending);
 };
 
 /* False if another copy of the driver is at work. */
@@ -70,6 +79,9 @@ bool timeline_is_free(void);
 /* `owner` must last. */
 void timeline_begin(const struct timeline_owner *owner);
 void timeline_mark(const char *name);
+
+/* Ends the profile with no call to the firmware. Interrupts must be off. */
+void timeline_abandon(const struct ending *ending);
 
 /* Ends the spans that are still open. */
 void timeline_close(void);

@@ -25,6 +25,7 @@ enum {
     HOOK_UNLOAD_IMAGE,
     HOOK_WATCHDOG,
     HOOK_EXIT,
+    HOOK_RESET,
 };
 
 typedef uint64_t EFIAPI service(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
@@ -193,7 +194,7 @@ static uint64_t start_or_unload(const struct hook *hook, const uint64_t *argumen
         images_check_unloaded(handle, image);
     if (is_loader) {
         meter_close();
-        timeline_end_early("loader returned");
+        timeline_end_early(&(struct ending){.mark = "loader returned"});
         meter_open();
     }
     return status;
@@ -213,12 +214,29 @@ static uint64_t try_exit(const struct hook *hook, const uint64_t *arguments)
     return status;
 }
 
+static __attribute__((noinline)) void before_reset(EFI_RESET_TYPE type)
+{
+    struct ending ending = {"ResetSystem",
+                            type == EfiResetCold       ? "ResetSystem, for a cold reset"
+                            : type == EfiResetWarm     ? "ResetSystem, for a warm reset"
+                            : type == EfiResetShutdown ? "ResetSystem, to power off"
+                                                       : "ResetSystem, for a reset of the platform's own",
+                            {0}};
+    __asm__ volatile("lea (%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
+                     : "=r"(ending.at.ip), "=r"(ending.at.sp), "=r"(ending.at.fp));
+    meter_close();
+    timeline_end_early(&ending);
+    meter_open();
+}
+
 static OUT_OF_LINE uint64_t call_other(const struct hook *hook, const uint64_t *arguments)
 {
     if (hook->kind == SPAN_START_IMAGE || hook->kind == HOOK_UNLOAD_IMAGE)
         return start_or_unload(hook, arguments);
     if (hook->kind == HOOK_WATCHDOG)
         hooks_watchdog_seconds = arguments[0];
+    if (hook->kind == HOOK_RESET)
+        before_reset((EFI_RESET_TYPE)arguments[0]);
     if (hook->kind == HOOK_EXIT)
         return try_exit(hook, arguments);
     uint64_t status = call(hook, arguments);
@@ -263,6 +281,12 @@ static void unhook(void *slot, unsigned kind)
         *(service **)slot = hooks[thunk_number(slot)].original;
 }
 
+static void mend_checksum(EFI_TABLE_HEADER *table)
+{
+    table->CRC32 = 0;
+    table->CRC32 = capture_crc((const uint8_t *)table, table->HeaderSize);
+}
+
 static void change_table(void (*change)(void *slot, unsigned kind))
 {
     EFI_BOOT_SERVICES *services = uefi_system->BootServices;
@@ -273,8 +297,9 @@ static void change_table(void (*change)(void *slot, unsigned kind))
     change(&services->Stall, SPAN_STALL);
     change(&services->SetWatchdogTimer, HOOK_WATCHDOG);
     change(&services->ExitBootServices, HOOK_EXIT);
-    services->Hdr.CRC32 = 0;
-    services->Hdr.CRC32 = capture_crc((const uint8_t *)services, services->Hdr.HeaderSize);
+    mend_checksum(&services->Hdr);
+    change(&uefi_system->RuntimeServices->ResetSystem, HOOK_RESET);
+    mend_checksum(&uefi_system->RuntimeServices->Hdr);
 }
 
 void hooks_install(void)

@@ -159,39 +159,56 @@ void timeline_send_spans(struct boot_sender *sender)
     }
 }
 
-static void end(const char *why)
+void timeline_abandon(const struct ending *ending)
+{
+    if (!timeline_running)
+        return;
+    timeline_mark(ending->mark);
+    hooks_remove();
+    timeline_owner->finish(ending);
+}
+
+static void end(const struct ending *ending)
 {
     EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
-    if (timeline_running) {
-        timeline_mark(why);
-        hooks_remove();
-        timeline_owner->finish();
-    }
+    timeline_abandon(ending);
     uefi_system->BootServices->RestoreTPL(before);
 }
 
+static bool may_call_firmware(void)
+{
+    const EFI_TPL level = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
+    uefi_system->BootServices->RestoreTPL(level);
+    return level <= TPL_NOTIFY;
+}
+
 /* The watchdog's timer would catch up with the time that the dump takes. At the exit it is off already. */
-void timeline_end_early(const char *why)
+void timeline_end_early(const struct ending *ending)
 {
     UINTN watchdog_seconds = hooks_watchdog_seconds;
     if (!timeline_running)
         return;
+    if (!may_call_firmware()) {
+        end(ending);
+        return;
+    }
     notify_no_more();
     images_check_all();
     resident_survey_memory();
     uefi_system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
-    end(why);
+    end(ending);
     uefi_system->BootServices->SetWatchdogTimer(watchdog_seconds, WATCHDOG_CODE, 0, NULL);
 }
 
 static void on_exit_boot_services(void)
 {
-    end("ExitBootServices");
+    end(&(struct ending){.mark = "ExitBootServices"});
 }
 
 static void on_limit(void)
 {
-    timeline_end_early("time limit");
+    timeline_end_early(
+        &(struct ending){MARK_TIME_LIMIT, "it had not finished at the time limit; --limit allows more", {0}});
 }
 
 static void on_end_of_dxe(void)
@@ -227,7 +244,7 @@ static void before_ready_to_boot(void)
 static void after_ready_to_boot(void)
 {
     if (timeline_owner->until_ready_to_boot)
-        timeline_end_early("ReadyToBoot");
+        timeline_end_early(&(struct ending){.mark = "ReadyToBoot"});
     timeline_fsp_has_run();
 }
 

@@ -39,7 +39,7 @@ struct open_span *timeline_keep_call(const struct open_call *call);
 struct open_span *timeline_total(enum span_kind kind, uintptr_t subject);
 
 /* Ends the profile while boot services go on. */
-void timeline_end_early(const char *why);
+void timeline_end_early(const struct ending *ending);
 
 /* Called before and after each of the three points at which a firmware may call Intel's FSP. */
 void timeline_fsp_may_run(void);

@@ -1,6 +1,7 @@
 /* What the driver does in an NMI. */
 #include "arch/x86/core/access.h"
 #include "boot/hooks/resident.h"
+#include "dxe/post_mortem.h"
 #include "dxe/sampling.h"
 #include "sampler/jitter.h"
 
@@ -10,7 +11,7 @@ static uint64_t random_state = 1;
 
 void sampling_add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
 {
-    if (sampling.state == SAMPLING_RUNNING && tsc < sampling.deadline)
+    if (sampling.state == SAMPLING_RUNNING)
         sampling.lost +=
             !journal_add(&sampling.journal, tsc, event, weight, at, stack_floor_sample(&resident_floor));
 }
@@ -60,11 +61,15 @@ unsigned sampling_serve_nmi(void *context, const struct nmi *nmi)
     return sampling.state == SAMPLING_PROBING;
 }
 
-bool sampling_on_nmi(uintptr_t ip, uintptr_t sp, uintptr_t fp)
+bool sampling_on_nmi(struct return_frame *frame, uintptr_t fp)
 {
+    const uintptr_t ip = frame->rip, sp = frame->rsp;
     sampling.cpu->shared_nmis++;
-    struct bp_session *session = sampling.session;
-    if (session)
-        return bp_nmi(session, ip, sp, fp) != BP_NMI_FOREIGN;
-    return nmi_dispatch(&sampling.dispatcher, &(struct nmi){.ip = ip, .sp = sp, .fp = fp, .tsc = tsc_read()});
+    const bool is_ours = sampling.session
+                             ? bp_nmi(sampling.session, ip, sp, fp) != BP_NMI_FOREIGN
+                             : nmi_dispatch(&sampling.dispatcher,
+                                            &(struct nmi){.ip = ip, .sp = sp, .fp = fp, .tsc = tsc_read()});
+    if (is_ours && sampling.state == SAMPLING_RUNNING)
+        post_mortem_watch(frame, sampling.dispatcher.last_tsc);
+    return is_ours;
 }

@@ -96,6 +96,9 @@ static enum status conclude(const struct boot_run *run, bool timed_out)
                     is_kernel || run->reader.runs ? "" : " before the firmware had loaded our option ROM");
     if (signals_caught())
         return STATUS_FAILED;
+    if (!is_kernel && profile_is_whole(profile) && profile->marks.count &&
+        profile_fact(profile, FACT_FAILURE))
+        return fail(STATUS_FAILED, "the boot ended early: %s", profile_fact(profile, FACT_FAILURE));
     if (is_kernel ? run->outside.recording.samples.count : profile_is_whole(profile))
         return is_kernel ? STATUS_OK : (enum status)profile->status;
 
@@ -110,7 +113,8 @@ static enum status conclude(const struct boot_run *run, bool timed_out)
 /* If the driver never finished its run, our samples go into a new run, so that its run still shows as cut. */
 static void add_outside_part(struct boot_run *run, enum target target)
 {
-    if (!run->outside.recording.samples.count || run->reader.profile.status != STATUS_OK)
+    if (!run->outside.recording.samples.count ||
+        (run->reader.profile.status != STATUS_OK && !run->reader.profile.marks.count))
         return;
     if (run->outside.is_kernel || !run->reader.profile.ended) {
         profile_clear(&run->reader.profile);

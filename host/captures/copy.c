@@ -11,6 +11,8 @@
 
 struct copier {
     FILE *out;
+    const char
+        *report; /* follows the first line, so that a file which is cut in it is still a run of its own */
     struct log_scanner scanner;
     bool is_in_run;
     uint64_t run;
@@ -26,7 +28,8 @@ static void put(void *out, const char *bytes, size_t size)
 /* Lines stay as they were cut, and a gap stays one. */
 static void copy_line(void *context, const struct capture_line *line, uint64_t lost)
 {
-    struct capture_writer *writer = &((struct copier *)context)->writer;
+    struct copier *copier = context;
+    struct capture_writer *writer = &copier->writer;
     if (!line) {
         capture_send_parity(writer);
         capture_skip_to(writer, (uint32_t)(writer->line - 1 + lost));
@@ -40,6 +43,10 @@ static void copy_line(void *context, const struct capture_line *line, uint64_t l
             capture_raw(writer, record, (size_t)(records.next - record));
     }
     capture_flush(writer);
+    if (writer->line > 1) {
+        fputs(copier->report, copier->out);
+        copier->report = "";
+    }
 }
 
 static void end_run(struct copier *copier)
@@ -74,10 +81,11 @@ static void on_text(void *context, const char *text)
         fprintf(((struct copier *)context)->out, "%s\r\n", text);
 }
 
-void capture_copy(FILE *out, struct mapping log)
+void capture_copy(FILE *out, struct mapping log, const char *report)
 {
     struct copier *copier = allocate(1, sizeof *copier);
     copier->out = out;
+    copier->report = report;
     copier->scanner = (struct log_scanner){.on_line = on_line, .on_text = on_text, .context = copier};
     log_scan(&copier->scanner, log.bytes, log.size);
     log_scan_finish(&copier->scanner);

@@ -9,4 +9,4 @@
  * Writes the log with its lost lines repaired, and without the program's output or the link's messages. Each
  * run gets a random identity, which a deterministic emulator cannot give it.
  */
-void capture_copy(FILE *out, struct mapping log);
+void capture_copy(FILE *out, struct mapping log, const char *report);

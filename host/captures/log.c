@@ -4,9 +4,10 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "host/captures/gzip.h"
 #include "host/stick/disk.h"
 #include "host/system/files.h"
 #include "lib/base/bits.h"
@@ -38,22 +39,6 @@ static enum status open_log(const char *path, int *file)
     const enum status status = size ? cannot_read(path) : STATUS_OK;
     close(source);
     return status;
-}
-
-/* A gzip stream that is cut short or damaged gives what it can, like a log that is. */
-static bool read_all(int file, byte_sink *sink, void *context)
-{
-    char bytes[1 << 16];
-    int size, error;
-    lseek(file, 0, SEEK_SET);
-    gzFile stream = gzdopen(dup(file), "r");
-    while ((size = gzread(stream, bytes, sizeof bytes)) > 0)
-        sink(context, bytes, (size_t)size);
-    const int saved_errno = errno;
-    gzerror(stream, &error);
-    gzclose(stream);
-    errno = saved_errno;
-    return error != Z_ERRNO;
 }
 
 static void to_reader(void *reader, const char *bytes, size_t size)
@@ -98,7 +83,7 @@ static void list_runs(const struct run_index *index, const char *path)
 static size_t read_chosen_run(struct capture *capture, int file, unsigned number)
 {
     static struct run_index index;
-    read_all(file, to_index, &index);
+    gzip_read_mixed(file, to_index, &index);
     runs_finish(&index);
     const size_t count = index.runs.count;
     if (count > 1 && !number)
@@ -141,6 +126,15 @@ static enum status check_tail(const struct capture *capture, size_t runs)
     return STATUS_OK;
 }
 
+static void mention_later_failure(const char *path)
+{
+    struct stat good, failed;
+    char *name = format_string("%s.failed", path);
+    if (stat(path, &good) == 0 && stat(name, &failed) == 0 && is_later(failed.st_mtim, good.st_mtim))
+        remark("a later run failed, and is in %s", name);
+    free(name);
+}
+
 enum status capture_read_run(struct capture *capture, unsigned number, bool with_samples)
 {
     struct capture_reader *reader = &capture->reader;
@@ -149,9 +143,11 @@ enum status capture_read_run(struct capture *capture, unsigned number, bool with
         return STATUS_BAD_INPUT;
     reader->listener =
         (struct capture_listener){.sampled = with_samples ? keep_sample : NULL, .context = capture};
-    if (!read_all(file, to_reader, reader))
+    const enum gzip_ending ending = gzip_read_mixed(file, to_reader, reader);
+    if (ending == GZIP_UNREADABLE)
         return cannot_read(capture->path);
     capture_read_finish(reader);
+    reader->tail.has_next_run |= ending == GZIP_CUT_BEFORE_TEXT && reader->profile.ended;
 
     const struct log_tail tail = reader->tail;
     const size_t runs =
@@ -162,6 +158,7 @@ enum status capture_read_run(struct capture *capture, unsigned number, bool with
         return STATUS_BAD_INPUT;
     if (number > runs)
         return fail(STATUS_BAD_INPUT, "%s has no run %u, only %zu", capture->path, number, runs);
+    mention_later_failure(capture->path);
     if (reader->window->repaired)
         remark("repaired %lu lost or damaged lines of %s from its parity", reader->window->repaired,
                capture->path);

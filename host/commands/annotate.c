@@ -8,6 +8,7 @@
 #include "host/commands/commands.h"
 #include "host/symbols/symbolizer.h"
 #include "host/symbols/tool.h"
+#include "host/system/files.h"
 #include "lib/report/parts.h"
 
 struct annotation {
@@ -55,6 +56,9 @@ static const struct symbol *find_symbol(const struct profile *profile, const str
         if (strncmp(symbol->name, name, length) != 0 || !is_end_of_name(symbol->name + length))
             continue;
         uint64_t samples = cost_in(profile, event, symbol, NULL).samples;
+        const struct symbol *other = samples > most ? best : symbol;
+        if (samples && other && best && strcmp(symbol->name, best->name) != 0)
+            remark("%s has samples too; give its whole name to see it", other->name);
         best = samples > most ? symbol : best;
         most = samples > most ? samples : most;
     }
@@ -85,11 +89,6 @@ static void print_line(char *line, const struct annotation *annotation, uint64_t
         printf("%17s %s\n", "", line);
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 /* llvm-objdump puts "; PATH:LINE" before each line of source. False if `line` is not that. */
 static bool read_place(const char *line, const struct code_file *file, bool *has_changed)
 {
@@ -112,22 +111,25 @@ static bool names_function(const char *line)
     return line[0] == ';' && length > 3 && strcmp(line + length - 3, "():") == 0;
 }
 
-/* Of a source file that is newer than the code, only the numbers of the lines are shown. */
-static void print_listing(FILE *listing, const struct annotation *annotation, const struct code_file *file)
+/* Of a source file that is newer than the code, only the numbers of the lines are shown. False if it has no
+ * code. */
+static bool print_listing(FILE *listing, const struct annotation *annotation, const struct code_file *file)
 {
     char *line = NULL;
     size_t capacity = 0;
-    bool has_changed = false, any_changed = false;
+    bool has_changed = false, any_changed = false, has_code = false;
     while (getline(&line, &capacity, listing) > 0) {
         line[strcspn(line, "\r\n")] = '\0';
         const bool is_place = read_place(line, file, &has_changed);
         if (line[0] != ';' || (is_place == has_changed && !names_function(line)))
             print_line(line, annotation, file->bias);
         any_changed |= has_changed;
+        has_code |= line[0] == ' ' || isxdigit((unsigned char)line[0]);
     }
     free(line);
     if (any_changed)
         remark("source that has changed since the build is not shown");
+    return has_code;
 }
 
 static enum status disassemble(const struct annotation *annotation, const struct code_file *file)
@@ -151,8 +153,7 @@ static enum status disassemble(const struct annotation *annotation, const struct
     FILE *stream;
     bool ran = tool_run(&command, "", true, &stream);
     printf("\n%8s %8s\n", "share", "samples");
-    if (ran)
-        print_listing(stream, annotation, file);
+    ran = ran && print_listing(stream, annotation, file);
     fclose(stream);
     return ran ? STATUS_OK
                : fail(STATUS_FAILED, "llvm-objdump found no code in %s; give the image itself as --symbols",
@@ -166,7 +167,10 @@ enum status command_annotate(const struct settings *settings)
     if (capture_load(&capture, capture_input(settings), settings, false) != STATUS_OK ||
         capture_choose_event(capture, settings, &event) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    struct annotation annotation = {.symbol = find_symbol(capture->profile, event, settings->operands[0])};
+    struct symbol asked = {.name = format_string("%s", settings->operands[0])};
+    symbolize_demangle((struct symbols){&asked, 1});
+    struct annotation annotation = {.symbol = find_symbol(capture->profile, event, asked.name)};
+    free((char *)asked.name);
     if (!annotation.symbol)
         return fail(STATUS_BAD_INPUT, "%s has no samples in a function named %s", capture->path,
                     settings->operands[0]);

@@ -136,6 +136,16 @@ static enum status check_comparable(const struct capture *before, const struct c
                : fail(STATUS_BAD_INPUT, "cannot compare %s with %s: %s", before->path, after->path, message);
 }
 
+static void mention_empty_profiles(const struct capture *capture)
+{
+    const struct profile *profile = capture->profile;
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++)
+        if (profile_event_is_sampled(event) && !event->total.samples && event->record.value)
+            remark("could not tell for any function, as %s has no samples of %s", capture->path,
+                   event->record.name);
+}
+
 static enum status conclude(const unsigned verdicts[VERDICTS], const char *limit)
 {
     if (verdicts[OVER])
@@ -147,8 +157,8 @@ static enum status conclude(const unsigned verdicts[VERDICTS], const char *limit
             "could not tell: %u change%s to be over the limit of %s, but the noise is above it\n" REMEDY,
             verdicts[SUSPECT], verdicts[SUSPECT] == 1 ? " seems" : "s seem", limit);
     if (verdicts[TOO_NOISY])
-        remark("could not tell for %u row%s, whose noise is above the limit of %s. There is no sign of "
-               "growth\n" REMEDY,
+        remark("could not tell for %u row%s, whose noise is above the limit of %s. None has grown by half "
+               "its noise\n" REMEDY,
                verdicts[TOO_NOISY], verdicts[TOO_NOISY] == 1 ? "" : "s", limit);
     return STATUS_OK;
 }
@@ -171,6 +181,8 @@ enum status command_diff(const struct settings *settings)
         check_comparable(before, after, limit) != STATUS_OK)
         return STATUS_BAD_INPUT;
 
+    mention_empty_profiles(before);
+    mention_empty_profiles(after);
     distinct_across(before->profile, after->profile);
     changes list = changes_find(before->profile, after->profile);
     unsigned verdicts[VERDICTS] = {0};

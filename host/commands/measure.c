@@ -1,6 +1,9 @@
 /* `stat` and `record`. As with perf, standard output is the program's alone. */
+#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/captures/copy.h"
 #include "host/commands/commands.h"
@@ -49,8 +52,7 @@ enum status save_capture(const char *path, const char *report, struct mapping lo
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
-    fputs(report, out);
-    capture_copy(out, log);
+    capture_copy(out, log, report);
     fclose(out);
     const enum status status = save_result(path, (struct mapping){text, size}, run, true);
     free(text);
@@ -91,13 +93,27 @@ enum status command_stat(const struct settings *settings)
     return status;
 }
 
+static bool is_standard_output(const char *path)
+{
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
 enum status command_record(const struct settings *settings)
 {
     struct built_program program;
     const char *output = settings->output ? settings->output : DEFAULT_CAPTURE;
     struct job job = {.settings = settings, .results = stderr};
 
-    enum status status = build_and_run(&job, &program, settings->image ? NULL : output);
+    /* As perf does, so that the program's output is not in the capture. */
+    const int kept_output =
+        !settings->image && is_standard_output(output) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : -1;
+    if (kept_output >= 0)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    enum status status = build_and_run(&job, &program, settings->image || kept_output >= 0 ? NULL : output);
+    if (kept_output >= 0) {
+        dup2(kept_output, STDOUT_FILENO);
+        close(kept_output);
+    }
     if (job.has_results) {
         program_keep(&program);
         char *report = report_of(map_file(job.log), settings);

@@ -122,8 +122,8 @@ static void demangle(struct symbols symbols, enum mangling mangling)
     free(words);
 }
 
-void symbolize_demangle(struct profile *profile)
+void symbolize_demangle(struct symbols symbols)
 {
-    demangle(profile_symbols(profile), MANGLING_GNU);
-    demangle(profile_symbols(profile), MANGLING_MICROSOFT);
+    demangle(symbols, MANGLING_GNU);
+    demangle(symbols, MANGLING_MICROSOFT);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/symbols/instances.h"
 #include "lib/object/suffix.h"
 #include "lib/object/twins.h"
 
@@ -126,6 +127,7 @@ static void qualify(struct profile *profile, const json_t *own_images, const jso
 void distinct_across(struct profile *before, struct profile *after)
 {
     json_t *of_before = json_object(), *of_after = json_object();
+    instances_match(profile_symbols(before), profile_symbols(after));
     join_clones(before, of_before);
     join_clones(after, of_after);
     qualify(before, of_before, of_after);

@@ -9,13 +9,16 @@
 #include "host/symbols/distinct.h"
 #include "host/symbols/functions.h"
 #include "host/symbols/inlines.h"
+#include "host/symbols/instances.h"
 #include "host/symbols/llvm.h"
 #include "lib/object/pe.h"
 
 static void note_unverified(struct profile *profile, const struct symbol_source *source)
 {
     char *note =
-        source->image
+        source->verified ? format_string("%s, checked only by its calls, as the kernel states no build ID",
+                                         basename(source->path))
+        : source->image
             ? format_string("%s from %s, unverified: nothing shows that it is of the same build",
                             source->image->name, basename(source->path))
             : format_string("%s, unverified: it fits the samples, but the capture does not state its build",
@@ -31,14 +34,15 @@ enum status symbolize(struct profile *profile, const struct texts *paths, uint32
     for (size_t i = 0; status == STATUS_OK && i < found.count; i++) {
         callers_confirm(profile, &found.items[i]);
         status = functions_add(profile, &found.items[i]);
-        if (!found.items[i].verified)
+        const struct image *image = found.items[i].image;
+        if (!found.items[i].verified || (image && !*image->build_id && !profile_is_boot(profile)))
             note_unverified(profile, &found.items[i]);
     }
     if (status == STATUS_OK && renumbered)
         status = inlines_expand(profile, &found, renumbered);
     sources_free(&found);
     distinct_within(profile);
-    symbolize_demangle(profile);
+    instances_demangle(profile_symbols(profile));
     return status;
 }
 

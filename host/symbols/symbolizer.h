@@ -30,5 +30,5 @@ struct code_file {
 enum status symbolize_code_file(const struct profile *profile, const struct texts *paths, uint64_t address,
                                 struct code_file *file);
 
-/* symbolize()'s last step. Names stay as they are if a demangler is missing. */
-void symbolize_demangle(struct profile *profile);
+/* Names are from malloc, and stay as they are if a demangler is missing. */
+void symbolize_demangle(struct symbols symbols);

@@ -1,6 +1,8 @@
 /* Where our files are, and reading and writing the user's without ever losing one. */
 #pragma once
 
+#include <time.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -33,3 +35,8 @@ enum status save_file(const char *path, struct mapping contents, bool keep_old);
  * copy it. */
 int draft_file(const char *path);
 enum status save_draft(const char *path, int draft, bool keep_old);
+
+static inline bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}

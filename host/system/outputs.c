@@ -13,7 +13,8 @@
 #include "lib/util/alloc.h"
 #include "lib/wire/format.h"
 
-#define GZIP_MAGIC "\x1F\x8B"
+#define GZIP_MAGIC   "\x1F\x8B"
+#define UTF16_MARKER "@\0b\0p\0"
 
 static bool is_same_file(const struct stat *status, const char *path)
 {
@@ -62,7 +63,8 @@ static bool holds_capture(struct mapping file)
     for (char *version = prefix + strlen(CAPTURE_MARKER); *version > '0'; --*version)
         if (memmem(file.bytes, file.size, prefix, strlen(prefix)))
             return true;
-    return begins_with(file, GZIP_MAGIC);
+    return begins_with(file, GZIP_MAGIC) ||
+           memmem(file.bytes, file.size, UTF16_MARKER, sizeof UTF16_MARKER - 1);
 }
 
 /* NULL for any other file, or none. A header is an input that no command line names. */

@@ -8,9 +8,12 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/util/message.h"
+
+#define ECHO_MS 100
 
 static volatile sig_atomic_t caught, last_signal;
 
@@ -102,9 +105,15 @@ const char *cross_prefix(void)
     return prefix && *prefix ? prefix : "x86_64-linux-gnu-";
 }
 
+/* timeout(1) sends its signal twice, to its child and to the group. That is no second Ctrl-C. */
 static void count_signal(int number)
 {
-    caught++;
+    static int64_t last_ms;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    caught += !caught || now_ms - last_ms >= ECHO_MS;
+    last_ms = now_ms;
     last_signal = number;
 }
 

@@ -7,6 +7,7 @@
 
 #define DWARF_RBP    6U
 #define DWARF_RSP    7U
+#define OP_BREG_RBP  0x76U
 #define SAVED_STATES 8U
 
 enum call_frame_operation {
@@ -19,6 +20,8 @@ enum call_frame_operation {
     CFA_DEF_CFA = 0x0C,
     CFA_DEF_CFA_REGISTER = 0x0D,
     CFA_DEF_CFA_OFFSET = 0x0E,
+    CFA_DEF_CFA_EXPRESSION = 0x0F,
+    CFA_EXPRESSION = 0x10,
     CFA_ADVANCE_LOC = 0x40, /* these three carry an operand in their low six bits */
     CFA_OFFSET = 0x80,
     CFA_RESTORE = 0xC0,
@@ -48,6 +51,13 @@ struct fde {
 struct cfa_rule {
     uint64_t base_register, offset;
 };
+
+static bool takes_expression_of_rbp(struct bytes *program)
+{
+    const uint64_t size = bytes_number(program);
+    const uint8_t *expression = bytes_take(program, size);
+    return size && !program->overrun && *expression == OP_BREG_RBP;
+}
 
 /* Runs the instructions up to `pc_offset` bytes into the function. */
 static int64_t interpret(struct bytes program, uint64_t pc_offset)
@@ -88,6 +98,17 @@ static int64_t interpret(struct bytes program, uint64_t pc_offset)
                 return EH_FRAME_UNKNOWN;
             rule = saved[--saved_count];
             break;
+        case CFA_DEF_CFA_EXPRESSION:
+            /* GCC's, for a realigned stack. The function has copied its return address into an ordinary
+             * frame. */
+            if (!takes_expression_of_rbp(&program))
+                return EH_FRAME_UNKNOWN;
+            rule.base_register = DWARF_RBP;
+            break;
+        case CFA_EXPRESSION:
+            bytes_number(&program);
+            bytes_take(&program, bytes_number(&program));
+            break;
         case CFA_OFFSET:
             bytes_number(&program);
             break;
@@ -100,8 +121,9 @@ static int64_t interpret(struct bytes program, uint64_t pc_offset)
     }
     if (!program.overrun && rule.base_register == DWARF_RBP)
         return EH_FRAME_FRAMED;
-    if (program.overrun || rule.base_register != DWARF_RSP || rule.offset < sizeof(uint64_t) ||
-        rule.offset > INT64_MAX)
+    if (!program.overrun && rule.base_register != DWARF_RSP)
+        return EH_FRAME_ELSEWHERE;
+    if (program.overrun || rule.offset < sizeof(uint64_t) || rule.offset > INT64_MAX)
         return EH_FRAME_UNKNOWN;
     return (int64_t)(rule.offset - sizeof(uint64_t));
 }

@@ -72,8 +72,16 @@ struct mark {
     char *name;
 };
 
+#define LAST_LINES 8U
+
+/* Oldest first. The unused ones are empty. */
+struct last_lines {
+    char lines[LAST_LINES][160];
+};
+
 struct profile {
-    unsigned version; /* of the capture format */
+    unsigned version;          /* of the capture format */
+    struct last_lines console; /* before a failure was stated */
     enum profile_kind kind;
     VECTOR(struct fact) facts;
     VECTOR(struct image) images;

@@ -13,8 +13,12 @@ static void apply_line(void *context, const struct capture_line *line, uint64_t 
     struct profile *profile = &reader->profile;
     profile->lines = reader->next_line += line ? 1 : lost;
     profile->ended = false; /* the host adds to a boot's run after the driver has ended it */
+    const size_t facts = profile->facts.count;
     if (!line || !read_records(reader, line->records))
         profile->lines_lost += line ? 1 : lost;
+    for (size_t i = facts; i < profile->facts.count; i++)
+        if (strcmp(profile->facts.items[i].key, FACT_FAILURE) == 0)
+            profile->console = reader->console;
 }
 
 /* Version 1 did not state it, and in a later one the fact may have been lost. */
@@ -29,7 +33,8 @@ static void check_seams(struct profile *profile)
 {
     if (profile->version != 1 || profile_is_boot(profile) || !profile_is_whole(profile))
         return;
-    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count; event++)
+    for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
+         event++)
         profile->lines_lost |= event->known && event->total.samples != event->record.kept;
 }
 
@@ -83,6 +88,27 @@ static const char *after(const char *text, const char *prefix)
     return found ? found + strlen(prefix) : NULL;
 }
 
+/* A firmware's console moves its cursor by escape sequences, which are left out. */
+static void remember_line(struct last_lines *last, const char *text)
+{
+    char line[sizeof *last->lines];
+    size_t length = 0;
+    for (; *text && length + 1 < sizeof line; text++) {
+        if (text[0] == '\033' && text[1] == '[') {
+            text += 2 + strspn(text + 2, "0123456789;=?");
+            text -= !*text;
+        } else if (length || *text != ' ') {
+            line[length++] = *text;
+        }
+    }
+    if (!length)
+        return;
+    line[length] = '\0';
+    make_printable(line);
+    memmove(last->lines, last->lines + 1, sizeof last->lines - sizeof line);
+    memcpy(last->lines[LAST_LINES - 1], line, length + 1);
+}
+
 static void on_text(void *context, const char *text)
 {
     struct capture_reader *reader = context;
@@ -92,6 +118,7 @@ static void on_text(void *context, const char *text)
         *tail = (struct log_tail){.has_job = true, .is_typed = true};
     if (strstr(text, MESSAGE_PREFIX JOB_PREFIX))
         *tail = (struct log_tail){.has_job = true};
+    remember_line(&reader->console, text);
     if (error) {
         snprintf(tail->error, sizeof tail->error, "%s", error);
         make_printable(tail->error);
@@ -125,5 +152,6 @@ void capture_read_clear(struct capture_reader *reader)
     reader->window = NULL;
     reader->runs = 0;
     reader->has_repeats = false;
+    reader->console = (struct last_lines){0};
     reader->scanner.unfinished[0] = '\0';
 }

@@ -34,6 +34,7 @@ struct capture_reader {
     unsigned runs;    /* how often the run has changed */
     bool has_repeats; /* with these, or several runs, only lib/profile/runs.h can tell which line is whose */
     struct log_tail tail;
+    struct last_lines console;
 
     uint64_t run, next_line;
     struct window *window;

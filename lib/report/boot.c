@@ -8,6 +8,7 @@
 #define NS_PER_MS     1e6
 #define MAX_STRAYS    2U /* samples elsewhere, as in a timer's handler, that do not end a stretch */
 #define SHOWN_CALLERS 4U
+#define LAST_SAMPLES  64U /* that show where a boot hung */
 
 static const char *const kind_names[SPAN_KINDS] = {
     [SPAN_LOAD_IMAGE] = "LoadImage",
@@ -80,6 +81,17 @@ static void print_frame(FILE *out, const struct profile *profile, uint32_t frame
     if (image && (!symbol || strncmp(symbol->name, image->name, strlen(image->name)) != 0))
         fprintf(out, "%s!", image->name);
     fputs(place_name(symbol, address), out);
+}
+
+static void print_stack(FILE *out, const struct profile *profile, uint32_t frame, unsigned callers)
+{
+    print_frame(out, profile, frame);
+    for (; callers && profile->frames.items[frame].caller; callers--) {
+        fputs(link_text(profile->frames.items[frame].inferred), out);
+        frame = profile->frames.items[frame].caller;
+        print_frame(out, profile, frame);
+    }
+    fputc('\n', out);
 }
 
 static int by_duration(const void *left, const void *right)
@@ -194,20 +206,64 @@ static void print_stretches(FILE *out, const struct profile *profile, size_t row
     fprintf(out, "\n%10s %10s  longest stays in one image, and the heaviest stack\n", "ms", "at ms");
     for (const struct span *stretch = list.items; stretch < list.items + list.count; stretch++) {
         fprintf(out, "%10.1f %10.1f  ", ms(stretch->duration_ns), ms(stretch->began_ns));
-        uint32_t frame = stretch->caller;
-        print_frame(out, profile, frame);
-        for (unsigned depth = 0; depth < SHOWN_CALLERS && profile->frames.items[frame].caller; depth++) {
-            fputs(link_text(profile->frames.items[frame].inferred), out);
-            frame = profile->frames.items[frame].caller;
-            print_frame(out, profile, frame);
-        }
-        fputc('\n', out);
+        print_stack(out, profile, stretch->caller, SHOWN_CALLERS);
     }
     free(list.items);
 }
 
+/* The driver's last sample is of the failure itself. A hang has no such moment, so its commonest caller
+ * decides. */
+static uint32_t last_place(const struct profile *profile, const struct mark *end)
+{
+    const struct sample_record *samples = profile->wall_samples.items;
+    const struct frame *frames = profile->frames.items;
+    size_t last = 0, most = 0;
+    for (size_t i = 0; i < profile->wall_samples.count; i++)
+        last = samples[i].time_ns >= samples[last].time_ns ? i : last;
+
+    uint32_t place = samples[last].frame;
+    const size_t first = strcmp(end->name, MARK_TIME_LIMIT) == 0 ? last - min_u64(last, LAST_SAMPLES) : last;
+    for (size_t i = first; i <= last; i++) {
+        size_t alike = 0;
+        for (size_t other = first; other <= last; other++)
+            alike += frames[samples[other].frame].caller == frames[samples[i].frame].caller;
+        place = alike >= most ? samples[i].frame : place;
+        most = max_u64(most, alike);
+    }
+    while (frames[place].caller && image_of(profile, place) &&
+           strcmp(image_of(profile, place)->name, DRIVER_IMAGE) == 0)
+        place = frames[place].caller;
+    return place;
+}
+
+static void print_ending(FILE *out, const struct profile *profile, const char *failure)
+{
+    const struct mark *end = &profile->marks.items[profile->marks.count - 1];
+    fprintf(out, "\n Ended early, at %.1f ms: %s\n", ms(end->time_ns), failure);
+    if (profile->wall_samples.count && !profile->is_excerpt) {
+        fputs("   stopped in ", out);
+        print_stack(out, profile, last_place(profile, end), CAPTURE_MAX_DEPTH);
+    }
+    for (size_t i = profile->spans.count; i-- > 0;) {
+        const struct span *span = &profile->spans.items[i];
+        if (span->calls || span->began_ns + span->duration_ns + 2 * (uint64_t)SPAN_UNIT_NS < end->time_ns)
+            continue;
+        fputs("   in ", out);
+        print_service(out, profile, span);
+        fprintf(out, ", since %.1f ms\n", ms(span->began_ns));
+    }
+    if (*profile->console.lines[LAST_LINES - 1])
+        fputs("   The console's last lines:\n", out);
+    for (unsigned i = 0; i < LAST_LINES; i++)
+        if (*profile->console.lines[i])
+            fprintf(out, "     %s\n", profile->console.lines[i]);
+}
+
 void print_boot(FILE *out, const struct profile *profile, size_t rows)
 {
+    const char *failure = profile_fact(profile, FACT_FAILURE);
+    if (failure && profile->marks.count)
+        print_ending(out, profile, failure);
     /* With a command, the profile is of one UEFI program and not of the boot around it. */
     if (!profile_fact(profile, FACT_COMMAND) && profile->marks.count)
         print_phases(out, profile);

@@ -13,6 +13,7 @@ static bool has_counts(const struct profile *profile)
 static bool is_shown_elsewhere(const struct profile *profile, const char *key)
 {
     return strcmp(key, FACT_COMMAND) == 0 || strcmp(key, FACT_LIBRARY) == 0 ||
+           (profile->marks.count && strcmp(key, FACT_FAILURE) == 0) ||
            (has_counts(profile) && (strcmp(key, FACT_SMIS) == 0 || strcmp(key, FACT_FOREIGN_NMIS) == 0));
 }
 

@@ -2,6 +2,7 @@
 # No run is taken for another, and nothing is lost or leaked.
 # shellcheck disable=SC2154 # bats sets $stderr
 load helpers
+load boot
 
 # Two runs that differ only in their samples' places, as one.log and two.log, with their reports.
 two_runs() {
@@ -101,29 +102,61 @@ write_spew() {
     two_runs
     bareperf record -o slow two.c 7000 3000 2>/dev/null
     bareperf record -o fast -F 50000 two.c 7000 3000 2>/dev/null
-    run --separate-stderr bareperf diff slow fast --fail-above 25%
-    [ "$status" = 0 ]
+    run -0 --separate-stderr bareperf diff slow fast --fail-above 5%
     says 'No difference is beyond the noise'
+
+    bareperf record -o more two.c 7700 2300 2>/dev/null
+    run -1 bareperf diff slow more --fail-above 5%
 
     bareperf record -e instructions -c 100000 -o old two.c 7000 3000 2>/dev/null
     bareperf record -e instructions -c 100000 -o new two.c 7700 2300 2>/dev/null
     run --separate-stderr bareperf diff old new --fail-above 5%
-    [ "$status" != 0 ]
     says 'could not tell'
 }
 
-@test "diff finds nothing between equal boots, and refuses what it cannot compare" {
-    bareperf boot -o one >/dev/null 2>&1
-    bareperf boot -o two >/dev/null 2>&1
-    run -0 --separate-stderr bareperf diff one two --fail-above 5%
+@test "diff gives every time a noise, and refuses what it cannot compare" {
+    local boot=$ROOT/tests/captures/version-2-boot.log
+    run -0 --separate-stderr bareperf diff "$boot" "$boot" --fail-above 5%
     says 'No difference is beyond the noise'
-    run -1 grep -E ' 0\.000 ' <<<"$output"
-    run bareperf boot --limit 0.2 -o short
-    run -2 bareperf diff one short
+    awk '$1 ~ /^[0-9.]+$/ { rows++; silent += $4 == 0 } END { exit !rows || silent }' <<<"$output"
+    efi calls efi_application
+    bareperf boot -F 50 -o other calls.efi >/dev/null 2>&1
+    run -2 --separate-stderr bareperf diff "$boot" other
+    says 'one boot ends at ReadyToBoot, and the other at loader returned'
 
     for log in old new; do
         "$ROOT/examples/kernel/run.sh" qemu-vpmu Skylake-Client,check=off,pmu=on $log
     done
     run -2 --separate-stderr bareperf diff old new --symbols "$ROOT/build/kernel.elf"
     says 'give it --old-symbols'
+}
+
+@test "a last run that is cut anywhere, gzipped or not, does not let the one before pass for it" {
+    two_runs
+    { cat one.log && sed '/Profile of/q' two.log; } >cut.log
+    run -1 bareperf report -i cut.log
+    { gzip <one.log && gzip <two.log | head -c 60; } >cut.gz
+    run -2 --separate-stderr bareperf report -i cut.gz
+    says 'the last run of cut.gz is incomplete'
+    { gzip <one.log && cat two.log; } | bareperf report -i - | cmp two -
+    { cat one.log && gzip <two.log; } | bareperf report -i - | cmp two -
+
+    iconv -t UTF-16 one.log >wide.log
+    run -2 bareperf export --format folded -i two.log -o wide.log
+    run -1 bareperf record -e instructions -o one.log "$PROGRAMS/mishaps.c" divide
+    run -0 --separate-stderr bareperf report -i one.log
+    says 'a later run failed'
+}
+
+@test "a capture on standard output has none of the program's, and timeout's two signals lose nothing" {
+    bareperf record -e instructions -o - demo 100 >piped 2>errors
+    grep primes errors
+    run -1 grep 'primes below' piped
+    bareperf record -e instructions "$PROGRAMS/mishaps.c" endless >out 2>/dev/null &
+    until grep -q before out; do sleep 0.05; done
+    kill -TERM $!
+    sleep 0.002
+    kill -HUP $!
+    wait $! || true
+    bareperf report | grep 'samples taken'
 }

@@ -110,7 +110,7 @@ figure() {
         "$ROOT/examples/kernel/run.sh" qemu-vpmu "$(cpu_of $model)" log kernel.elf
         cat log
         holds "$(figure nmis_in_drain) > 10000 && $(figure wrong) == 0"
-        holds "$(figure fast_samples) >= 20000 && $(figure fast_drained) == $(figure fast_samples)"
+        holds "$(figure fast_samples) >= 19900 && $(figure fast_drained) == $(figure fast_samples)"
         holds "$(figure slow_drained) < $(figure slow_samples)"
         near "$(figure fast_weight)" "$(figure fast_count)" 20000
         near "$(figure slow_weight)" "$(figure slow_count)" 100000

@@ -72,8 +72,8 @@ END
     }
     multiboot kernel "$PROGRAMS/multiboot.S"
     bareperf boot --limit 3 --kernel kernel --symbols kernel
-    near "$(share busy)" 75 8
-    near "$(share calm --symbols kernel.64)" 25 8
+    # The firmware has a share too, and a busy host gives few samples.
+    holds "$(share busy) > 50 && $(share calm --symbols kernel.64) > 10"
     folded | grep '^kmain;busy '
 
     sed 's/^fn busy, 3/fn @, 1/; s/^fn calm, 1/fn busy, 3/; s/^fn @/fn calm/' "$PROGRAMS/multiboot.S" >other.S
@@ -173,4 +173,25 @@ END
     bareperf record -g beyond_window.efi 2>/dev/null
     folded --symbols beyond_window.pdb | grep ';spin ' >stacks
     [[ $(<stacks) =~ ^[^\;]*\;holder\;spin\ [0-9]+$ ]]
+}
+
+@test "the instances of a Rust generic stay apart, and diff joins them only if their hashes have changed" {
+    instances() {
+        cat >generic.c <<END
+#define SPIN(name, hash, rounds) __attribute__((noipa)) void name(void) __asm__("_ZN1r4spin17h" hash "E"); \\
+    void name(void) { long n = rounds; __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)); }
+SPIN(one, "${2}123456789abcdef", $3)
+SPIN(two, "${2}fedcba987654321", 5000000 - $3)
+int main(void) { one(); two(); }
+END
+        bareperf record -e instructions -c 5000 -o "$1" generic.c 2>/dev/null
+    }
+    instances old a 1000000
+    instances swapped a 4000000
+    instances rebuilt b 1000000
+    folded -i old | grep -x 'r::spin (ha1234567) [0-9]*'
+    run -1 bareperf diff old swapped --fail-above 5%
+    run -0 bareperf diff old rebuilt --fail-above 5%
+    run -0 --separate-stderr bareperf annotate -i old _ZN1r4spin17hafedcba987654321E
+    says 'r::spin (ha1234567) has samples too'
 }

@@ -184,3 +184,17 @@ END
     bareperf report --html page.html
     grep -q modelled page.html
 }
+
+@test "a function that realigns its stack is never given its caller's caller" {
+    cat >aligned.c <<'END'
+#include <string.h>
+volatile int sink;
+__attribute__((noipa)) int aligned(int n) { _Alignas(64) volatile char q[64]; char p[n]; memset(p, 1, n); q[0] = 1; return p[sink & 1] + q[0]; }
+__attribute__((noipa)) void caller(void) { for (int i = 0; i < 50000; i++) sink = aligned(20 + i % 99); }
+int main(void) { caller(); }
+END
+    bareperf record -g -c 2000 -e instructions aligned.c 2>/dev/null
+    marked >stacks
+    grep '^main;caller;aligned;memset ' stacks
+    run -1 grep 'main;aligned' stacks
+}

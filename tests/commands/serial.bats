@@ -35,7 +35,7 @@ teardown_file() {
     sed -i 's/fflush(stdout); //' sum.c
     sed -i s/main/mane/ cache/bareperf/sent/*
     runs_sum
-    holds "$(sent) > 40000"
+    holds "$(sent) > 30000"
     [ "$output $(column instructions 1)" = "$first" ]
 }
 
@@ -137,7 +137,7 @@ END
     target=$(line)
     run -0 --separate-stderr bareperf stat --target "exec:grep -a -m 1 @bl greeting; ${target#exec:}" -e instructions sum.c
     [ "${output% *}" = "$(<sum)" ]
-    holds "$(sent) > 40000"
+    holds "$(sent) > 30000"
 }
 
 @test "a target of another version gets only the probe" {

@@ -69,3 +69,18 @@ END
     [ "$(bareperf bench -asm nop -e instructions 2>/dev/null)" = 'instructions: 1.00' ]
     grep 'started again' served
 }
+
+@test "sampling the clock adds nothing to the time, and too short a period is throttled" {
+    seconds() {
+        awk '/seconds of emulated/ { print $1 }' <<<"$stderr"
+    }
+    run -0 --separate-stderr bareperf stat -e cpu-clock "$PROGRAMS/loop.S" 1
+    exact=$(seconds)
+    for events in cpu-clock instructions,cpu-clock; do
+        for period in 2000 100000; do
+            run -0 --separate-stderr bareperf record --timeout 20 -e $events -c $period "$PROGRAMS/loop.S" 1
+            near "$(seconds)" "$exact" "$exact / 200"
+            near "$(weight -e cpu-clock)" "$exact * 1e9" "$exact * 1e9 / 25"
+        done
+    done
+}

@@ -50,7 +50,7 @@ setup_file() {
     as_user "$UNPACKED/bin/bareperf" image -o stick.img
     mcopy -i stick.img@@1M ::EFI/BOOT/BOOTX64.EFI .
     cmp BOOTX64.EFI "$UNPACKED/lib/bareperf/bareperf.efi"
-    run -0 --separate-stderr as_user "$UNPACKED/bin/bareperf" boot --target vpmu --limit 1
+    run -0 --separate-stderr as_user "$UNPACKED/bin/bareperf" boot --target vpmu -F 100
     says 'of it sampled'
 }
 

@@ -50,6 +50,7 @@ static void print_state(void)
            READ("mov %%cr0, %0"), READ("mov %%cr3, %0"), READ("mov %%cr4, %0"), READ("mov %%dr0, %0"),
            READ("mov %%dr7, %0"));
     printf("mxcsr %x x87 %x ymm15 %lx idt %p gdt %p\n", mxcsr, x87, vector, idt.base, gdt.base);
+    printf("cr2 %lx timer %x\n", READ("mov %%cr2, %0"), read_msr(MSR_APIC_COUNT));
     printf("apic %x %x gs %x\n", read_msr(MSR_APIC_SPURIOUS), read_msr(MSR_APIC_TIMER),
            read_msr(MSR_GS_BASE));
 }
@@ -82,6 +83,7 @@ static void change_registers(const char *name)
         __asm__ volatile("pushf; orl $0x40600, (%rsp); popf");
     } else if (strcmp(name, "control") == 0) {
         SET_BITS("cr0", "0x40000008");
+        SET_BITS("cr2", "5");
         SET_BITS("cr4", "4");
     } else if (strcmp(name, "debug") == 0) {
         SET_BITS("dr0", "0x1000");

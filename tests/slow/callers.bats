@@ -22,7 +22,7 @@ download_shell() {
     debian_cached uefi-shell "fetching Debian's UEFI shell" download_shell
     printf '%s\r\n' 'dh -v >NUL' 'dmpstore -all >NUL' 'help -v >NUL' 'drivers' 'devices' 'exit' >startup.nsh
     fat_image disk.img startup.nsh
-    bareperf boot --limit 20 --disk disk.img --append '-delay 0' "$CACHE/uefi-shell/shellx64.efi"
+    run bareperf boot --limit 20 --disk disk.img --append '-delay 0' "$CACHE/uefi-shell/shellx64.efi"
     list-links bareperf.log | callers_are_possible 1000 "$CACHE/uefi-shell/shellx64.efi"
 }
 

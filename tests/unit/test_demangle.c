@@ -45,7 +45,7 @@ static struct profile demangled(void)
     struct profile profile = {0};
     for (size_t i = 0; i < LENGTH(names); i++)
         *vector_add(&profile.symbols) = (struct symbol){i, 1, format_string("%s", names[i].mangled)};
-    symbolize_demangle(&profile);
+    symbolize_demangle(profile_symbols(&profile));
     return profile;
 }
 

@@ -109,7 +109,7 @@ static void bad_folders_are_explained(void **state)
          "the EventCode of A"},
         {"GenuineIntel-6-(55,v1,a.json,core", "[{\"EventName\": \"A\"}]",
          "mapfile.csv:1: 'GenuineIntel-6-(55'"},
-        {"\nGenuineIntel-6-55;v1;a.json;core", "[]", "mapfile.csv:2: expected"},
+        {"\nGenuineIntel-6-55|v1|a.json|core", "[]", "mapfile.csv:2: expected"},
         {"GenuineIntel-6-55,v1,b.json,core", "[]", "no file that"},
     };
     for (size_t i = 0; i < LENGTH(cases); i++) {

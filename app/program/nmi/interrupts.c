@@ -6,9 +6,9 @@
 #include "runtime/machine.h"
 #include "sampler/tick.h"
 
-#define RFLAGS_RESERVED 0x2U
-#define RETRY_NS        1000000U /* after a deadline that found us outside the program */
-#define XEN_POLL_US     50000U
+#define RETRY_NS    1000000U /* after a deadline that found us outside the program */
+#define STALLED_NS  50000U
+#define XEN_POLL_US 50000U
 
 static bool is_ours(uint64_t address)
 {
@@ -22,7 +22,7 @@ void supervisor_leave_program(struct supervisor *supervisor, struct return_frame
                                    (uintptr_t)&supervisor->trampoline.result, SELECTOR_DATA};
 }
 
-void supervisor_arm_timer(struct supervisor *leader)
+void supervisor_arm_timer(struct supervisor *leader, uint64_t least_ns)
 {
     uint64_t delay = !leader->ticks ? UINT64_MAX
                      : leader->next ? tick_next_shared(leader->trampoline.session)
@@ -32,7 +32,7 @@ void supervisor_arm_timer(struct supervisor *leader)
         delay =
             min_u64(delay, passed ? RETRY_NS : scale(leader->deadline - tsc_read(), NS_PER_SECOND, tsc_hz()));
     }
-    timer_arm(&leader->timer, delay);
+    timer_arm(&leader->timer, max_u64(delay, least_ns));
 }
 
 static void send_nmi(const struct supervisor *caller, struct supervisor *other)
@@ -110,9 +110,10 @@ unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
         tick_now(supervisor->trampoline.session, nmi->ip, nmi->sp, nmi->fp);
     if (supervisor->listening && !((nmi->explained || sources) && may_skip_uart(supervisor)))
         sources += poll_uart(supervisor);
-    /* Last, so that the program has the whole delay however slow the devices are. */
+    /* Last, so that the program has the whole delay however slow the devices are. If it has not moved, our
+     * way out may have taken all of the last one. */
     if (nmi->timer_expired)
-        supervisor_arm_timer(supervisor);
+        supervisor_arm_timer(supervisor, nmi->ip == supervisor->dispatcher.last_ip ? STALLED_NS : 0);
     obey_stop(supervisor, cpu_nmi_frame(supervisor->cpu));
     return sources;
 }

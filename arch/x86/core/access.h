@@ -43,6 +43,12 @@ static inline uint64_t pmc_read(uint32_t index)
     return value.high << 32 | value.low;
 }
 
+/* Takes the NMI's way through the IDT, with no NMI. */
+static inline void nmi_imitate(void)
+{
+    __asm__ volatile("int $2" : : : "memory");
+}
+
 static inline uint64_t tsc_read(void)
 {
     uint64_t low, high;

@@ -1,6 +1,7 @@
 /* Intel SDM vol. 3A, "64-Bit Mode IDT" and "Interrupt Stack Table". */
 #include "arch/x86/hooks/idt_hook.h"
 
+#include "arch/x86/hooks/idt_hook_entry.h"
 #include "arch/x86/io.h"
 #include "lib/base/bits.h"
 
@@ -11,10 +12,13 @@
 #define GATE_STACK_BITS  (UINT64_C(7) << GATE_STACK_SHIFT)
 
 /* Shared with idt_hook_entry.S. */
-extern const char borrowed_nmi_entry[], borrowed_fault_entry[];
+extern const char borrowed_nmi_entry[], borrowed_fault_entry[], watch_stubs[], diversion_entry[];
 nmi_claim *borrowed_nmi_claim;
-uintptr_t firmware_nmi_entry, firmware_fault_entry;
+uintptr_t firmware_nmi_entry, firmware_fault_entry, firmware_exception_entries[WATCH_STUB_COUNT];
+volatile struct exception last_exception;
+void (*diversion)(void);
 
+static struct idt_hook_memory *own_memory;
 static struct table_pointer firmware_gdt;
 static const void *own_gdt;
 static struct task_state *task_state;
@@ -90,10 +94,19 @@ static bool give_nmis_a_stack(struct idt_hook_memory *memory)
     return true;
 }
 
+static uintptr_t watch_stub(unsigned vector)
+{
+    return (uintptr_t)(watch_stubs + WATCH_STUB_BYTES * (size_t)vector);
+}
+
 static void take(struct idt_hook_memory *memory)
 {
     if (!give_nmis_a_stack(memory))
         return;
+    for_each_bit (vector, WATCHED) {
+        firmware_exception_entries[vector] = entry_of((enum vector)vector);
+        set_entry((enum vector)vector, watch_stub(vector));
+    }
     firmware_nmi_entry = entry_of(VECTOR_NMI);
     firmware_fault_entry = entry_of(VECTOR_GENERAL_PROTECTION);
     set_entry(VECTOR_NMI, (uintptr_t)borrowed_nmi_entry);
@@ -103,6 +116,7 @@ static void take(struct idt_hook_memory *memory)
 bool idt_hook(struct idt_hook_memory *memory, nmi_claim *claim)
 {
     borrowed_nmi_claim = claim;
+    own_memory = memory;
     with_tables_writable(take, memory);
     return entry_of(VECTOR_NMI) == (uintptr_t)borrowed_nmi_entry;
 }
@@ -113,6 +127,9 @@ static void give_back(struct idt_hook_memory *unused)
     (void)unused;
     if (entry_of(VECTOR_GENERAL_PROTECTION) == (uintptr_t)borrowed_fault_entry)
         set_entry(VECTOR_GENERAL_PROTECTION, firmware_fault_entry);
+    for_each_bit (vector, WATCHED)
+        if (entry_of((enum vector)vector) == watch_stub(vector))
+            set_entry((enum vector)vector, firmware_exception_entries[vector]);
     if (entry_of(VECTOR_NMI) != (uintptr_t)borrowed_nmi_entry)
         return;
     set_entry(VECTOR_NMI, firmware_nmi_entry);
@@ -127,4 +144,19 @@ static void give_back(struct idt_hook_memory *unused)
 void idt_unhook(void)
 {
     with_tables_writable(give_back, NULL);
+}
+
+bool idt_hook_divert(struct return_frame *frame, void (*function)(void))
+{
+    if (cr4_read() & CR4_CET)
+        return false;
+    struct return_frame *copy =
+        (struct return_frame *)(own_memory->diversion_stack + sizeof own_memory->diversion_stack) - 1;
+    *copy = *frame;
+    __asm__("mov %%cs, %0" : "=r"(frame->cs));
+    frame->rip = (uintptr_t)diversion_entry;
+    frame->rsp = (uintptr_t)copy;
+    frame->rflags = RFLAGS_RESERVED;
+    diversion = function;
+    return true;
 }

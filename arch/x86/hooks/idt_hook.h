@@ -1,14 +1,23 @@
-/* Living in the firmware's IDT: its NMI and #GP gates lead to us first, and then on to its own handlers. */
+/* Living in the firmware's IDT: its NMI and exception gates lead to us first, and then on to its own
+ * handlers. */
 #pragma once
 
 #include "arch/x86/cpu.h"
 
 /* Returns whether the NMI was ours. It must not touch vector registers. */
-typedef bool nmi_claim(uintptr_t ip, uintptr_t sp, uintptr_t fp);
+typedef bool nmi_claim(struct return_frame *frame, uintptr_t fp);
+
+/* The latest exception that went on to the firmware. idt_hook_entry.S knows the order of the fields. */
+extern volatile struct exception {
+    const struct return_frame *frame; /* NULL if there was none */
+    uintptr_t ip, fp;
+    unsigned vector;
+} last_exception;
 
 /* Starts out zeroed, and must last as long as boot services. */
 struct idt_hook_memory {
     _Alignas(16) char nmi_stack[0x10000]; /* the firmware's handler gets it too */
+    _Alignas(16) char diversion_stack[0x40000];
     struct task_state tss;
     uint64_t gdt[256];
 };
@@ -16,3 +25,10 @@ struct idt_hook_memory {
 /* #GP goes to bp_fixup(). False if there is no way to give NMIs a stack of their own. */
 bool idt_hook(struct idt_hook_memory *memory, nmi_claim *claim);
 void idt_unhook(void);
+
+/*
+ * Context: NMI. Makes it return into `function`, with interrupts off and on a stack of our own, and only then
+ * to where it came from. So the function may use the C library, and NMIs can arrive meanwhile. False if
+ * shadow stacks forbid that.
+ */
+bool idt_hook_divert(struct return_frame *frame, void (*function)(void));

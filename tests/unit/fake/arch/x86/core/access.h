@@ -28,6 +28,11 @@ static inline struct halves pmc_read_halves(uint32_t index)
     return (struct halves){(uint32_t)value, value >> 32};
 }
 
+/* The fake's NMIs take no time outside their handler. */
+static inline void nmi_imitate(void)
+{
+}
+
 static inline void msr_write_from(uint32_t msr, const uint64_t *value)
 {
     msr_write(msr, *value);

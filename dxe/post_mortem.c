@@ -1,0 +1,36 @@
+#include "dxe/post_mortem.h"
+
+#include "arch/x86/core/access.h"
+#include "arch/x86/tsc.h"
+#include "boot/hooks/resident.h"
+#include "lib/base/scale.h"
+
+/* The firmware's timer ends the profile more fully, as it can still ask what the loaders hold. */
+#define GRACE_NS   (NS_PER_SECOND / 10)
+#define HANDLER_NS (NS_PER_SECOND / 2)
+
+struct post_mortem post_mortem;
+
+void post_mortem_open(uint64_t limit_ns)
+{
+    const struct bytes own = resident_own_image();
+    post_mortem = (struct post_mortem){
+        .own_code = (uintptr_t)own.next,
+        .own_code_bytes = bytes_left(&own),
+        .deadline = tsc_read() + min_u64(scale(limit_ns + GRACE_NS, tsc_hz(), NS_PER_SECOND), INT64_MAX),
+        .handler_ticks = scale(HANDLER_NS, tsc_hz(), NS_PER_SECOND),
+    };
+}
+
+void post_mortem_at_limit(void)
+{
+    timeline_abandon(&(struct ending){
+        MARK_TIME_LIMIT, "it hung with the firmware's timer events blocked, until the time limit", {0}});
+}
+
+void post_mortem_after_exception(void)
+{
+    timeline_abandon(&(struct ending){"an exception",
+                                      trap_name(last_exception.vector),
+                                      {last_exception.ip, last_exception.frame->rsp, last_exception.fp}});
+}

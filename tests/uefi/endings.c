@@ -1,0 +1,66 @@
+/* An application that works for 600 ms, and then goes wrong in the way that ENDING names. */
+#include "tests/uefi/planted.h"
+
+#ifndef ENDING
+#define ENDING hangs_with_interrupts_off
+#endif
+
+static EFI_SYSTEM_TABLE *system;
+static volatile int ready;
+
+APART void works(void);
+APART void polls(void);
+APART void hangs(void);
+APART void hangs_with_interrupts_off(void);
+APART void hangs_at_a_raised_level(void);
+APART void traps(void);
+APART void resets(void);
+
+void works(void)
+{
+    spin_for(600);
+}
+
+void polls(void)
+{
+    while (!ready)
+        ;
+}
+
+void hangs(void)
+{
+    polls();
+}
+
+void hangs_with_interrupts_off(void)
+{
+    __asm__ volatile("cli");
+    polls();
+}
+
+void hangs_at_a_raised_level(void)
+{
+    system->BootServices->RaiseTPL(TPL_NOTIFY);
+    polls();
+}
+
+void traps(void)
+{
+    if (!ready)
+        __asm__ volatile("ud2");
+}
+
+void resets(void)
+{
+    system->RuntimeServices->ResetSystem(EfiResetWarm, EFI_SUCCESS, 0, NULL);
+}
+
+EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *table)
+{
+    (void)image;
+    system = table;
+    works();
+    system->ConOut->OutputString(system->ConOut, (CHAR16 *)L"so far so good\r\n");
+    ENDING();
+    return EFI_SUCCESS;
+}

@@ -12,6 +12,8 @@ tools=${CROSS-x86_64-linux-gnu-}
 # Each is a regular expression for a whole name, and must match a function.
 LIBRARY_ROOTS='bp_nmi bp_fixup overflow_choose_handler overflow_one_event_handler note_nmi session_drain'
 IMAGE_ROOTS="$LIBRARY_ROOTS xapic_write x2apic_write hpet_arm hpet_expired pit_arm pit_expired"
+# An NMI takes the addresses of these, but they run after it has returned.
+AFTERWARDS='diversion_entry|post_mortem_at_limit|post_mortem_after_exception'
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -21,9 +23,9 @@ check() {
     "${tools}nm" --defined-only "$2" | awk '$2 ~ /^[tT]$/ { print $1 }' |
         "${tools}addr2line" --addresses --inlines --exe "$2" >"$work/sources"
     "${tools}objdump" --disassemble --no-show-raw-insn "$2" >"$work/code"
-    awk -v file="$1" -v roots="$3" '
+    awk -v file="$1" -v roots="$3" -v afterwards="^($AFTERWARDS)$" '
         function reach(target, source) {
-            if (target == "" || target in reached_from) return
+            if (target == "" || target in reached_from || name[target] ~ afterwards) return
             reached_from[target] = source
             queue[++queued] = target
         }

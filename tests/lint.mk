@@ -2,10 +2,11 @@
 
 .PHONY: lint lint-format lint-layout lint-nmi-path
 
+# tests/edk2 compiles only inside edk2's tree.
 # qemu/ is compiled against QEMU's headers, so qemu/lint.sh runs clang-tidy on it.
 files = $(shell find $(1) -type f -name '$(2)')
 OUR_FOLDERS := include lib arch pmu sampler lab boot runtime app dxe sdk host examples tests
-C_FILES := $(call files,$(OUR_FOLDERS),*.c)
+C_FILES := $(filter-out tests/edk2/%,$(call files,$(OUR_FOLDERS),*.c))
 SCRIPTS := .ci/run $(foreach kind,sh bash bats,$(call files,$(OUR_FOLDERS) qemu scripts packaging,*.$(kind)))
 
 # tidied(FOLDERS)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/assert.h"
 #include "lib/profile/chains.h"
 
 #define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is a false positive */
@@ -256,6 +257,7 @@ static void merge(changes *list)
 static void add_sampling_noise(struct change *change, const struct profile *profile, const char *event_name)
 {
     const struct profile_event *event = event_named(profile, event_name);
+    ASSERT(event);
     const struct variation variation = variation_of(profile, &event->record);
     const double total = fmax((double)event->total.weight, (double)event->record.value);
     const double period = event->total.samples ? total / (double)event->total.samples : total;

@@ -74,12 +74,12 @@ enum span_kind {
 /* One call of a boot service; or, if `calls` is not 0, the sum of all the calls to `subject`. */
 struct span {
     enum span_kind kind;
+    unsigned count_count;
     uint64_t calls, began_ns, duration_ns;
     uint32_t caller, subject; /* frames, or 0 */
     uint64_t amount;          /* microseconds asked for, or bytes */
     char *label;
     uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
-    unsigned count_count;
 };
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */

@@ -81,7 +81,7 @@ static uint64_t code_new_address(struct packed *packed, uint64_t address)
     uint64_t *areas = packed->areas;
     unsigned area = 0;
     while (coder_is_writing(coder) && area < PACKED_AREAS &&
-           address - areas[area] + AREA_REACH >= 2 * AREA_REACH)
+           address - areas[area] + AREA_REACH >= 2 * (uint64_t)AREA_REACH)
         area++;
     area = coder_choice(coder, area, PACKED_AREAS, &packed->models.area);
 

@@ -10,7 +10,7 @@
 #include "arch/x86/tsc.h"
 #include "sampler/session.h"
 
-#define NMI_ECHO_US 50U /* how soon after a served NMI its echo arrives */
+#define NMI_ECHO_US UINT64_C(50) /* how soon after a served NMI its echo arrives */
 
 /*
  * Context: NMI, with the counters paused. Acts on the NMI: drains the session, arms an expired timer again,

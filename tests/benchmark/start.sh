@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # How soon a local guest answers, how fast bytes pass through it, and what it costs while it waits.
 # Fails if a target is missed.
+# shellcheck disable=SC2094,SC2317 # cmp only reads, and the functions are called by name
 set -euo pipefail
 # shellcheck source=tests/benchmark/common.sh
 source "$(dirname "$0")/common.sh"

@@ -57,7 +57,7 @@ END
 }
 
 write_spew() {
-    echo 'long write(int, const void *, long); int main(void) { for (int i = 0; i < 50000; i++) write(1, "a line of text\n", 15); }' >spew.c
+    printf '%s\n' 'long write(int, const void *, long); int main(void) { for (int i = 0; i < 50000; i++) write(1, "a line of text\n", 15); }' >spew.c
 }
 
 @test "a closed pipe does not lose the capture" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Snapshots, and the bulk channel.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2094,SC2154 # cmp only reads, and bats sets $stderr
 load helpers
 
 SNAPSHOTS=cache/bareperf/snapshots

@@ -114,7 +114,7 @@ void kernel_main(void)
         board_exit(false);
     }
     run("fast", 20000, 0);
-    run("slow", 25000, 2 * PERIOD);
+    run("slow", 25000, 2 * (uint64_t)PERIOD);
     show("", "wrong ", wrong);
     show("", "nmis_in_drain ", nmis_in_drain);
     bp_destroy(session);

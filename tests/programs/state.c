@@ -7,7 +7,7 @@
 #define READ(instruction)                                                                                    \
     ({                                                                                                       \
         uint64_t value;                                                                                      \
-        __asm__ volatile(instruction : "=r"(value));                                                         \
+        __asm__ volatile("" instruction : "=r"(value));                                                      \
         value;                                                                                               \
     })
 #define SET_BITS(place, bits)                                                                                \

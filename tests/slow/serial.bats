@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Jobs over an emulated serial line that are large, slow, or need a machine of their own.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2030,SC2031,SC2154 # bats sets $stderr, and teardown() runs in each test's own shell
 load ../commands/helpers
 load ../commands/serial
 

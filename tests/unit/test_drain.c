@@ -63,7 +63,7 @@ static void a_drained_buffer_is_never_thinned(void **state)
         session_drain(session, check_sample, NULL);
     }
     bp_stop(session);
-    assert_true(seen.samples > 20 * SMALL_BUFFER / sizeof(struct stored_sample));
+    assert_true(seen.samples > 20 * (size_t)SMALL_BUFFER / sizeof(struct stored_sample));
     assert_exactly(seen.samples, read_count(0).samples);
     assert_exactly(described(0).last_period, PERIOD);
     /* Only the period that was still running is missing, and each weight is rounded. */

@@ -8,9 +8,9 @@ load stick
     /sbin/sfdisk --verify stick.img | grep 'No errors'
     boot "${STOCK[@]}" -smp 2
     logged 'there is no UART, so the firmware'
-    run -0 --separate-stderr bareperf report -i stick.img --sort line
+    run -0 --separate-stderr bareperf report -i stick.img
     says 'boot services were up, with interrupts masked'
-    says 'split.c:'
+    bareperf annotate -i stick.img seventy | grep -E 'sub|dec'
     near "$(share seventy -i stick.img)" 70 10
     # A variable's name is UTF-16.
     tr -d '\0' <vars.fd >variables

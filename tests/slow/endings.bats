@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A boot that hangs, crashes or resets keeps its profile, and says where it was.
-load helpers
-load boot
+load ../commands/helpers
+load ../commands/boot
 
 # ends FUNCTION CAUSE STACK: as the command shows it, and as a reader of the log does.
 ends() {

@@ -109,25 +109,44 @@ static struct bytes trusted_memory(const void *context, uint64_t address)
     return bytes_over((const void *)address, BIT64(24));
 }
 
-static void on_fpdt_mark(void *encoder, const char *name, uint64_t time_ns)
+struct fpdt_sender {
+    struct encoder *encoder;
+    unsigned implausible;
+};
+
+/* Some firmware gives ticks for nanoseconds. */
+static bool is_plausible(struct fpdt_sender *sender, uint64_t time_ns)
 {
-    encode_mark(encoder, name, time_ns);
+    const bool has_passed = time_ns <= nanoseconds_of(sampling.ended);
+    sender->implausible += !has_passed;
+    return has_passed;
 }
 
-static void on_fpdt_span(void *encoder, const char *name, uint64_t began_ns, uint64_t duration_ns)
+static void on_fpdt_mark(void *context, const char *name, uint64_t time_ns)
 {
-    if (duration_ns >= SHORTEST_SPAN_NS)
-        encode_span(encoder, &(struct span){SPAN_FPDT, .began_ns = began_ns, .duration_ns = duration_ns,
-                                            .label = (char *)name});
+    struct fpdt_sender *sender = context;
+    if (is_plausible(sender, time_ns))
+        encode_mark(sender->encoder, name, time_ns);
+}
+
+static void on_fpdt_span(void *context, const char *name, uint64_t began_ns, uint64_t duration_ns)
+{
+    struct fpdt_sender *sender = context;
+    if (duration_ns >= SHORTEST_SPAN_NS && is_plausible(sender, began_ns + duration_ns))
+        encode_span(sender->encoder, &(struct span){SPAN_FPDT, .began_ns = began_ns,
+                                                    .duration_ns = duration_ns, .label = (char *)name});
 }
 
 static void send_fpdt(struct encoder *encoder)
 {
     static struct acpi acpi;
+    struct fpdt_sender sender = {.encoder = encoder};
     acpi_read(&acpi, firmware_acpi_rsdp());
     if (acpi.fpdt)
         fpdt_read(&(struct memory){trusted_memory, NULL}, (uintptr_t)acpi.fpdt,
-                  &(struct fpdt_listener){on_fpdt_mark, on_fpdt_span, encoder});
+                  &(struct fpdt_listener){on_fpdt_mark, on_fpdt_span, &sender});
+    if (sender.implausible)
+        measure_fact("FPDT", "left out %u of its times, which lie after the boot's end", sender.implausible);
 }
 
 static void send_profile(struct image_map *images)

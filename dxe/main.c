@@ -11,12 +11,14 @@
 #include "dxe/sampling.h"
 #include "lib/base/scale.h"
 #include "lib/util/words.h"
+#include "pmu/driver/vpmu_query.h"
 #include "runtime/console.h"
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
 
-#define JOURNAL_BYTES BIT64(26)
-#define MEMORY_BYTES  BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
+#define JOURNAL_BYTES     BIT64(26)
+#define MEMORY_BYTES      BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
+#define VPMU_BOOT_SECONDS 180U      /* at 32 ns an instruction, a boot into Linux takes over a minute */
 
 static struct settings settings;
 static struct image_map images;
@@ -79,7 +81,9 @@ static enum status begin(void)
     if (status != STATUS_OK)
         return status;
 
-    uint64_t limit_seconds = settings.boot.limit_seconds ? settings.boot.limit_seconds : DEFAULT_BOOT_SECONDS;
+    uint64_t limit_seconds = settings.boot.limit_seconds ? settings.boot.limit_seconds
+                             : vpmu_is_present()         ? VPMU_BOOT_SECONDS
+                                                         : DEFAULT_BOOT_SECONDS;
     owner = (struct timeline_owner){
         .count_count = (unsigned)min_u64(sampling.event_count, SPAN_MAX_COUNTS),
         .read_counts = sampling_read_counts,

@@ -113,11 +113,12 @@ static void send_timeline(struct outside *outside, const struct profile *driver,
         time_ns = sample->time_ns;
     }
     if (!driver->wall_samples.count)
-        encode_mark(&sender.encoder, "end of sampling", time_ns);
+        encode_mark(&sender.encoder, MARK_OUTSIDE_ONLY, time_ns);
     send_end(&sender);
 }
 
-void outside_send(struct outside *outside, const struct capture_reader *reader, int log, const char *emulator)
+void outside_send(struct outside *outside, const struct capture_reader *reader, int log, const char *emulator,
+                  const char *failure)
 {
     const struct profile *driver = &reader->profile;
     const struct event_record *inside = &driver->events[WALL_TIME_EVENT].record;
@@ -135,13 +136,15 @@ void outside_send(struct outside *outside, const struct capture_reader *reader, 
 
     if (emulator && !profile_fact(driver, FACT_EMULATOR))
         capture_fact(writer, FACT_EMULATOR, emulator);
+    if (failure)
+        capture_fact(writer, FACT_FAILURE, failure);
     char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub",
                                recording->samples.count, (double)covered_ns / NS_PER_SECOND);
     capture_fact(writer, "outside", note);
     send_wall_time_event(writer, inside->value + covered_ns, inside->kept + recording->samples.count,
                          recording->period_ns);
     send_timeline(outside, driver, writer);
-    capture_end(writer, driver->status);
+    capture_end(writer, failure ? STATUS_FAILED : driver->status);
     free(note);
     free(writer);
 }

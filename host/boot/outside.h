@@ -24,6 +24,7 @@ bool outside_begin(struct outside *outside);
 bool outside_sample(struct outside *outside);
 void outside_end(struct outside *outside);
 
-/* Appends the samples to `log`: as more of the driver's run that `reader` has read, or else as a run. */
-void outside_send(struct outside *outside, const struct capture_reader *reader, int log,
-                  const char *emulator);
+/* Appends the samples to `log`: as more of the driver's run that `reader` has read, or else as a run. The
+ * last two may be NULL. */
+void outside_send(struct outside *outside, const struct capture_reader *reader, int log, const char *emulator,
+                  const char *failure);

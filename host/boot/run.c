@@ -116,7 +116,8 @@ static void add_outside_part(struct boot_run *run, enum target target)
     if (!run->outside.recording.samples.count ||
         (run->reader.profile.status != STATUS_OK && !run->reader.profile.marks.count))
         return;
-    if (run->outside.is_kernel || !run->reader.profile.ended) {
+    const bool is_cut = !run->outside.is_kernel && !run->reader.profile.ended;
+    if (run->outside.is_kernel || is_cut) {
         profile_clear(&run->reader.profile);
         run->reader.run++;
         run->reader.next_line = 0;
@@ -124,7 +125,10 @@ static void add_outside_part(struct boot_run *run, enum target target)
     outside_send(&run->outside, &run->reader, run->job->log,
                  target == TARGET_KVM    ? NULL
                  : target == TARGET_VPMU ? EMULATOR_VPMU
-                                         : EMULATOR_STOCK);
+                                         : EMULATOR_STOCK,
+                 is_cut ? "the machine stopped before the driver had sent its samples, so these are only of "
+                          "the boot's first part"
+                        : NULL);
     run->job->has_results = true;
 }
 

@@ -97,7 +97,7 @@ const struct option_spec option_specs[] = {
     {0, "noise", NULL, "watch the idle machine for a second, and show the gaps", INFO, BOTH, FLAG(noise)},
     {'e', "event", "EVENTS", "PMU events to sample beside wall time, and to count in spans", BOOT, BOTH, TEXTS(events)},
     {'F', "freq", "HZ", "samples a second (default: 1000)", BOOT, BOTH, NUMBER(frequency, 50, 20000)},
-    {0, "limit", "SECONDS", "stop after sampling for this long (default: 60)", BOOT, BOTH, NUMBER(boot.limit_seconds, 1, 86400)},
+    {0, "limit", "SECONDS", "give up after sampling for this long (default: 60, or 180 for firmware on vpmu)", BOOT, BOTH, NUMBER(boot.limit_seconds, 1, 86400)},
     {0, "next-boot", NULL, "install bareperf-dxe.efi, from beside this file, for one boot", BOOT, TARGET, FLAG(boot.next_boot)},
     {0, "cancel", NULL, "undo --next-boot", BOOT, TARGET, FLAG(boot.cancel)},
     {0, "firmware", "FD", "the firmware (default: OVMF); a CODE file gets the VARS beside it", BOOT, HOST, TEXT(boot.firmware)},

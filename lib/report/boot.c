@@ -239,6 +239,10 @@ static uint32_t last_place(const struct profile *profile, const struct mark *end
 static void print_ending(FILE *out, const struct profile *profile, const char *failure)
 {
     const struct mark *end = &profile->marks.items[profile->marks.count - 1];
+    if (strcmp(end->name, MARK_OUTSIDE_ONLY) == 0) {
+        fprintf(out, "\n Ended early: %s\n", failure);
+        return;
+    }
     fprintf(out, "\n Ended early, at %.1f ms: %s\n", ms(end->time_ns), failure);
     if (profile->wall_samples.count && !profile->is_excerpt) {
         fputs("   stopped in ", out);

@@ -96,8 +96,9 @@ struct span {
 #define EMULATOR_STOCK "QEMU, so times are not a real machine's"
 #define EMULATOR_VPMU  "QEMU with the virtual PMU, so times are not a real machine's"
 
-#define MARK_TIME_LIMIT "time limit"
-#define DRIVER_IMAGE    "bareperf-dxe.efi"
+#define MARK_OUTSIDE_ONLY "end of sampling" /* ends a run that has no samples of the driver's */
+#define MARK_TIME_LIMIT   "time limit"
+#define DRIVER_IMAGE      "bareperf-dxe.efi"
 
 #define KIND_PROGRAM "program"
 #define KIND_BOOT    "boot"

@@ -75,9 +75,9 @@ static void read_eh_frame(const uint8_t *bytes, size_t size)
     };
     memcpy(frames->instructions, bytes, size);
     const uintptr_t function = (uintptr_t)frames + FUNCTION_OFFSET;
-    ASSERT(eh_frame_return_offset(frames, function) >= -1);
-    ASSERT(eh_frame_return_offset(frames, function + FUNCTION_BYTES - 1) >= -1);
-    ASSERT(eh_frame_return_offset(frames, function + FUNCTION_BYTES) == -1);
+    ASSERT(eh_frame_return_offset(frames, function) >= EH_FRAME_ELSEWHERE);
+    ASSERT(eh_frame_return_offset(frames, function + FUNCTION_BYTES - 1) >= EH_FRAME_ELSEWHERE);
+    ASSERT(eh_frame_return_offset(frames, function + FUNCTION_BYTES) == EH_FRAME_UNKNOWN);
     free(frames);
 }
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats sets $output
 # A boot that hangs, crashes or resets keeps its profile, and says where it was.
 load ../commands/helpers
 load ../commands/boot
@@ -35,4 +36,19 @@ ends() {
 
 @test "a reset" {
     ends resets 'ResetSystem, for a warm reset' 'resets < endings.efi!efi_main'
+}
+
+@test "a triple fault leaves a capture that says what it lacks" {
+    efi endings efi_application -DENDING=triple_faults
+    run -1 bareperf boot -F 100 endings.efi
+    run --separate-stderr bareperf report
+    says 'Ended early: the machine stopped before the driver had sent its samples'
+}
+
+@test "an FPDT's time that lies after the end does not lengthen the boot" {
+    efi false_fpdt efi_application
+    run -0 --separate-stderr bareperf boot -F 100 false_fpdt.efi
+    says 'from reset to loader returned'
+    says 'FPDT: loader starts'
+    says 'left out 1 of its times'
 }

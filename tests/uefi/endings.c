@@ -15,6 +15,7 @@ APART void hangs_with_interrupts_off(void);
 APART void hangs_at_a_raised_level(void);
 APART void traps(void);
 APART void resets(void);
+APART void triple_faults(void);
 
 void works(void)
 {
@@ -53,6 +54,12 @@ void traps(void)
 void resets(void)
 {
     system->RuntimeServices->ResetSystem(EfiResetWarm, EFI_SUCCESS, 0, NULL);
+}
+
+void triple_faults(void)
+{
+    static const UINT8 no_table[10];
+    __asm__ volatile("cli; lidt %0; ud2" : : "m"(no_table));
 }
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *table)

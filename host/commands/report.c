@@ -90,9 +90,12 @@ static bool show_latest_text(FILE *log, const char *path, enum status *status)
         remark("the last job on %s made no capture, so this is its text. --run chooses an earlier capture",
                path);
     for (fseek(log, start, SEEK_SET); has_text && getline(&line, &capacity, log) > 0;) {
+        line[strcspn(line, "\r\n")] = '\0';
+        /* A job that gives results after an error, as after a UART that does not answer, has not failed. */
         if (strstr(line, MESSAGE_PREFIX ERROR_PREFIX))
             *status = STATUS_FAILED;
-        line[strcspn(line, "\r\n")] = '\0';
+        else if (*line && *line != ' ' && !strstr(line, MESSAGE_PREFIX))
+            *status = STATUS_OK;
         make_printable(line);
         puts(line[strspn(line, " ")] ? line : "");
     }

@@ -24,7 +24,7 @@ check_split() {
     recall "$1"
     holds "$(taken "$2") >= 1000"
     says ' samples taken, 0 lost'
-    [[ $stderr != *'foreign NMIs'* ]]
+    says ' 0 foreign NMIs'
     near "$(share seventy -i "results/$1.log")" 70 5
     near "$(share thirty -i "results/$1.log")" 30 5
 }

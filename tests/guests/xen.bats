@@ -65,7 +65,7 @@ END
 @test "Xen with vpmu=off gives the same profile from the timer, and the remedy" {
     under_xen vpmu=off <<'END'
 job_info info
-job_split split -F 2000
+ROUNDS=8000 job_split split -F 2000
 END
     check_info info Xen
     says 'boot Xen with vpmu=on'

@@ -86,6 +86,6 @@ load ../commands/boot
     read -ra rom < <(driver_rom foreign_nmi 0x10)
     efi faults efi_application
     run -0 --separate-stderr bareperf boot "${rom[@]}" --keep-running faults.efi
-    says "3 passed on to the firmware"
+    says "foreign NMIs: 3"
     grep -aq 'firmware saw 3 NMIs, and has its gate back' bareperf.log
 }

@@ -24,7 +24,7 @@ counts() {
 profiles() {
     run -0 --separate-stderr bareperf record -e "$1" -c 5000 "$PROGRAMS/split.c" 5000 4000 cli
     near "$(taken "${1%%,*}")" 4000 150
-    [[ $stderr != *'foreign NMIs'* ]]
+    says ' 0 foreign NMIs'
     near "$(share seventy --event "${1%%,*}")" 70 2.5
 }
 
@@ -73,7 +73,7 @@ TAKEN='[.registers[] | select(.taken) | .name]'
     # Each of the rare event's NMIs is a chance for the common one to overflow while LVTPC is masked.
     run -0 --separate-stderr bareperf record -e cpu/event=0xc0,period=1000,name=common/,cpu/event=0xc4,period=50000,name=rare/ \
         "$PROGRAMS/loop.S" 9
-    holds "$(taken common) > 18300" # 17,700 if those wait for the next PMI
+    near "$(taken common)" 18000 150 # 3% fewer if those wait for the next PMI
 }
 
 @test "Xen with vpmu=arch: only the architectural events" {

@@ -4,6 +4,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/io.h"
+#include "arch/x86/trap.h"
 #include "lib/base/bits.h"
 
 #define CR0_MP              BIT64(1)
@@ -21,7 +22,6 @@
 #define X87_CONTROL_DEFAULT 0x37FU
 #define DR6_DEFAULT         UINT64_C(0xFFFF0FF0)
 #define DR7_DEFAULT         UINT64_C(0x400)
-#define RFLAGS_DEFAULT      0x2U
 
 static const uint32_t kept_msrs[] = {
     0x3B,       /* IA32_TSC_ADJUST, which undoes a write to the TSC */
@@ -68,7 +68,7 @@ void cpu_state_open(struct cpu_state *state)
 
 void cpu_state_restore(const struct cpu_state *state)
 {
-    __asm__ volatile("push %0; popf" : : "i"(RFLAGS_DEFAULT) : "cc", "memory");
+    __asm__ volatile("push %0; popf" : : "i"(RFLAGS_RESERVED) : "cc", "memory");
     __asm__ volatile("mov %0, %%dr7; mov %1, %%dr6; mov %2, %%dr0; mov %2, %%dr1; mov %2, %%dr2; mov %2, "
                      "%%dr3; mov %2, %%cr2; lldt %w2"
                      :

@@ -11,8 +11,7 @@
 
 struct copier {
     FILE *out;
-    const char
-        *report; /* follows the first line, so that a file which is cut in it is still a run of its own */
+    const char *report; /* empty once it is written */
     struct log_scanner scanner;
     bool is_in_run;
     uint64_t run;

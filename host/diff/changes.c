@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/assert.h"
+#include "lib/base/slice.h"
 #include "lib/profile/chains.h"
 
 #define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is a false positive */
@@ -44,19 +45,14 @@ static const struct machine_kind *machine_of(const struct profile *profile)
     return counts || strcmp(emulator, EMULATOR_VPMU) == 0 ? &on_vpmu : &on_emulator;
 }
 
-static bool begins_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static struct variation variation_of(const struct profile *profile, const struct event_record *record)
 {
     const struct machine_kind *machine = machine_of(profile);
     struct disturbances others;
     profile_disturbances(profile, &others);
     const bool is_retired = (machine == &on_vpmu && !(record->flags & EVENT_MODELLED)) ||
-                            begins_with(record->name, "instructions") ||
-                            begins_with(record->name, "branches");
+                            slice_starts_with(slice_of(record->name), "instructions") ||
+                            slice_starts_with(slice_of(record->name), "branches");
     struct variation variation =
         record->flags & EVENT_CLOCK || !is_retired ? machine->time : (struct variation){machine->retired, 0};
     /* Repeated runs show their own variation. What is left is for what drifts between two sets of them. */

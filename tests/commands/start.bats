@@ -40,10 +40,8 @@ profile() {
 }
 
 @test "another firmware gets its own snapshot, and the least recently used files make room" {
-    bareperf info >/dev/null
-    cp -RL "$SNAPSHOTS" shared
     rm "$SNAPSHOTS"
-    mv shared "$SNAPSHOTS"
+    bareperf info >/dev/null
     truncate -s 512M "$SNAPSHOTS/old"
     touch -d '1 year ago' "$SNAPSHOTS/old"
     before=$(snapshots)

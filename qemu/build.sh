@@ -6,7 +6,7 @@ set -euo pipefail
 
 (($# == 1)) || die "usage: $0 LINK"
 link=$1
-binary=$CACHE/qemu-vpmu-$(fingerprint "${SOURCES[@]}" "$HERE/hooks.patch" <(echo "${TREE##*/}"))
+binary=$CACHE/qemu-vpmu-$(fingerprint "${SOURCES[@]}" "$HERE"/{hooks.patch,devices.mak} <(echo "${TREE##*/}"))
 
 # keep_notices FOLDER: the licence, and the name of the source, which an installation has to give.
 keep_notices() {

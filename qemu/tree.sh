@@ -17,12 +17,13 @@ CONFIGURE=(
     # The distribution's ROMs, wherever the executable is.
     --prefix=/usr --disable-relocatable --firmwarepath=/usr/share/qemu:/usr/share/seabios
 )
-TREE=$CACHE/qemu-tree-$(fingerprint "$HERE/devices.mak" <(echo "${CONFIGURE[*]} ${QEMU_SRC:-}"))
+TREE=$CACHE/qemu-tree-$(fingerprint <(echo "${CONFIGURE[*]} ${QEMU_SRC:-}"))
 export PYTHONPATH=$TREE/meson/usr/lib/python3/dist-packages
 
-# Bring the tree's patch and sources up to date, touching only what differs.
+# Bring the tree's patch, devices and sources up to date, touching only what differs.
 update_sources() {
     local file target=$TREE/source/target/i386/vpmu applied=$TREE/applied.patch
+    local devices=$TREE/source/configs/devices/x86_64-softmmu/vpmu.mak
     if ! cmp -s "$HERE/hooks.patch" "$applied"; then
         # Until this ends, the tree is in no state to be used again.
         mv "$TREE/fetched" "$TREE/patching"
@@ -31,6 +32,7 @@ update_sources() {
         cp "$HERE/hooks.patch" "$applied"
         mv "$TREE/patching" "$TREE/fetched"
     fi
+    cmp -s "$HERE/devices.mak" "$devices" || cp "$HERE/devices.mak" "$devices"
     mkdir -p "$target"
     for file in "${SOURCES[@]}"; do
         cmp -s "$file" "$target/${file##*/}" || cp "$file" "$target"
@@ -45,7 +47,6 @@ prepare_tree() {
     if [[ ! -e $TREE/fetched ]]; then
         rm -rf "$TREE"
         "$HERE/fetch.sh" "$TREE"
-        cp "$HERE/devices.mak" "$TREE/source/configs/devices/x86_64-softmmu/vpmu.mak"
         touch "$TREE/fetched"
     fi
     update_sources

@@ -127,6 +127,8 @@ void pace_review(struct bp_session *session, struct stream *stream)
 
     /* Making room is rare and slow, and no reason to throttle. So the next batch begins after it. */
     make_room(session);
+    if (session->remind)
+        session->remind(session->hook_context);
     tsc = tsc_read();
     stream->batch_began = counters_enabled_ticks(&session->counters, tsc);
     stream->batch_cost_began = session->cost_ticks + tsc;

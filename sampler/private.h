@@ -59,6 +59,7 @@ struct bp_session {
     struct nmi at;                   /* where the samples of this NMI or tick are taken */
     nmi_hook *hook;
     void *hook_context;
+    void (*remind)(void *context);
     bool hook_always, knows_nmi_leak;
     struct stream streams[MAX_STREAMS];
     unsigned stream_count;

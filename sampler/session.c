@@ -133,6 +133,11 @@ void session_set_hook(struct bp_session *session, nmi_hook *hook, void *context,
     session->hook_always = always;
 }
 
+void session_set_reminder(struct bp_session *session, void (*remind)(void *context))
+{
+    session->remind = remind;
+}
+
 bool session_knows_nmi_leak(const struct bp_session *session)
 {
     return session->knows_nmi_leak;

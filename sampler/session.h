@@ -58,6 +58,12 @@ typedef bool nmi_hook(void *context, struct nmi *nmi);
  */
 void session_set_hook(struct bp_session *session, nmi_hook *hook, void *context, bool always);
 
+/*
+ * Without `always`, another source's NMI that merges with an overflow's goes unnoticed. So `remind` is called
+ * with the hook's context after every few samples, and can have that source send its NMI again.
+ */
+void session_set_reminder(struct bp_session *session, void (*remind)(void *context));
+
 /* A stack is whole only if it reaches this return address, which is left out of it. */
 void session_set_stack_root(struct bp_session *session, uintptr_t return_address);
 

@@ -29,6 +29,7 @@ enum bp_status supervisor_prepare(struct supervisor *supervisor, const struct ow
     supervisor->dispatcher = nmi_dispatcher(supervisor_serve_nmi, supervisor);
     /* An NMI that serves an overflow asks no other source. That would lose a timer's. */
     session_set_hook(session, supervisor_on_nmi, supervisor, supervisor->ticks || supervisor->deadline);
+    session_set_reminder(session, supervisor_remind);
     cpu_set_direct_nmi(supervisor->cpu, session_direct_nmi(session));
     const enum bp_status status = session_prepare(session, window);
     cpu_set_direct_nmi(supervisor->cpu, NULL);

@@ -155,6 +155,17 @@ void uart_interrupt_on_input(bool enabled)
     enable_interrupts(enabled ? IER_RECEIVED : 0);
 }
 
+void uart_repeat_interrupt(void)
+{
+    if (__atomic_test_and_set(&input_held, __ATOMIC_ACQUIRE))
+        return;
+    if (burst && get(UART_LSR) & LSR_RECEIVED) {
+        enable_interrupts(0);
+        uart_interrupt_on_input(interrupts_on_input);
+    }
+    __atomic_clear(&input_held, __ATOMIC_RELEASE);
+}
+
 void uart_raise_interrupt(void)
 {
     enable_interrupts(IER_CAN_WRITE);

@@ -26,6 +26,9 @@ unsigned uart_isa_irq(void);
 /* Whether a byte that arrives raises the interrupt. */
 void uart_interrupt_on_input(bool enabled);
 
+/* Context: any. If a byte is waiting, makes a new edge for it. */
+void uart_repeat_interrupt(void);
+
 /* Raises it as soon as the transmitter is empty, to test the line. uart_interrupt_on_input() ends that. */
 void uart_raise_interrupt(void);
 

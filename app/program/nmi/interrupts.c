@@ -73,10 +73,10 @@ static void on_timer(struct supervisor *leader)
         supervisor_stop_all(leader, STOP_TIMED_OUT);
 }
 
-/* Under Xen, reading the UART is a round trip to dom0, which can outlast a tick. So most ticks skip it. */
+/* Under Xen, reading the UART is a round trip to dom0, which can outlast a period. So it is mostly skipped. */
 static bool may_skip_uart(struct supervisor *supervisor)
 {
-    if (!supervisor->dispatcher.under_xen || !supervisor->ticks)
+    if (!supervisor->dispatcher.under_xen)
         return false;
     if (!tsc_passed(supervisor->next_poll))
         return true;
@@ -98,6 +98,14 @@ static bool poll_uart(struct supervisor *supervisor)
     return any;
 }
 
+/* The UART's line stays high until its byte is read, so after a lost edge it would never interrupt again. */
+void supervisor_remind(void *context)
+{
+    struct supervisor *supervisor = context;
+    if (supervisor->listening && !may_skip_uart(supervisor))
+        uart_repeat_interrupt();
+}
+
 /* Our own sources are the other CPUs and the UART. */
 unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
 {
@@ -108,7 +116,7 @@ unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
         on_timer(supervisor);
     if (__atomic_exchange_n(&supervisor->tick_due, false, __ATOMIC_ACQ_REL) && nmi->was_counting)
         tick_now(supervisor->trampoline.session, nmi->ip, nmi->sp, nmi->fp);
-    if (supervisor->listening && !((nmi->explained || sources) && may_skip_uart(supervisor)))
+    if (supervisor->listening && !((nmi->explained || sources) && supervisor->ticks && may_skip_uart(supervisor)))
         sources += poll_uart(supervisor);
     /* Last, so that the program has the whole delay however slow the devices are. If it has not moved, our
      * way out may have taken all of the last one. */

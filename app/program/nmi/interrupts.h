@@ -12,3 +12,4 @@ void supervisor_arm_timer(struct supervisor *leader, uint64_t least_ns);
 
 /* Makes the interrupt return as if the program's function had returned, whatever became of its stack. */
 void supervisor_leave_program(struct supervisor *supervisor, struct return_frame *frame);
+void supervisor_remind(void *context);

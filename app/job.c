@@ -8,6 +8,10 @@
 
 #include "app/commands/commands.h"
 #include "app/embedded.h"
+#include "app/processors.h"
+#include "app/program/clock.h"
+#include "app/program/fault.h"
+#include "app/steps.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
 #include "runtime/machine.h"
@@ -35,20 +39,31 @@ static void choose_event_tables(void)
     }
 }
 
+static bool runs_code(enum command command)
+{
+    return command == COMMAND_STAT || command == COMMAND_RECORD || command == COMMAND_BENCH;
+}
+
 static void dispatch(struct cpu *cpu, void *argument)
 {
     static enum status (*const commands[COMMAND_COUNT])(struct cpu *, const struct settings *) = {
-        [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events, [COMMAND_ENCODE] = command_events,
-        [COMMAND_VERIFY] = command_verify, [COMMAND_STAT] = command_stat,   [COMMAND_RECORD] = command_record,
-        [COMMAND_BENCH] = command_bench,
+        [COMMAND_INFO] = command_info,     [COMMAND_LIST] = command_events,
+        [COMMAND_ENCODE] = command_events, [COMMAND_VERIFY] = command_verify,
+        [COMMAND_STAT] = command_stat,     [COMMAND_RECORD] = command_record,
+        [COMMAND_BENCH] = command_bench,   [COMMAND_DOCTOR] = command_doctor,
     };
     running = argument;
     machine.abandon_job = abandon;
     if (!setjmp(running->abandoned)) {
         choose_event_tables();
+        /* Before any events are scheduled, as it may take a counter. */
+        if (runs_code(running->settings->command) &&
+            (running->settings->timeout_ms || clock_must_poll_uart()))
+            clock_reserve(cpu);
         running->status = commands[running->settings->command](cpu, running->settings);
     }
     machine.abandon_job = NULL;
+    clock_release();
 }
 
 /* Takes "N" or "N-M" from the start of `*text`. */
@@ -84,18 +99,48 @@ uint64_t job_choose_cpus(const char *list, bool chosen[])
     return NO_CPU;
 }
 
-enum status job_run(struct cpu *caller, const struct settings *settings)
+/* What the job takes on other nodes is given back here, and on the first by our caller. */
+static enum status run_on(struct cpu *boot_cpu, struct cpu *cpu, const struct settings *settings)
 {
     struct running_job job = {.settings = settings};
+    const struct nodes before = machine.nodes;
+    const unsigned guards = machine.paging.guard_count;
+    machine_use_node(cpu->node);
+    if (cpu != boot_cpu && cpu->apic.id > LAST_XAPIC_ID)
+        smp_relay_nmis(boot_cpu, cpu);
+    smp_run(boot_cpu, cpu, dispatch, &job);
+    smp_relay_nmis(boot_cpu, NULL);
+    machine_use_first_node();
+    paging_remove_guards(&machine.paging, guards);
+    machine.nodes = before;
+    return job.status;
+}
+
+enum status job_run(struct cpu *caller, const struct settings *settings)
+{
+    bool needed[MAX_CPUS] = {0};
     uint64_t chosen = settings->cpu == NO_CPU ? 0 : settings->cpu;
     if (settings->link)
         console_link();
-    if (settings->cpus && (chosen = job_choose_cpus(settings->cpus, (bool[MAX_CPUS]){0})) == NO_CPU)
+    if (settings->cpus && (chosen = job_choose_cpus(settings->cpus, needed)) == NO_CPU)
         return STATUS_BAD_INPUT;
     if (chosen >= machine.smp.count)
         return fail(STATUS_BAD_INPUT, "there is no CPU %lu: this machine has %u, from 0", chosen,
                     machine.smp.count);
-    firmware_output_flush(); /* nothing more can be shown until the job ends */
-    smp_run(caller, machine.smp.cpus[chosen], dispatch, &job);
-    return job.status;
+    needed[chosen] = true;
+
+    /* `info` describes them all, or those that start. */
+    const bool surveys = settings->command == COMMAND_INFO && settings->cpu == NO_CPU;
+    if (surveys)
+        job_choose_cpus("all", needed);
+    const unsigned failed = processors_take(needed);
+    enum status status =
+        failed && !surveys ? fail(STATUS_FAILED, "%u of the job's CPUs did not start", failed) : STATUS_OK;
+    if (status == STATUS_OK) {
+        step_mark("running the command");
+        firmware_output_flush(); /* nothing more can be shown until the job ends */
+        status = run_on(caller, machine.smp.cpus[chosen], settings);
+    }
+    processors_give_back();
+    return fault_check_hardware() == STATUS_OK ? status : STATUS_FAILED;
 }

@@ -3,14 +3,19 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
+#include "app/doctor/doctor.h"
 #include "app/job.h"
 #include "app/local_guest.h"
+#include "app/program/fault.h"
 #include "app/serve.h"
+#include "app/steps.h"
 #include "app/take_over.h"
 #include "app/upload.h"
 #include "arch/x86/core/hypervisor.h"
+#include "arch/x86/early_trap.h"
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
+#include "lib/base/slice.h"
 #include "lib/job/stick.h"
 #include "lib/util/words.h"
 #include "runtime/channel.h"
@@ -62,8 +67,9 @@ static enum status serve(struct cpu *cpu)
         if (status == STATUS_OK && !settings.only_help && settings.command == COMMAND_BOOT)
             status = fail(STATUS_BAD_INPUT,
                           "boot needs the machine to be the firmware's: run it from the UEFI shell");
-        if (status == STATUS_OK && (settings.uart || settings.serial_only))
-            status = fail(STATUS_BAD_INPUT, "the way out was chosen when bareperf.efi started, and stays");
+        if (status == STATUS_OK && (settings.uart || settings.serial_only || settings.avoid))
+            status = fail(STATUS_BAD_INPUT, "%s chosen when bareperf.efi started, and stays",
+                          settings.avoid ? "what to avoid was" : "the way out was");
         bool runs = status == STATUS_OK && !settings.only_help && settings.command != COMMAND_SERVE;
         if (runs)
             status = job_run(cpu, &settings);
@@ -91,6 +97,15 @@ static bool is_blank(const char *text)
     return !text[strspn(text, " \t\r\n")];
 }
 
+static bool starts_with_command(const char *text)
+{
+    text += strspn(text, " \t");
+    for (enum command command = 0; command < COMMAND_COUNT; command++)
+        if (slice_is((struct slice){text, strcspn(text, " \t\r\n")}, command_name(command)))
+            return true;
+    return false;
+}
+
 static enum status find_job(void)
 {
     struct qemu_file file;
@@ -102,7 +117,8 @@ static enum status find_job(void)
     }
     if (!firmware_command_line(line, MAX_COMMAND_LINE))
         return fail(STATUS_BAD_INPUT, "the command is longer than %u bytes", MAX_COMMAND_LINE - 1);
-    if (!is_blank(line))
+    /* U-Boot gives every image the command line that it has for Linux. A job file overrules such a line. */
+    if (!is_blank(line) && (firmware_started_us_from_shell() || starts_with_command(line)))
         return STATUS_OK;
 
     firmware_clear_screens(); /* of the boot logo */
@@ -111,7 +127,7 @@ static enum status find_job(void)
         machine.origin = JOB_FROM_FILE;
     if (!readable)
         return fail(STATUS_FAILED, "the firmware cannot read " STICK_JOB);
-    return stick_decode_job(line, sizeof line, job_file);
+    return job_file.next ? stick_decode_job(line, sizeof line, job_file) : STATUS_OK;
 }
 
 /*
@@ -121,6 +137,15 @@ static enum status find_job(void)
 static enum status start(void)
 {
     const bool serves = settings.command == COMMAND_SERVE;
+    const bool wants_disk = machine.origin == JOB_FROM_FILE && !serves && settings.command != COMMAND_BOOT &&
+                            !settings.serial_only;
+    if (avoid_parse(settings.avoid, &machine.avoided) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if (settings.command == COMMAND_DOCTOR)
+        return doctor_begin(&settings) ? take_over(run_one_job, true) : STATUS_FAILED;
+    if (wants_disk)
+        steps_begin();
+    step_mark("looking for the UART");
     enum status status =
         machine.origin == JOB_FROM_HOST ? STATUS_OK : serial_port_choose(&machine.uart, settings.uart);
     if (status == STATUS_BAD_INPUT || (status != STATUS_OK && machine.origin != JOB_FROM_FILE))
@@ -128,12 +153,6 @@ static enum status start(void)
     if (settings.command == COMMAND_BOOT)
         return command_boot(&settings);
 
-    bool wants_disk = machine.origin == JOB_FROM_FILE && !serves && !settings.serial_only;
-    /* Saved at once, so that if the machine hangs, the job before does not pass for this one. */
-    if (wants_disk) {
-        remark(JOB_PREFIX "in " STICK_JOB);
-        firmware_output_save();
-    }
     status = serves ? STATUS_OK : machine_read_files(&settings);
     return status == STATUS_OK
                ? take_over(serves ? serve : run_one_job, wants_disk || machine.uart.bus < UART_PORT)
@@ -144,6 +163,7 @@ int app_main(void)
 {
     static char output_buffer[BUFSIZ];
 
+    early_trap_begin(fault_panic);
     setvbuf(stdout, output_buffer, _IOLBF, sizeof output_buffer);
     firmware_disarm_watchdog();
     tsc_calibrate(firmware_stall);
@@ -155,8 +175,11 @@ int app_main(void)
     if (status == STATUS_OK && !settings.only_help)
         status = start();
     /* We return only to the UEFI shell, or to the boot manager after setting up the next boot's profile. */
+    if (machine.origin == JOB_TYPED && settings.command == COMMAND_DOCTOR && !settings.only_help)
+        firmware_output_end(true);
     if (machine.origin == JOB_FROM_HOST ||
         (machine.origin == JOB_FROM_FILE && (status != STATUS_OK || settings.only_help)))
         machine_finish(status);
+    early_trap_end();
     return (int)status;
 }

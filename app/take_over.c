@@ -2,10 +2,14 @@
 
 #include <stdio.h>
 
+#include "app/processors.h"
 #include "app/program/fault.h"
+#include "app/steps.h"
 #include "arch/x86/core/access.h"
+#include "arch/x86/early_trap.h"
 #include "arch/x86/firmware_call.h"
 #include "arch/x86/ioapic.h"
+#include "arch/x86/iommu.h"
 #include "arch/x86/uart.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
@@ -18,7 +22,8 @@ static void on_own_stack(struct cpu *cpu)
 {
     if (!firmware_output_is_open())
         ioapic_silence(&machine.acpi);
-    smp_start(&machine.smp, cpu, &machine.acpi, &machine.paging, machine.firmware.low_pages);
+    iommu_stop_remapping(&machine.acpi);
+    processors_list(cpu);
     machine_finish(pending_job(cpu));
 }
 
@@ -26,15 +31,23 @@ static void on_own_stack(struct cpu *cpu)
 static struct cpu *prepare(struct text *error)
 {
     const struct uart_setup *uart = &machine.uart;
+    struct apic apic;
+    step_mark("reading the firmware's tables");
     firmware_get_facts(&machine.firmware, SMP_LOW_PAGES);
     machine.boot_tsc = tsc_read();
-    acpi_read(&machine.acpi, machine.firmware.acpi_rsdp);
-    if (!firmware_claim_memory(&machine.memory, &machine.paging, error))
+    machine_read_acpi(machine.avoided);
+    step_mark("taking the machine over");
+    apic_find(&apic);
+    const uint32_t node = acpi_node_of_cpu(&machine.acpi, apic.id);
+    if (!firmware_claim_memory(&machine.nodes, &machine.acpi, node, &machine.memory, &machine.paging, error))
         return NULL;
     const uint64_t uart_end = uart->address + UART_REGISTERS * (uint64_t)uart->stride;
     if (uart->bus == UART_MMIO && !paging_identity(&machine.paging, uart->address, uart_end))
         return NULL;
-    return cpu_create(&machine.paging, 0, fault_panic);
+    struct cpu *cpu = cpu_create(&machine.paging, 0, fault_panic);
+    if (cpu)
+        cpu->node = node;
+    return cpu;
 }
 
 static void suspend_firmware(struct cpu *cpu)
@@ -63,6 +76,8 @@ enum status take_over(enum status (*job)(struct cpu *cpu), bool keep_firmware)
     char message[128];
     struct text error = text_over(message, sizeof message);
     struct cpu *cpu = prepare(&error);
+    if (keep_firmware)
+        early_trap_end();
     if (!cpu || (keep_firmware && !firmware_output_defer(cpu, &machine.memory, machine.uart.bus)))
         return fail(STATUS_FAILED, "cannot take over the machine: %s",
                     error.length ? message : "memory is short");

@@ -44,28 +44,46 @@ static EFI_STATUS open_file(CHAR16 *path, UINT64 mode, EFI_FILE **file)
     return status;
 }
 
+/* Reads its last `limit` bytes, and closes it. */
+static bool read_end(EFI_FILE *file, size_t limit, struct bytes *contents)
+{
+    EFI_PHYSICAL_ADDRESS memory;
+    UINT64 end = 0;
+    bool succeeded =
+        !EFI_ERROR(file->SetPosition(file, END_OF_FILE)) && !EFI_ERROR(file->GetPosition(file, &end));
+    const size_t size = min_u64(end, limit);
+    UINTN read = size;
+    succeeded = succeeded && !EFI_ERROR(file->SetPosition(file, end - size)) &&
+                !EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAnyPages, EfiLoaderData,
+                                                                    size / EFI_PAGE_SIZE + 1, &memory)) &&
+                !EFI_ERROR(file->Read(file, &read, (void *)memory)) && read == size;
+    file->Close(file);
+    if (succeeded)
+        *contents = bytes_over((const void *)memory, size);
+    return succeeded;
+}
+
 bool firmware_read_file(const char *name, struct bytes *contents)
 {
     CHAR16 path[UEFI_MAX_PATH];
     EFI_FILE *file = NULL;
-    EFI_PHYSICAL_ADDRESS memory;
-    UINT64 size;
     *contents = (struct bytes){0};
     EFI_STATUS status =
         uefi_path_beside(path, name) ? open_file(path, EFI_FILE_MODE_READ, &file) : EFI_NOT_FOUND;
     if (EFI_ERROR(status) || !file)
         return status != EFI_DEVICE_ERROR && status != EFI_VOLUME_CORRUPTED && status != EFI_OUT_OF_RESOURCES;
+    return read_end(file, SIZE_MAX, contents);
+}
 
-    bool succeeded = !EFI_ERROR(file->SetPosition(file, END_OF_FILE)) &&
-                     !EFI_ERROR(file->GetPosition(file, &size)) && !EFI_ERROR(file->SetPosition(file, 0)) &&
-                     !EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAnyPages, EfiLoaderData,
-                                                                         size / EFI_PAGE_SIZE + 1, &memory));
-    UINTN read = succeeded ? size : 0;
-    succeeded = succeeded && !EFI_ERROR(file->Read(file, &read, (void *)memory)) && read == size;
-    file->Close(file);
-    if (succeeded)
-        *contents = bytes_over((const void *)memory, size);
-    return succeeded;
+struct bytes firmware_read_log(const char *name, size_t limit)
+{
+    CHAR16 path[UEFI_MAX_PATH];
+    EFI_FILE *file = NULL;
+    struct bytes contents = {0};
+    uefi_widen(path, name);
+    if (!EFI_ERROR(open_file(path, EFI_FILE_MODE_READ, &file)) && file)
+        read_end(file, limit, &contents);
+    return contents;
 }
 
 /* A write that does not fit writes nothing, so we try ever smaller ones. */

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "arch/x86/cpu_state.h"
 #include "boot/uefi.h"
 #include "lib/util/message.h"
 
@@ -26,6 +27,7 @@ const EFI_LOADED_IMAGE *uefi_loaded_image(void)
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 {
+    cpu_state_meet_uefi();
     uefi_image = image;
     uefi_system = system;
     return app_main() == 0 ? EFI_SUCCESS : EFI_INVALID_PARAMETER;
@@ -89,16 +91,22 @@ static bool is_text(const CHAR16 *text, size_t size)
     return true;
 }
 
-bool firmware_command_line(char *line, size_t capacity)
+bool firmware_started_us_from_shell(void)
 {
-    /* UEFI Shell Specification, EFI_SHELL_PARAMETERS_PROTOCOL. Only the shell puts our own name first. */
+    /* UEFI Shell Specification, EFI_SHELL_PARAMETERS_PROTOCOL. */
     static const EFI_GUID shell = {
         0x752F3136, 0x4E16, 0x4FDC, {0xA2, 0x2A, 0xE5, 0xF4, 0x68, 0x12, 0xF4, 0xCA}};
+    return uefi_protocol(uefi_image, shell);
+}
+
+bool firmware_command_line(char *line, size_t capacity)
+{
     const EFI_LOADED_IMAGE *image = uefi_loaded_image();
     const CHAR16 *text = image->LoadOptions;
     size_t length = text ? image->LoadOptionsSize / sizeof(CHAR16) : 0;
 
-    if (uefi_protocol(uefi_image, shell)) {
+    /* Only the shell puts our own name first. */
+    if (firmware_started_us_from_shell()) {
         for (; length && *text == ' '; length--)
             text++;
         for (bool quoted = false; length && *text && (quoted || *text != ' '); length--)
@@ -141,10 +149,13 @@ static int64_t unix_time(void)
 void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count)
 {
     EFI_PHYSICAL_ADDRESS low = LAST_REAL_MODE_BYTE;
-    EFI_STATUS status =
-        uefi_system->BootServices->AllocatePages(AllocateMaxAddress, EfiLoaderCode, low_page_count, &low);
+    EFI_STATUS status = low_page_count ? uefi_system->BootServices->AllocatePages(
+                                             AllocateMaxAddress, EfiLoaderCode, low_page_count, &low)
+                                       : EFI_NOT_FOUND;
 
     *facts = (struct firmware_facts){
+        .revision = uefi_system->FirmwareRevision,
+        .uefi_revision = uefi_system->Hdr.Revision,
         .acpi_rsdp = firmware_acpi_rsdp(),
         .unix_time = unix_time(),
         .low_pages = EFI_ERROR(status) || low < NULL_GUARD_BYTES ? 0 : low,

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "arch/x86/nodes.h"
 #include "arch/x86/paging.h"
 #include "lib/base/text.h"
 #include "lib/job/uart_setup.h"
@@ -38,6 +39,9 @@ size_t firmware_read_input(uint8_t *bytes, size_t capacity);
  */
 bool firmware_read_file(const char *name, struct bytes *contents);
 
+/* The same for the last `limit` bytes of a file in the root folder. Empty if it cannot be read. */
+struct bytes firmware_read_log(const char *name, size_t limit);
+
 /* The file is in the root folder of our image's volume, and is created if need be. */
 /* If the disk fills, what fits is kept, and `if_full` replaces the end of the file. */
 bool firmware_append_to_file(const char *name, const char *bytes, size_t size, const char *if_full,
@@ -45,6 +49,8 @@ bool firmware_append_to_file(const char *name, const char *bytes, size_t size, c
 
 /* Finds and powers up the card of a UART_PCI set-up, and turns that into UART_PORT or UART_MMIO. */
 bool firmware_enable_pci_uart(struct uart_setup *setup, struct text *error);
+
+bool firmware_started_us_from_shell(void);
 
 /* The shell's arguments after the program's name, or a boot entry's options, as ASCII. False if too long. */
 bool firmware_command_line(char *line, size_t capacity);
@@ -54,20 +60,29 @@ const void *firmware_acpi_rsdp(void);
 
 struct firmware_facts {
     char vendor[64];
+    uint32_t revision, uefi_revision;
     const void *acpi_rsdp;
     int64_t unix_time;   /* 0 if there is no clock */
     uintptr_t low_pages; /* under 640 KiB, for the other CPUs' start-up code; 0 if there are none free */
     uintptr_t image_base, image_size;
 };
 
-/* Also allocates `low_pages`. */
+/* Also allocates `low_pages`, unless the count is 0. */
 void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count);
 
 /*
- * Allocates most of the largest free range as `memory`, and builds page tables that map all RAM, the first
- * 4 GiB and the runtime services.
+ * Allocates most of each node's largest free range, with that of `home` first. That one becomes `memory`, and
+ * holds page tables that map all RAM, the first 4 GiB and the runtime services.
  */
-bool firmware_claim_memory(struct arena *memory, struct paging *paging, struct text *error);
+bool firmware_claim_memory(struct nodes *nodes, const struct acpi *acpi, uint32_t home, struct arena *memory,
+                           struct paging *paging, struct text *error);
+
+/*
+ * Takes the other processors out of the firmware's use, so that we may reset them; and has it restart them.
+ * The first is false if the firmware refuses.
+ */
+bool firmware_withdraw_processors(void);
+void firmware_restore_processors(void);
 
 /* If this fails, only a reset is safe. */
 bool firmware_exit_boot_services(struct text *error);

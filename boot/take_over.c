@@ -10,6 +10,7 @@
 #define ATTEMPTS          8U
 #define SPARE_DESCRIPTORS 64U
 #define FIRST_MEGABYTE    0x100000U
+#define LOWEST_CLAIMED    BIT64(21) /* U-Boot has live data just above 1 MiB, which its map calls free */
 #define FOUR_GIB          BIT64(32)
 #define LEFT_TO_FIRMWARE  BIT64(22)
 #define SPECIFIC_PURPOSE  UINT64_C(0x40000) /* EFI_MEMORY_SP: set aside, and often slower */
@@ -61,39 +62,49 @@ static bool open_map(struct memory_map *map)
 }
 
 /*
- * The range is allocated and not just used, because firmware may keep free memory unmapped. Firmware
- * allocates from the top down, so the top of the range is left to it.
+ * A range is allocated and not just used, because firmware may keep free memory unmapped. Firmware allocates
+ * from the top down, so the top of the range is left to it.
  */
-bool firmware_claim_memory(struct arena *memory, struct paging *paging, struct text *error)
+static bool allocate_most_of(struct arena *range)
+{
+    return arena_take(range, LEFT_TO_FIRMWARE, EFI_PAGE_SIZE) &&
+           !EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAddress, EfiLoaderData,
+                                                               (range->high - range->low) / EFI_PAGE_SIZE,
+                                                               &(EFI_PHYSICAL_ADDRESS){range->low}));
+}
+
+bool firmware_claim_memory(struct nodes *nodes, const struct acpi *acpi, uint32_t home, struct arena *memory,
+                           struct paging *paging, struct text *error)
 {
     struct memory_map map;
     if (!open_map(&map))
         return text_fail(error, "the firmware gives no memory map");
 
     uint64_t end_of_ram = FOUR_GIB;
-    struct arena largest = {0};
     for (UINTN offset = 0; offset < map.size; offset += map.descriptor_size) {
         const EFI_MEMORY_DESCRIPTOR *range = descriptor_at(&map, offset);
         if (range->Type != EfiReservedMemoryType && range->Type != EfiMemoryMappedIO)
             end_of_ram = max_u64(end_of_ram, end_of(range));
-        if (range->Type == EfiConventionalMemory && !(range->Attribute & SPECIFIC_PURPOSE) &&
-            range->PhysicalStart >= FIRST_MEGABYTE &&
-            end_of(range) - range->PhysicalStart > largest.high - largest.low)
-            largest = (struct arena){range->PhysicalStart, end_of(range)};
+        if (range->Type == EfiConventionalMemory && !(range->Attribute & SPECIFIC_PURPOSE))
+            nodes_offer(nodes, acpi,
+                        (struct arena){max_u64(range->PhysicalStart, LOWEST_CLAIMED), end_of(range)});
     }
-    if (!arena_take(&largest, LEFT_TO_FIRMWARE, EFI_PAGE_SIZE) ||
-        EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateAddress, EfiLoaderData,
-                                                           (largest.high - largest.low) / EFI_PAGE_SIZE,
-                                                           &(EFI_PHYSICAL_ADDRESS){largest.low})))
+    nodes_settle(nodes, home);
+    if (!nodes->count || !allocate_most_of(&nodes->items[0].memory))
         return text_fail(error, "the firmware has no memory to give");
+    for (unsigned i = nodes->count; i-- > 1;)
+        if (!allocate_most_of(&nodes->items[i].memory))
+            nodes->items[i] = nodes->items[--nodes->count];
 
-    *memory = largest;
+    *memory = nodes->items[0].memory;
     bool mapped = paging_create(paging, memory, end_of_ram);
     for (UINTN offset = 0; mapped && offset < map.size; offset += map.descriptor_size) {
         const EFI_MEMORY_DESCRIPTOR *range = descriptor_at(&map, offset);
         if (range->Attribute & EFI_MEMORY_RUNTIME)
             mapped = paging_identity(paging, range->PhysicalStart, end_of(range));
     }
+    for (unsigned i = 0; mapped && i < acpi->iommu_count; i++)
+        mapped = paging_identity(paging, acpi->iommus[i], acpi->iommus[i] + PAGE_BYTES);
     return mapped || text_fail(error, "there is no memory for page tables");
 }
 

@@ -23,11 +23,23 @@ void firmware_print(const char *bytes, size_t size)
     print_on(uefi_system->ConOut, bytes_over(bytes, size));
 }
 
-/* The console splitter, which forwards to all the other consoles, has no device path. */
+static bool has_graphics(void)
+{
+    void *graphics;
+    return !EFI_ERROR(uefi_system->BootServices->LocateProtocol(&(EFI_GUID)EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID,
+                                                                NULL, &graphics));
+}
+
+/*
+ * The console splitter, which forwards to all the other consoles, has no device path. U-Boot's one console
+ * has a vendor's path, whatever it leads to.
+ */
 static bool is_screen(EFI_HANDLE handle, void *console, void *unused)
 {
     (void)console, (void)unused;
     const EFI_DEVICE_PATH *node = uefi_protocol(handle, (EFI_GUID)DEVICE_PATH_PROTOCOL);
+    if (node && node->Type == HARDWARE_DEVICE_PATH && node->SubType == HW_VENDOR_DP && !has_graphics())
+        return false;
     while (node && !IsDevicePathEndType(node) &&
            (node->Type != MESSAGING_DEVICE_PATH || node->SubType != MSG_UART_DP))
         node = uefi_next_node(node);

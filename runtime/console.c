@@ -84,7 +84,7 @@ static void release(void)
 static bool memory_runs_short(void)
 {
     return REPORT_BYTES_A_FRAME * reader.profile.frames.count + 2 * held.count + SPARE_BYTES >
-           machine.memory.high - machine.memory.low;
+           machine_heap()->high - machine_heap()->low;
 }
 
 /* The capture matters more than our report of it. */

@@ -31,6 +31,7 @@ static struct {
 static struct cpu *boot_cpu; /* NULL unless the firmware is suspended */
 static bool closed, has_line, has_screen;
 static void (*pending_task)(void);
+static const char *log_name = STICK_LOG;
 static char save_failure[128]; /* empty if the log was saved */
 
 bool firmware_output_defer(struct cpu *cpu, struct arena *memory, enum uart_bus uart)
@@ -84,6 +85,20 @@ void firmware_run(void (*task)(void))
         task();
 }
 
+static void run_last_task(void)
+{
+    firmware_resume();
+    pending_task();
+}
+
+void firmware_run_last(void (*task)(void))
+{
+    pending_task = task;
+    firmware_call(boot_cpu, run_last_task);
+    boot_cpu = NULL;
+    console_use_serial();
+}
+
 bool firmware_output_has_room(size_t size)
 {
     return !boot_cpu || transcript.size + size <= transcript.capacity / 2;
@@ -117,10 +132,15 @@ void firmware_output_flush(void)
         firmware_run(show);
 }
 
+void firmware_output_name_log(const char *name)
+{
+    log_name = name;
+}
+
 static void append_to_log(void)
 {
     struct text error = text_over(save_failure, sizeof save_failure);
-    firmware_append_to_file(STICK_LOG, transcript.bytes, transcript.size, DISK_FULL, &error);
+    firmware_append_to_file(log_name, transcript.bytes, transcript.size, DISK_FULL, &error);
 }
 
 static void start_afresh(void)
@@ -172,9 +192,9 @@ void firmware_output_end(bool save)
         firmware_output_save();
     }
     if (save && *save_failure)
-        remark("this is not saved in " STICK_LOG ": %s", save_failure);
+        remark("this is not saved in %s: %s", log_name, save_failure);
     else if (save)
-        remark("added this to " STICK_LOG " on the disk, for `bareperf report`");
+        remark("added this to %s on the disk, for `bareperf report`", log_name);
     start_afresh();
     save_failure[0] = '\0';
 }

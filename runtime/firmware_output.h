@@ -36,3 +36,9 @@ void firmware_run(void (*task)(void));
 
 /* Appends the output so far to the log on the disk. */
 void firmware_output_save(void);
+
+/* Makes another file the log. */
+void firmware_output_name_log(const char *name);
+
+/* On the boot CPU, while the firmware is suspended. Runs a task that exits boot services. */
+void firmware_run_last(void (*task)(void));

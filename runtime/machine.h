@@ -5,6 +5,7 @@
 #include "boot/firmware.h"
 #include "include/bareperf.h"
 #include "lib/base/bytes.h"
+#include "lib/job/avoid.h"
 #include "lib/job/link.h"
 #include "lib/job/settings.h"
 
@@ -17,7 +18,10 @@ enum job_origin {
 struct machine {
     struct firmware_facts firmware;
     struct acpi acpi;
-    struct arena memory;
+    unsigned avoided;     /* of enum avoided */
+    struct arena memory;  /* that of the node in use */
+    struct nodes nodes;   /* the others'. The first is the boot CPU's */
+    unsigned node_in_use; /* an index of those */
     struct paging paging;
     struct smp smp;
     uint64_t boot_tsc;
@@ -35,8 +39,23 @@ struct machine {
 
 extern struct machine machine;
 
+/* Reads ACPI's tables, less what is to be avoided from now on. */
+void machine_read_acpi(unsigned avoided);
+
+/* Makes `machine.memory` that node's. False if it has none, and then the first node's is used. */
+bool machine_use_node(uint64_t id);
+void machine_use_first_node(void);
+
+/* The node that `machine.memory` is on. */
+uint32_t machine_node(void);
+
+/* Where malloc() takes from, which is always the first node. */
+struct arena *machine_heap(void);
+
 /* Sends all output to COM1 from now on, which is where the host command listens to its guests. */
 void machine_use_com1(void);
+
+void machine_wait_for_key(const char *prompt);
 
 /* Ends the capture. Then it ends QEMU, powers off after a job file, or waits for a key and restarts. */
 _Noreturn void machine_finish(enum status status);

@@ -5,6 +5,7 @@
 #include "arch/x86/acpi.h"
 #include "arch/x86/uart.h"
 #include "boot/firmware.h"
+#include "runtime/machine.h"
 
 const char *serial_port_name(const struct uart_setup *setup)
 {
@@ -16,7 +17,7 @@ const char *serial_port_name(const struct uart_setup *setup)
 static bool find_unnamed(struct uart_setup *setup)
 {
     struct acpi acpi;
-    acpi_read(&acpi, firmware_acpi_rsdp());
+    acpi_read(&acpi, machine.avoided & AVOID_ACPI ? NULL : firmware_acpi_rsdp());
     return (uart_setup_from_spcr(setup, acpi.spcr) && uart_choose(setup)) ||
            (uart_setup_from_dbg2(setup, acpi.dbg2) && uart_choose(setup)) ||
            (uart_setup_parse_option(setup, "com1") == STATUS_OK && uart_choose(setup));

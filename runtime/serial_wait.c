@@ -6,26 +6,20 @@
 #include "arch/x86/uart.h"
 #include "runtime/machine.h"
 
-#define APIC_IRR        0x200U /* eight registers of 32 vectors, 16 bytes apart */
 #define TEST_TIMEOUT_US 100000U
 
 static bool interrupt_works;
 
-static bool wake_is_pending(const struct apic *apic)
-{
-    return apic->read(apic->base, APIC_IRR + VECTOR_WAKE / 32 * 16) >> VECTOR_WAKE % 32 & 1;
-}
-
 void serial_wait_test_interrupt(void)
 {
     const struct apic *apic = &cpu_current()->apic;
-    if (wake_is_pending(apic))
+    if (apic_wake_is_pending(apic))
         smp_halt();
     if (!ioapic_route(&machine.acpi, uart_isa_irq(), VECTOR_WAKE, apic->id))
         return;
     uart_raise_interrupt();
     for (uint64_t deadline = tsc_after(TEST_TIMEOUT_US); !interrupt_works && !tsc_passed(deadline);)
-        interrupt_works = wake_is_pending(apic);
+        interrupt_works = apic_wake_is_pending(apic);
     uart_interrupt_on_input(false);
     ioapic_mask(&machine.acpi, uart_isa_irq());
     if (interrupt_works)

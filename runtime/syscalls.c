@@ -17,7 +17,7 @@ _READ_WRITE_RETURN_TYPE write(int stream, const void *bytes, size_t size)
 /* There is no heap until the machine is ours. */
 void *sbrk(ptrdiff_t size)
 {
-    void *end = arena_grow(&machine.memory, size);
+    void *end = arena_grow(machine_heap(), size);
     if (!end)
         errno = ENOMEM;
     return end ? end : (void *)-1;

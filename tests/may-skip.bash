@@ -22,7 +22,8 @@ may_skip() {
         ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || [[ $1 == */boots.bats* && $(uname -m) != x86_64 ]]
         ;;
     # Their guests are put together from the host's libraries and from its archive.
-    */guests/*.bats:* | */slow/boots.bats:* | *'/slow/stick.bats: a firmware that ticks from the PIT'*)
+    */guests/*.bats:* | */slow/boots.bats:* | *'/slow/stick.bats: a firmware that ticks from the PIT'* | \
+        *'/slow/board.bats: '*U-Boot* | *'/slow/doctor.bats: a fault is reported'*)
         [[ $(uname -m) != x86_64 ]] || ! grep -qsx ID=debian /etc/os-release
         ;;
     # Only root can make a device node.

@@ -30,6 +30,8 @@ static enum status check_settings(const struct settings *settings)
         return fail(STATUS_BAD_INPUT, "give one of --csv, --json and --plot");
     if ((bench->plot || bench->send_svg) && !bench->sweep)
         return fail(STATUS_BAD_INPUT, "a plot needs a --sweep");
+    if (bench->memory_node != OWN_NODE && !bench->memory_bytes)
+        return fail(STATUS_BAD_INPUT, "--node says where the memory of --mem comes from, so give that too");
     if (bench->page_bytes != PAGE_BYTES && bench->page_bytes != LARGE_PAGE_BYTES &&
         bench->page_bytes != HUGE_PAGE_BYTES)
         return fail(STATUS_BAD_INPUT, "--page-size is 4K, 2M or 1G");
@@ -68,25 +70,44 @@ static enum status make_plan(struct plan *plan, const struct settings *settings)
     return status;
 }
 
-static enum status make_areas(struct areas *areas, const struct bench_settings *settings)
+static enum status make_area(uintptr_t *address, size_t size, size_t page_bytes, uint64_t *physical)
+{
+    const size_t free_bytes = machine.memory.high - machine.memory.low;
+    void *area = paging_window(&machine.paging, size, page_bytes, physical);
+    if (!area)
+        return fail(STATUS_FAILED,
+                    "there is no room for %zu MiB of aligned, contiguous memory: %zu MiB are free",
+                    size >> 20, free_bytes >> 20);
+    *address = (uintptr_t)memset(area, 0, size);
+    return STATUS_OK;
+}
+
+static enum status make_chosen_area(uintptr_t *address, const struct bench_settings *settings,
+                                    const struct cpu *cpu)
+{
+    uint64_t physical;
+    if (settings->memory_node != OWN_NODE && !machine_use_node(settings->memory_node))
+        return fail(STATUS_BAD_INPUT, "there is no node %lu with free memory", settings->memory_node);
+    const enum status status = make_area(address, settings->memory_bytes, settings->page_bytes, &physical);
+    if (status == STATUS_OK)
+        remark("R14 is %p: %lu bytes at physical address 0x%lx, in pages of %lu KiB", (void *)*address,
+               settings->memory_bytes, physical, settings->page_bytes >> 10);
+    if (status == STATUS_OK && machine.acpi.srat.next)
+        remark("that memory is of node %u, for a CPU of node %u", machine_node(), cpu->node);
+    machine_use_node(cpu->node);
+    return status;
+}
+
+static enum status make_areas(struct areas *areas, const struct bench_settings *settings,
+                              const struct cpu *cpu)
 {
     uintptr_t *registers[] = {&areas->rdi, &areas->rsi, &areas->rbp, &areas->rsp, &areas->r14};
     for (size_t i = 0; i < LENGTH(registers); i++) {
-        bool is_chosen = registers[i] == &areas->r14 && settings->memory_bytes;
-        size_t size = is_chosen ? settings->memory_bytes : AREA_BYTES,
-               free_bytes = machine.memory.high - machine.memory.low;
-        uint64_t physical;
-        char *area =
-            paging_window(&machine.paging, size, is_chosen ? settings->page_bytes : PAGE_BYTES, &physical);
-        if (!area)
-            return fail(STATUS_FAILED,
-                        "there is no room for %zu MiB of aligned, contiguous memory: %zu MiB are free",
-                        size >> 20, free_bytes >> 20);
-        memset(area, 0, size);
-        *registers[i] = (uintptr_t)area + (is_chosen ? 0 : size / 2);
-        if (is_chosen)
-            remark("R14 is %p: %zu bytes at physical address 0x%lx, in pages of %lu KiB", (void *)area, size,
-                   physical, settings->page_bytes >> 10);
+        if (registers[i] == &areas->r14 && settings->memory_bytes)
+            return make_chosen_area(registers[i], settings, cpu);
+        if (make_area(registers[i], AREA_BYTES, PAGE_BYTES, &(uint64_t){0}) != STATUS_OK)
+            return STATUS_FAILED;
+        *registers[i] += AREA_BYTES / 2;
     }
     return STATUS_OK;
 }
@@ -285,7 +306,7 @@ enum status command_bench(struct cpu *cpu, const struct settings *settings)
     bench_open(&bench, &settings->bench, machine_platform(cpu), &cpu->shared_nmis);
     status = make_plan(&bench.plan, settings);
     if (status == STATUS_OK)
-        status = make_areas(&bench.areas, &settings->bench);
+        status = make_areas(&bench.areas, &settings->bench, cpu);
     if (status == STATUS_OK)
         status = measure_and_print(&bench, cpu, settings);
     bench_close(&bench);

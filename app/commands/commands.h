@@ -7,6 +7,7 @@
 enum status command_info(struct cpu *cpu, const struct settings *settings);
 enum status command_events(struct cpu *cpu, const struct settings *settings); /* list and encode */
 enum status command_verify(struct cpu *cpu, const struct settings *settings);
+enum status command_doctor(struct cpu *cpu, const struct settings *settings);
 enum status command_bench(struct cpu *cpu, const struct settings *settings);
 enum status command_stat(struct cpu *cpu, const struct settings *settings);
 enum status command_record(struct cpu *cpu, const struct settings *settings);

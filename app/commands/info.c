@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "app/commands/commands.h"
+#include "app/program/clock.h"
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/timer.h"
 #include "arch/x86/tsc.h"
@@ -109,13 +110,15 @@ static void show_kind(struct core_kind *kind, unsigned index, bool json)
     show_registers(kind->session, json);
 }
 
-static void show_machine(struct cpu *cpu, bool json)
+static void show_machine(struct cpu *cpu, unsigned missing, bool json)
 {
     uint64_t vectors = cpu_vector_state();
     struct timer timer;
-    bool has_timer = timer_open(&timer, &machine.acpi, cpu);
+    clock_reserve(cpu);
+    bool has_timer = clock_open(&timer, cpu);
     const char *timer_text = has_timer ? timer_name(&timer) : "none";
     timer_close(&timer);
+    clock_release();
 
     show(json, "hypervisor", "hypervisor", "%s", hypervisor_name() ? hypervisor_name() : "none");
     show(json, "firmware", "firmware", "%s", machine.firmware.vendor);
@@ -125,8 +128,11 @@ static void show_machine(struct cpu *cpu, bool json)
     show(json, "vectors", "vectors", "SSE%s%s%s", vectors & XCR0_AVX ? ", AVX" : "",
          vectors & XCR0_AVX512 ? ", AVX-512" : "", vectors & XCR0_AMX ? ", AMX" : "");
     show(json, "heap", "heap", "%zu MiB", (size_t)(machine.memory.high - machine.memory.low) >> 20);
-    if (machine.smp.missing)
-        show(json, "not started", "cpus_not_started", "%u", machine.smp.missing);
+    if (machine.nodes.count > 1)
+        show(json, "NUMA", "numa", "%u nodes with memory; this is of node %u", machine.nodes.count,
+             machine_node());
+    if (missing)
+        show(json, "not started", "cpus_not_started", "%u", missing);
 }
 
 enum status command_info(struct cpu *cpu, const struct settings *settings)
@@ -134,7 +140,7 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
     struct survey survey = {0};
     bool json = settings->json;
     for (unsigned i = 0; i < machine.smp.count; i++)
-        if (settings->cpu == NO_CPU || settings->cpu == i)
+        if (settings->cpu == NO_CPU ? machine.smp.cpus[i]->online : settings->cpu == i)
             smp_run(cpu, machine.smp.cpus[i], survey_cpu, &survey);
 
     for (unsigned i = 0; i < survey.count; i++) {
@@ -143,7 +149,10 @@ enum status command_info(struct cpu *cpu, const struct settings *settings)
         measure_close(survey.kinds[i].session);
     }
     fputs(json ? "" : "\n", stdout);
-    show_machine(cpu, json);
+    unsigned missing = machine.smp.missing;
+    for (unsigned i = 0; settings->cpu == NO_CPU && i < machine.smp.count; i++)
+        missing += !machine.smp.cpus[i]->online;
+    show_machine(cpu, missing, json);
     if (settings->noise) {
         struct bp_session *session = measure_open(cpu, 0);
         noise_measure(stdout, tsc_hz(), json);

@@ -37,8 +37,10 @@ enum status measure_begin_run(struct run *run, struct cpu *cpu, const struct set
         if (!chosen[i])
             continue;
         run->workers[run->worker_count].cpu = machine.smp.cpus[i];
+        machine_use_node(machine.smp.cpus[i]->node);
         status = program_add_thread(run->program, &run->workers[run->worker_count++].thread);
     }
+    machine_use_node(cpu->node);
     return status == STATUS_OK ? find_function(run, settings->function) : status;
 }
 
@@ -101,6 +103,8 @@ void measure_record_facts(const struct run *run)
     measure_fact(FACT_COMMAND, "%s", command);
     record_pmu(run);
     measure_name_machine();
+    if (machine.acpi.srat.next)
+        measure_fact("memory", "of node %u, for a CPU of node %u", machine_node(), run->workers->cpu->node);
     if (run->function)
         measure_fact("function", "%s, on %u CPUs at once", program_symbol(run->program, run->function)->name,
                      run->worker_count);

@@ -147,8 +147,9 @@ enum status command_record(struct cpu *cpu, const struct settings *settings)
 {
     struct record_job job = {
         .settings = settings,
-        .default_ring_bytes = min_u64(
-            DEFAULT_RING_BYTES, align_down((machine.memory.high - machine.memory.low) / 8, LEAST_RING_BYTES)),
+        .default_ring_bytes =
+            min_u64(DEFAULT_RING_BYTES,
+                    align_down((machine_heap()->high - machine_heap()->low) / 8, LEAST_RING_BYTES)),
     };
     enum status status = measure_begin_run(&job.run, cpu, settings);
     if (status == STATUS_OK)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "arch/x86/io.h"
+#include "arch/x86/machine_check.h"
 #include "lib/code/eh_frame.h"
 #include "runtime/machine.h"
 
@@ -84,6 +85,16 @@ void fault_print_at(const struct fault *fault, const char *preposition, struct p
     remark("  r13 %016lx  r14 %016lx  r15 %016lx", r->r13, r->r14, r->r15);
 }
 
+enum status fault_check_hardware(void)
+{
+    char chars[128];
+    struct text error = text_over(chars, sizeof chars);
+    if (!machine_check_describe(&error))
+        return STATUS_OK;
+    machine.is_damaged = true;
+    return fail(STATUS_FAILED, "the hardware has raised a machine check: %s", chars);
+}
+
 void fault_panic(void *context, struct trap_frame *frame, uint64_t address)
 {
     static bool panicking;
@@ -92,7 +103,8 @@ void fault_panic(void *context, struct trap_frame *frame, uint64_t address)
         halt_for_ever();
     panicking = true;
     fault_print_at(&(struct fault){*frame, address}, "in", fault_place(NULL, frame->at.rip), NULL);
-    remark("that was in bareperf.efi: a bug of ours, unless a program has overwritten our memory");
+    if (fault_check_hardware() == STATUS_OK)
+        remark("that was in bareperf.efi: a bug of ours, unless a program has overwritten our memory");
     machine.is_damaged = true;
     machine_finish(STATUS_FAILED);
 }

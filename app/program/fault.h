@@ -3,6 +3,7 @@
 
 #include "app/program/loader.h"
 #include "arch/x86/trap.h"
+#include "lib/util/message.h"
 
 struct fault {
     struct trap_frame frame;
@@ -22,6 +23,9 @@ void fault_print_at(const struct fault *fault, const char *preposition, struct p
 
 void fault_print_callers(const struct fault *fault, const struct program *program,
                          const struct thread *thread);
+
+/* Fails if any CPU has had a machine check. The machine then runs no further job. */
+enum status fault_check_hardware(void);
 
 /* A fault_handler for when no program is running: prints, and ends the run. */
 _Noreturn void fault_panic(void *context, struct trap_frame *frame, uint64_t address);

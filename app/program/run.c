@@ -144,7 +144,8 @@ static void run_everywhere(struct run *run)
 
     for (struct worker *worker = leader + 1; worker < end; worker++) {
         while (!worker->call.done && leader->supervisor.stop == STOP_NONE)
-            smp_halt();
+            if (!timer_is_in_core(&leader->supervisor.timer))
+                smp_halt();
         /* A CPU that is just entering the program can miss a stop request, so it is repeated. */
         for (; !worker->call.done; tsc_delay(REMIND_US))
             supervisor_stop_all(&leader->supervisor, STOP_WITH_OTHERS);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "app/program/clock.h"
 #include "app/program/nmi/interrupts.h"
 #include "arch/x86/core/lvt.h"
 #include "arch/x86/core/smi.h"
@@ -23,12 +24,21 @@ static void on_fault(void *context, struct trap_frame *frame, uint64_t address)
     supervisor_leave_program(supervisor, &frame->at);
 }
 
+static bool wants_timer(const struct supervisor *supervisor)
+{
+    return supervisor->ticks || supervisor->deadline || supervisor->polls_uart;
+}
+
 enum bp_status supervisor_prepare(struct supervisor *supervisor, const struct own_window *window)
 {
     struct bp_session *session = supervisor->trampoline.session;
+    const bool leads = !supervisor->leader || supervisor->leader == supervisor;
+    supervisor->polls_uart = leads && clock_must_poll_uart();
+    if (leads && wants_timer(supervisor))
+        clock_reserve(supervisor->cpu);
     supervisor->dispatcher = nmi_dispatcher(supervisor_serve_nmi, supervisor);
     /* An NMI that serves an overflow asks no other source. That would lose a timer's. */
-    session_set_hook(session, supervisor_on_nmi, supervisor, supervisor->ticks || supervisor->deadline);
+    session_set_hook(session, supervisor_on_nmi, supervisor, wants_timer(supervisor));
     session_set_reminder(session, supervisor_remind);
     cpu_set_direct_nmi(supervisor->cpu, session_direct_nmi(session));
     const enum bp_status status = session_prepare(session, window);
@@ -56,6 +66,8 @@ void supervisor_clean_up(struct supervisor *supervisor)
     bp_save(supervisor->trampoline.session);
     cpu_restore(supervisor->cpu);
     restore_pmu(supervisor->trampoline.session);
+    if (timer_is_in_core(&supervisor->timer)) /* that has silenced it, and other CPUs may still be running */
+        supervisor_arm_timer(supervisor, 0);
 }
 
 static uint64_t own_checksum(void)
@@ -79,14 +91,15 @@ static void take_interrupts(struct supervisor *supervisor)
 void supervisor_listen(struct supervisor *supervisor, bool listening)
 {
     supervisor->listening = listening;
-    uart_interrupt_on_input(listening);
+    uart_interrupt_on_input(listening && !supervisor->polls_uart);
 }
 
 enum status supervisor_begin(struct supervisor *supervisor)
 {
     struct cpu *cpu = supervisor->cpu;
-    if ((supervisor->ticks || supervisor->deadline) && !timer_open(&supervisor->timer, &machine.acpi, cpu))
-        return fail(STATUS_FAILED, "%s a timer, and neither the HPET nor the PIT delivers an NMI here",
+    const bool has_timer = wants_timer(supervisor) && clock_open(&supervisor->timer, cpu);
+    if (!has_timer && (supervisor->ticks || supervisor->deadline))
+        return fail(STATUS_FAILED, "%s a timer, and no NMI comes from an HPET, a PIT or a PMU here",
                     supervisor->ticks ? "cpu-clock, and events that take turns without --passes, need"
                                       : "--timeout needs");
 
@@ -98,7 +111,8 @@ enum status supervisor_begin(struct supervisor *supervisor)
     supervisor->next_poll = supervisor->began_tsc = tsc_read();
     for (struct supervisor *each = supervisor; each; each = each->next)
         take_interrupts(each);
-    supervisor_listen(supervisor, ioapic_route_nmi(&machine.acpi, uart_isa_irq(), cpu->apic.id));
+    supervisor_listen(supervisor, supervisor->polls_uart || ioapic_route_nmi(&machine.acpi, uart_isa_irq(),
+                                                                             cpu_ioapic_destination(cpu)));
     if (supervisor->timer.device)
         supervisor_arm_timer(supervisor, 0);
     return STATUS_OK;

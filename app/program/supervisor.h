@@ -18,6 +18,7 @@ struct supervisor {
     struct trampoline trampoline;
     struct timer timer;
     bool ticks;        /* the session needs timer ticks */
+    bool polls_uart;   /* from the timer, as its interrupt is not known */
     uint64_t deadline; /* a TSC value; 0 for none */
 
     /* With several CPUs, the leader has the timer and the serial line, and forwards ticks and stop requests

@@ -183,3 +183,16 @@ void apic_send(const struct apic *apic, uint32_t destination, uint32_t command)
          xapic_read(apic->base, APIC_ICR) & ICR_PENDING && !tsc_passed(deadline);)
         spin_pause();
 }
+
+void apic_send_nmi_to_self(const struct apic *apic)
+{
+    const uint32_t destination = apic->base ? xapic_read(apic->base, APIC_ICR_HIGH) : 0;
+    apic_send(apic, apic->id, IPI_NMI);
+    if (apic->base)
+        xapic_write(apic->base, APIC_ICR_HIGH, destination);
+}
+
+bool apic_wake_is_pending(const struct apic *apic)
+{
+    return apic->read(apic->base, APIC_IRR + VECTOR_WAKE / 32 * 16) >> VECTOR_WAKE % 32 & 1;
+}

@@ -9,6 +9,8 @@
 
 #define APIC_EOI 0xB0U
 
+#define LAST_XAPIC_ID 0xFEU /* the most that xAPIC mode and an I/O APIC can address */
+
 #define IPI_FIXED   0x4000U
 #define IPI_NMI     0x4400U
 #define IPI_INIT    0x4500U
@@ -48,3 +50,8 @@ bool apic_holds_interrupt(const struct apic *apic);
 
 /* Sends an IPI. Context: any, including NMI. */
 void apic_send(const struct apic *apic, uint32_t destination, uint32_t command);
+
+/* It may interrupt an apic_send(). */
+void apic_send_nmi_to_self(const struct apic *apic);
+
+bool apic_wake_is_pending(const struct apic *apic);

@@ -10,6 +10,7 @@
 
 #define RUNTIME_STACK_BYTES   0x20000U
 #define INTERRUPT_STACK_BYTES 0x4000U
+#define NESTED_STACK_BYTES    0x1000U
 
 #define DESCRIPTOR_CODE UINT64_C(0x00AF9B000000FFFF)
 #define DESCRIPTOR_DATA UINT64_C(0x00CF93000000FFFF)
@@ -20,19 +21,36 @@
 #define CR4_PGE              BIT64(7)
 #define BLOCK_ALL_INTERRUPTS 15U
 
+/* What lies at the top of each interrupt stack. Only the NMI stack's TSS is in use. */
+struct __attribute__((aligned(16))) stack_top {
+    struct stack_anchor anchor;
+    struct task_state tss;
+};
+_Static_assert(sizeof(struct return_frame) + offsetof(struct stack_top, tss.interrupt_stacks[STACK_NMI]) ==
+                   NMI_FRAME_TO_IST,
+               "nmi_stub disagrees");
+_Static_assert(INTERRUPT_STACK_BYTES == NMI_NESTED_BELOW, "the nested NMIs' stack lies just below the other");
+
 static uintptr_t anchor_address(const struct cpu *cpu, enum interrupt_stack stack)
 {
-    return cpu->interrupt_stacks[stack].high - sizeof(struct stack_anchor);
+    return cpu->interrupt_stacks[stack].high - sizeof(struct stack_top);
 }
 
-static struct gate_descriptor interrupt_gate(const char *entry, enum interrupt_stack stack)
+struct gate_descriptor interrupt_gate(const char *entry, uint16_t selector, unsigned ist)
 {
     uint64_t address = (uintptr_t)entry;
     return (struct gate_descriptor){
-        .low = bit_field(address, 15, 0) | SELECTOR_CODE << 16 | (uint64_t)(stack + 1) << 32 |
+        .low = bit_field(address, 15, 0) | (uint64_t)selector << 16 | (uint64_t)ist << 32 |
                TYPE_INTERRUPT << 40 | (uint64_t)bit_field(address, 31, 16) << 48,
         .high = address >> 32,
     };
+}
+
+static enum interrupt_stack stack_for(size_t vector)
+{
+    return vector == VECTOR_NMI                                              ? STACK_NMI
+           : vector == VECTOR_DOUBLE_FAULT || vector == VECTOR_MACHINE_CHECK ? STACK_ABORT
+                                                                             : STACK_TRAP;
 }
 
 void task_state_describe(struct task_state *state, uint64_t descriptor[2])
@@ -49,14 +67,14 @@ static void fill_tables(struct cpu *cpu)
 {
     cpu->gdt[SELECTOR_CODE / 8] = DESCRIPTOR_CODE;
     cpu->gdt[SELECTOR_DATA / 8] = DESCRIPTOR_DATA;
-    task_state_describe(&cpu->tss, &cpu->gdt[SELECTOR_TSS / 8]);
+    task_state_describe(cpu->tss, &cpu->gdt[SELECTOR_TSS / 8]);
+    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
+        cpu->tss->interrupt_stacks[stack] = anchor_address(cpu, stack);
 
     for (size_t vector = 0; vector < LENGTH(cpu->idt); vector++)
         cpu->idt[vector] =
-            vector == VECTOR_NMI
-                ? interrupt_gate(nmi_stub, STACK_NMI)
-                : interrupt_gate(trap_stubs + vector * TRAP_STUB_BYTES,
-                                 vector == VECTOR_DOUBLE_FAULT ? STACK_DOUBLE_FAULT : STACK_TRAP);
+            interrupt_gate(vector == VECTOR_NMI ? nmi_stub : trap_stubs + vector * TRAP_STUB_BYTES,
+                           SELECTOR_CODE, stack_for(vector) + 1);
 }
 
 struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_fault)
@@ -70,11 +88,11 @@ struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_
     cpu->page_table = (uintptr_t)paging->root;
     if (!paging_stack(paging, RUNTIME_STACK_BYTES, &cpu->stack))
         return NULL;
-    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++) {
-        if (!paging_stack(paging, INTERRUPT_STACK_BYTES, &cpu->interrupt_stacks[stack]))
+    for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
+        if (!paging_stack(paging, INTERRUPT_STACK_BYTES + (stack == STACK_NMI ? NESTED_STACK_BYTES : 0),
+                          &cpu->interrupt_stacks[stack]))
             return NULL;
-        cpu->tss.interrupt_stacks[stack] = anchor_address(cpu, stack);
-    }
+    cpu->tss = &((struct stack_top *)anchor_address(cpu, STACK_NMI))->tss;
     return cpu;
 }
 
@@ -144,10 +162,14 @@ static void load_own_tables(struct cpu *cpu)
 
 void cpu_load(struct cpu *cpu)
 {
+    static struct direct_nmi nested = {nmi_nested};
     interrupts_disable();
     cr3_write(cpu->page_table);
     for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
         ((struct stack_anchor *)anchor_address(cpu, stack))->cpu = cpu;
+    *(struct stack_anchor *)(anchor_address(cpu, STACK_NMI) - NMI_NESTED_BELOW) =
+        (struct stack_anchor){&nested, cpu};
+    *cpu->tss = (struct task_state){0};
     cpu_set_direct_nmi(cpu, NULL);
     load_own_tables(cpu);
     apic_open(&cpu->apic, cpu->keeps_apic_mode);

@@ -13,7 +13,7 @@
 /* Every vector switches stacks, so a program's RSP can be anything and its red zone is safe. */
 enum interrupt_stack {
     STACK_NMI,
-    STACK_DOUBLE_FAULT,
+    STACK_ABORT, /* for #DF and #MC, which may interrupt any other handler */
     STACK_TRAP,
     INTERRUPT_STACKS,
 };
@@ -44,17 +44,22 @@ struct gate_descriptor {
     uint64_t low, high;
 };
 
+/* `ist` is the TSS's number for the stack, from 1; or 0 to stay on the same one. */
+struct gate_descriptor interrupt_gate(const char *entry, uint16_t selector, unsigned ist);
+
 typedef void fault_handler(void *context, struct trap_frame *frame, uint64_t address);
 
 struct cpu {
     struct gate_descriptor idt[256];
     uint64_t gdt[5];
-    struct task_state tss;
+    struct task_state *tss; /* just above the NMI stack, where nmi_stub can reach it */
     struct stack stack, interrupt_stacks[INTERRUPT_STACKS];
     uint64_t page_table;
     struct apic apic;
     unsigned index;
-    bool keeps_apic_mode; /* do not switch to x2APIC, as the firmware will run again */
+    uint32_t node;
+    const struct cpu *relay; /* takes the I/O APIC's NMIs for it, if its own ID is too high; or NULL */
+    bool keeps_apic_mode;    /* do not switch to x2APIC, as the firmware will run again */
 
     /* Nothing saves the interrupted code's vector registers for it. It may change the frame, to resume
      * elsewhere. */
@@ -64,8 +69,15 @@ struct cpu {
     struct cpu_state state;        /* as cpu_load() left it */
 
     struct call *volatile call; /* a parked CPU's mailbox */
-    volatile bool online;
+    volatile bool online, is_idle;
+    unsigned wakers; /* CPUs that are about to send it VECTOR_WAKE */
 };
+
+/* Where an I/O APIC must send this CPU's NMIs. */
+static inline uint32_t cpu_ioapic_destination(const struct cpu *cpu)
+{
+    return (cpu->relay ? cpu->relay : cpu)->apic.id;
+}
 
 /* NULL if memory is short. */
 struct cpu *cpu_create(struct paging *paging, unsigned index, fault_handler *on_fault);

@@ -11,6 +11,7 @@
 #define CR0_EM              BIT64(2)
 #define CR0_TS              BIT64(3)
 #define CR0_NE              BIT64(5)
+#define CR4_MCE             BIT64(6)
 #define CR4_OSFXSR          BIT64(9)
 #define CR4_OSXMMEXCPT      BIT64(10)
 #define CR4_OSXSAVE         BIT64(18)
@@ -57,7 +58,7 @@ void cpu_state_open(struct cpu_state *state)
 {
     state->xcr0 = cpu_vector_state();
     state->cr0 = (cr0_read() & ~(CR0_EM | CR0_TS)) | CR0_MP | CR0_NE;
-    state->cr4 = cr4_read() | CR4_OSFXSR | CR4_OSXMMEXCPT | (state->xcr0 ? CR4_OSXSAVE : 0);
+    state->cr4 = cr4_read() | CR4_MCE | CR4_OSFXSR | CR4_OSXMMEXCPT | (state->xcr0 ? CR4_OSXSAVE : 0);
     write_controls(state);
     state->readable = 0;
     for (unsigned i = 0; i < CPU_STATE_MSRS; i++)
@@ -87,6 +88,14 @@ void cpu_state_enable_vectors(void)
         cr0_write(cr0_read() & ~(CR0_EM | CR0_TS));
     if (!(cr4_read() & CR4_OSFXSR))
         cr4_write(cr4_read() | CR4_OSFXSR);
+}
+
+void cpu_state_meet_uefi(void)
+{
+    const bool was_off = cr0_read() & CR0_EM || !(cr4_read() & CR4_OSFXSR);
+    cpu_state_enable_vectors();
+    if (was_off)
+        __asm__ volatile("fninit; ldmxcsr %0" : : "m"((uint32_t){MXCSR_DEFAULT}));
 }
 
 void cpu_state_reset_for_program(void *thread_pointer)

@@ -23,6 +23,10 @@ void cpu_state_restore(const struct cpu_state *state);
 /* Undoes only what would make our own code fault. */
 void cpu_state_enable_vectors(void);
 
+/* UEFI promises an image x87 and SSE, but U-Boot leaves them off. Call this before any code that may use
+ * them. */
+void cpu_state_meet_uefi(void);
+
 /* The vector registers in their initial state, as under Linux, and the thread pointer. */
 void cpu_state_reset_for_program(void *thread_pointer);
 

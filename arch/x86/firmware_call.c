@@ -2,6 +2,8 @@
 
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
+#include "arch/x86/iommu.h"
+#include "arch/x86/smp.h"
 #include "arch/x86/timer.h"
 #include "arch/x86/uart.h"
 
@@ -44,6 +46,7 @@ static void on_firmware_stack(void)
     timer_restore_hpet(firmware.acpi, firmware.hpet);
     ioapic_restore(firmware.acpi, uart_isa_irq(), firmware.uart_line);
     ioapic_restore(firmware.acpi, TIMER_ISA_IRQ, firmware.timer_line);
+    iommu_resume_remapping(firmware.acpi);
     apic_restore(&firmware.apic);
     cpu_load_tables(&firmware.tables);
     cr3_write(firmware.cr3);
@@ -52,11 +55,13 @@ static void on_firmware_stack(void)
     cr8_write(firmware.cr8);
     pending_task();
     cpu_load(caller);
+    iommu_stop_remapping(firmware.acpi);
 }
 
 void firmware_call(struct cpu *cpu, void (*task)(void))
 {
     caller = cpu;
     pending_task = task;
+    smp_take_late_wake(cpu); /* a firmware would not acknowledge it, and then get no interrupt again */
     firmware_call_on_stack(on_firmware_stack, firmware.stack);
 }

@@ -1,6 +1,7 @@
 /* Intel 82093AA datasheet. A redirection entry's low half has the layout of an LVT entry. */
 #include "arch/x86/ioapic.h"
 
+#include "arch/x86/apic.h"
 #include "arch/x86/core/lvt.h"
 #include "arch/x86/io.h"
 #include "lib/base/bits.h"
@@ -10,7 +11,6 @@
 #define IOAPIC_ENTRY(pin)     (0x10U + 2 * (pin))
 #define ENTRY_LOWEST_PRIORITY 0x100U
 #define ENTRY_ACTIVE_LOW      0x2000U
-#define LAST_DESTINATION      0xFEU
 #define PIC_MASTER_MASK       0x21U
 #define PIC_SLAVE_MASK        0xA1U
 
@@ -91,12 +91,12 @@ static bool set_entry(const struct acpi *acpi, unsigned isa_irq, uint32_t entry,
 
 bool ioapic_route_nmi(const struct acpi *acpi, unsigned isa_irq, uint32_t apic_id)
 {
-    return apic_id <= LAST_DESTINATION && set_entry(acpi, isa_irq, LVT_NMI, apic_id);
+    return apic_id <= LAST_XAPIC_ID && set_entry(acpi, isa_irq, LVT_NMI, apic_id);
 }
 
 bool ioapic_route(const struct acpi *acpi, unsigned isa_irq, uint8_t vector, uint32_t apic_id)
 {
-    return apic_id <= LAST_DESTINATION && set_entry(acpi, isa_irq, vector, apic_id);
+    return apic_id <= LAST_XAPIC_ID && set_entry(acpi, isa_irq, vector, apic_id);
 }
 
 bool ioapic_line_in_use(const struct acpi *acpi, unsigned isa_irq)

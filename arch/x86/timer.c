@@ -9,6 +9,7 @@
 
 #define TEST_DELAY_NS   100000U
 #define TEST_TIMEOUT_US 500000U /* generous, for an emulator on a busy host */
+#define TEST_EXPIRY_US  2000U   /* a device that has not expired by then has no clock */
 #define SETTLE_US       100U
 
 #define HPET_CAPABILITIES   0x000U
@@ -30,15 +31,7 @@
 #define PIT_ONE_SHOT     0x30U /* channel 0, both bytes, mode 0. It then waits for a count */
 #define PIT_READ_STATUS  0xE2U
 #define PIT_STATUS_FIRED 0x80U
-
-struct timer_device {
-    const char *name;
-    uint32_t max_ticks;
-    uint64_t (*open)(const struct timer *timer); /* its rate; 0 if it is absent */
-    void (*arm)(const struct timer *timer);
-    bool (*expired)(const struct timer *timer);
-    void (*close)(const struct timer *timer);
-};
+#define PIT_STATUS_SETUP 0x3FU /* reads back as the command that set the mode */
 
 static uint64_t hpet_open(const struct timer *timer)
 {
@@ -87,22 +80,29 @@ static void pit_arm(const struct timer *timer)
     port_write8(PIT_CHANNEL0, (uint8_t)(timer->armed_ticks >> 8));
 }
 
+static uint8_t pit_status(void)
+{
+    port_write8(PIT_COMMAND, PIT_READ_STATUS);
+    return port_read8(PIT_CHANNEL0);
+}
+
 static uint64_t pit_open(const struct timer *timer)
 {
+    if (timer->acpi->avoids_pit)
+        return 0;
     pit_close(timer);
-    return PIT_HZ;
+    return (pit_status() & PIT_STATUS_SETUP) == PIT_ONE_SHOT ? PIT_HZ : 0;
 }
 
 static bool pit_expired(const struct timer *timer)
 {
     (void)timer;
-    port_write8(PIT_COMMAND, PIT_READ_STATUS);
-    return port_read8(PIT_CHANNEL0) & PIT_STATUS_FIRED;
+    return pit_status() & PIT_STATUS_FIRED;
 }
 
 static const struct timer_device devices[] = {
-    {"HPET", INT32_MAX, hpet_open, hpet_arm, hpet_expired, hpet_close},
-    {"PIT", UINT16_MAX, pit_open, pit_arm, pit_expired, pit_close},
+    {"HPET", INT32_MAX, hpet_open, hpet_arm, hpet_expired, hpet_close, false},
+    {"PIT", UINT16_MAX, pit_open, pit_arm, pit_expired, pit_close, false},
 };
 
 void timer_arm(struct timer *timer, uint64_t nanoseconds)
@@ -119,27 +119,38 @@ bool timer_expired(const struct timer *timer)
 
 static bool delivers(struct timer *timer, const struct cpu *cpu)
 {
-    if (!ioapic_route_nmi(timer->acpi, TIMER_ISA_IRQ, cpu->apic.id))
+    if (!timer_is_in_core(timer) &&
+        !ioapic_route_nmi(timer->acpi, TIMER_ISA_IRQ, cpu_ioapic_destination(cpu)))
         return false;
-    uint64_t before = cpu->shared_nmis;
+    const uint64_t before = cpu->shared_nmis;
     timer_arm(timer, TEST_DELAY_NS);
-    for (uint64_t deadline = tsc_after(TEST_TIMEOUT_US); !tsc_passed(deadline); spin_pause())
-        if (cpu->shared_nmis != before && timer_expired(timer))
-            return true;
+    const uint64_t expiry = tsc_after(timer_is_in_core(timer) ? TEST_TIMEOUT_US : TEST_EXPIRY_US);
+    for (const uint64_t deadline = tsc_after(TEST_TIMEOUT_US); !tsc_passed(deadline); spin_pause()) {
+        const bool is_overdue = tsc_passed(expiry), arrived = cpu->shared_nmis != before;
+        if (timer_expired(timer) ? arrived : is_overdue)
+            return timer_expired(timer) && arrived;
+    }
+    return false;
+}
+
+bool timer_open_device(struct timer *timer, const struct timer_device *device, const struct acpi *acpi,
+                       struct cpu *cpu)
+{
+    *timer = (struct timer){.device = device, .acpi = acpi};
+    timer->hz = device->open(timer);
+    if (timer->hz && delivers(timer, cpu))
+        return true;
+    if (timer->hz)
+        timer_close(timer);
+    timer->device = NULL;
     return false;
 }
 
 bool timer_open(struct timer *timer, const struct acpi *acpi, struct cpu *cpu)
 {
-    for (const struct timer_device *device = devices; device < devices + LENGTH(devices); device++) {
-        *timer = (struct timer){.device = device, .acpi = acpi};
-        timer->hz = device->open(timer);
-        if (timer->hz && delivers(timer, cpu))
+    for (const struct timer_device *device = devices; device < devices + LENGTH(devices); device++)
+        if (timer_open_device(timer, device, acpi, cpu))
             return true;
-        if (timer->hz)
-            timer_close(timer);
-    }
-    timer->device = NULL;
     return false;
 }
 
@@ -163,7 +174,7 @@ bool timer_open_unused(struct timer *timer, struct acpi *acpi, struct cpu *cpu)
 
 void timer_mute(const struct timer *timer)
 {
-    if (timer->device)
+    if (timer->device && !timer_is_in_core(timer))
         ioapic_mask(timer->acpi, TIMER_ISA_IRQ);
     tsc_delay(SETTLE_US); /* for an NMI on its way, whose handler may still ask the device */
 }
@@ -176,6 +187,8 @@ void timer_close(struct timer *timer)
     timer_mute(timer);
     timer->device = NULL;
     device->close(timer);
+    if (device->is_in_core)
+        tsc_delay(SETTLE_US); /* it could not be muted */
 }
 
 const char *timer_name(const struct timer *timer)

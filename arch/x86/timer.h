@@ -6,6 +6,18 @@
 
 #define TIMER_ISA_IRQ 0U
 
+struct timer;
+
+struct timer_device {
+    const char *name;
+    uint32_t max_ticks;
+    uint64_t (*open)(const struct timer *timer); /* its rate; 0 if it is absent */
+    void (*arm)(const struct timer *timer);
+    bool (*expired)(const struct timer *timer);
+    void (*close)(const struct timer *timer);
+    bool is_in_core; /* it needs no I/O APIC, and stops while the CPU is halted */
+};
+
 struct timer {
     const struct timer_device *device; /* NULL while closed */
     const struct acpi *acpi;
@@ -17,7 +29,15 @@ struct timer {
 bool timer_open(struct timer *timer, const struct acpi *acpi, struct cpu *cpu);
 /* The same beside a firmware that is still running: what that uses is left alone, and struck from `acpi`. */
 bool timer_open_unused(struct timer *timer, struct acpi *acpi, struct cpu *cpu);
+/* Takes that one device, if its NMI arrives. */
+bool timer_open_device(struct timer *timer, const struct timer_device *device, const struct acpi *acpi,
+                       struct cpu *cpu);
 void timer_close(struct timer *timer);
+
+static inline bool timer_is_in_core(const struct timer *timer)
+{
+    return timer->device && timer->device->is_in_core;
+}
 
 /* Masks its line, and waits for any NMI on its way. */
 void timer_mute(const struct timer *timer);

@@ -2,6 +2,7 @@
 
 #include "arch/x86/cpu.h"
 #include "arch/x86/io.h"
+#include "arch/x86/machine_check.h"
 #include "include/bareperf.h"
 #include "lib/base/bits.h"
 
@@ -21,11 +22,22 @@ void trap_shared_nmi(const struct return_frame *frame)
     cpu_of(frame)->shared_nmis++;
 }
 
+void trap_repeat_nmi(const struct return_frame *frame)
+{
+    apic_send_nmi_to_self(&cpu_of(frame)->apic);
+}
+
 void trap_dispatch(struct trap_frame *frame)
 {
     struct cpu *cpu = cpu_of(&frame->at);
     if (frame->vector == VECTOR_GENERAL_PROTECTION && bp_fixup(&frame->at.rip))
         return;
+    if (frame->vector == VECTOR_MACHINE_CHECK) {
+        machine_check_note(cpu->index);
+        /* The job's CPU has the output, and reports it. */
+        if (cpu->is_idle)
+            return;
+    }
     if (frame->vector == VECTOR_WAKE)
         cpu->apic.write(cpu->apic.base, APIC_EOI, 0);
     else if (frame->vector != VECTOR_SPURIOUS)

@@ -2,8 +2,11 @@
 #pragma once
 
 #define TRAP_STUB_BYTES   16
-#define NMI_SAVED_BYTES   72  /* the nine registers that a C function may destroy */
-#define NMI_ANCHOR_OFFSET 112 /* from those, past the hardware's frame, to struct stack_anchor */
+#define NMI_SAVED_BYTES   72     /* the nine registers that a C function may destroy */
+#define NMI_ANCHOR_OFFSET 112    /* from those, past the hardware's frame, to struct stack_anchor */
+#define NMI_FRAME_TO_IST  92     /* from the hardware's frame to the TSS's pointer to this stack */
+#define NMI_NESTED_BELOW  0x4000 /* from the top of the NMI stack to that of the one for nested NMIs */
+#define EXCEPTION_VECTORS 32
 
 #ifndef __ASSEMBLER__
 
@@ -15,6 +18,7 @@ enum vector {
     VECTOR_DOUBLE_FAULT = 8,
     VECTOR_GENERAL_PROTECTION = 13,
     VECTOR_PAGE_FAULT = 14,
+    VECTOR_MACHINE_CHECK = 18,
 };
 
 #define RFLAGS_RESERVED   0x2U
@@ -36,12 +40,16 @@ struct trap_frame {
     struct return_frame at;
 };
 
-extern const char trap_stubs[], nmi_stub[];
+extern const char trap_stubs[], early_trap_stubs[], nmi_stub[];
+direct_nmi_handler nmi_nested;
 
 void trap_dispatch(struct trap_frame *frame);
 
 /* Context: NMI, when the direct handler did not return BP_NMI_SERVED. */
 void trap_shared_nmi(const struct return_frame *frame);
+
+/* Context: a nested NMI. Sends this CPU another. */
+void trap_repeat_nmi(const struct return_frame *frame);
 
 /* "#PF page fault" */
 const char *trap_name(uint64_t vector);

@@ -6,6 +6,7 @@
 
 enum status command_run(const struct settings *settings); /* dispatches on settings->command */
 
+enum status command_doctor(const struct settings *settings);
 enum status command_image(const struct settings *settings);
 enum status
 command_on_target(const struct settings *settings); /* for commands that need no work on the host */

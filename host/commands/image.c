@@ -11,6 +11,7 @@
 #include "host/stick/events.h"
 #include "host/system/outputs.h"
 #include "lib/base/bits.h"
+#include "lib/job/avoid.h"
 #include "lib/job/uart_setup.h"
 
 static bool is_device(const char *path)
@@ -41,6 +42,8 @@ static enum status check_job(const struct settings *job)
                     job->operands[0]);
     if (job->uart && uart_setup_parse_option(&(struct uart_setup){0}, job->uart) != STATUS_OK)
         return STATUS_BAD_INPUT;
+    if (avoid_parse(job->avoid, &(unsigned){0}) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     return file_kinds_check(job) == STATUS_OK ? stick_check_events(job) : STATUS_BAD_INPUT;
 }
 
@@ -54,6 +57,7 @@ enum status command_image(const struct settings *settings)
         return status;
     job.image = settings;
     job.uart = job.uart ? job.uart : settings->uart;
+    job.avoid = job.avoid ? job.avoid : settings->avoid;
     job.serial_only |= settings->serial_only;
     job.boot.next_boot = job.command == COMMAND_BOOT;
     status = check_job(&job);

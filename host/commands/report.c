@@ -10,6 +10,7 @@
 #include "host/system/files.h"
 #include "host/system/outputs.h"
 #include "lib/base/bits.h"
+#include "lib/job/steps.h"
 #include "lib/report/report.h"
 
 static enum status parse_keys(const char *text, unsigned *keys)
@@ -85,6 +86,7 @@ static bool show_latest_text(FILE *log, const char *path, enum status *status)
     }
     /* Text after a capture that has no end is not another job's: it says why. */
     has_text &= !has_capture || reader.profile.ended || reader.tail.has_job;
+    const struct log_tail tail = reader.tail;
     capture_read_clear(&reader);
     if (has_text && has_capture)
         remark("the last job on %s made no capture, so this is its text. --run chooses an earlier capture",
@@ -99,6 +101,8 @@ static bool show_latest_text(FILE *log, const char *path, enum status *status)
         make_printable(line);
         puts(line[strspn(line, " ")] ? line : "");
     }
+    if (has_text && tail.is_at_step)
+        *status = fail(STATUS_FAILED, "%s\n" STEP_ADVICE, tail.error);
     free(line);
     fclose(log);
     return has_text;

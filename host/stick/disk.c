@@ -11,13 +11,14 @@
 #include "host/system/process.h"
 #include "lib/job/stick.h"
 
-#define SECTOR_BYTES    512U
-#define MARGIN_SECTORS  2048U /* before and after the partition, for the GPT and its backup */
-#define GPT_SIGNATURE   "EFI PART"
-#define GPT_ENTRIES_AT  72U
-#define ENTRY_FIRST_LBA 32U
-#define BOOT_FOLDER     "::/EFI/BOOT"
-#define STICK_LOG_PATH  ("::/" STICK_LOG)
+#define SECTOR_BYTES      512U
+#define MARGIN_SECTORS    2048U /* before and after the partition, for the GPT and its backup */
+#define GPT_SIGNATURE     "EFI PART"
+#define GPT_ENTRIES_AT    72U
+#define ENTRY_FIRST_LBA   32U
+#define BOOT_FOLDER       "::/EFI/BOOT"
+#define STICK_DOCTOR_PATH ("::/" STICK_DOCTOR)
+#define STICK_LOG_PATH    ("::/" STICK_LOG)
 
 /*
  * `words` ends with NULL, and either file may be -1. If the tool fails and there is no `output`, its messages
@@ -120,6 +121,8 @@ enum status disk_open_log(const char *path, int *file)
     const int disk = open(path, O_RDONLY), log = memory_file(NULL, 0);
     const struct fd_path partition = partition_of(disk, first_partition(path));
     bool found = run_tool((const char *[]){"mtype", "-i", partition.text, STICK_LOG_PATH, NULL}, -1, log);
+    if (!found && ftruncate(log, 0) == 0 && lseek(log, 0, SEEK_SET) == 0)
+        found = run_tool((const char *[]){"mtype", "-i", partition.text, STICK_DOCTOR_PATH, NULL}, -1, log);
     close(disk);
     *file = log;
     if (found && lseek(log, 0, SEEK_SET) == 0)

@@ -16,5 +16,5 @@ enum status disk_add(int disk, const char *name, int file);
 /* Whether `path`, a file or a device, has a GPT. */
 bool disk_is_image(const char *path);
 
-/* Opens a copy of the log that the runs left in the disk's first partition. */
+/* Opens a copy of the log that the runs left in the disk's first partition; or else of `doctor`'s file. */
 enum status disk_open_log(const char *path, int *file);

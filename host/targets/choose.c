@@ -45,7 +45,8 @@ static enum status run_on_emulator(struct job *job, const char *why_not_kvm)
 {
     /* These commands are about real hardware, so an emulator is used only if it is asked for by name. */
     enum command command = job->settings->command;
-    if (command == COMMAND_BENCH || command == COMMAND_VERIFY || command == COMMAND_SERVE)
+    if (command == COMMAND_BENCH || command == COMMAND_VERIFY || command == COMMAND_DOCTOR ||
+        command == COMMAND_SERVE)
         return fail(STATUS_FAILED,
                     "%s needs a real PMU, but %s\nname a machine with --target, or choose the emulator with "
                     "--target vpmu",
@@ -66,7 +67,7 @@ static enum status run_on_best(struct job *job)
     const char *why_not_kvm = obstacle(TARGET_KVM, job->settings);
     if (why_not_kvm)
         return run_on_emulator(job, why_not_kvm);
-    bool has_pmu = kvm_has_pmu();
+    bool has_pmu = kvm_has_pmu("/sys");
     if (!has_pmu && !obstacle(TARGET_VPMU, job->settings))
         return run_on_emulator(job, "KVM has no PMU to give here");
 

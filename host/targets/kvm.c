@@ -1,5 +1,6 @@
 #include "host/targets/kvm.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
@@ -8,6 +9,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "lib/util/alloc.h"
 
 /* Some cloud guests have /dev/kvm without VMX or SVM. It creates a machine, but cannot run the firmware. */
 static bool has_vmx_or_svm(void)
@@ -37,12 +40,26 @@ const char *kvm_obstacle(void)
     return NULL;
 }
 
-/* A hybrid host has cpu_core and cpu_atom instead, and KVM gives its guests no PMU. */
-bool kvm_has_pmu(void)
+/* EOF if there is no such file. */
+static int first_byte(const char *sys, const char *name)
 {
-    FILE *parameter = fopen("/sys/module/kvm/parameters/enable_pmu", "re");
-    bool disabled = parameter && fgetc(parameter) == 'N';
-    if (parameter)
-        fclose(parameter);
-    return !disabled && access("/sys/bus/event_source/devices/cpu", F_OK) == 0;
+    char *path = format_string("%s/%s", sys, name);
+    FILE *file = fopen(path, "re");
+    const int byte = file ? fgetc(file) : EOF;
+    if (file)
+        fclose(file);
+    free(path);
+    return byte;
+}
+
+/*
+ * From Alder Lake on, Linux has cpu_core and cpu_atom for a model whatever cores the part has. KVM gives its
+ * guests no PMU only if there are both kinds.
+ */
+bool kvm_has_pmu(const char *sys)
+{
+    return first_byte(sys, "module/kvm/parameters/enable_pmu") != 'N' &&
+           (first_byte(sys, "bus/event_source/devices/cpu/type") != EOF ||
+            (isdigit(first_byte(sys, "bus/event_source/devices/cpu_core/cpus")) != 0) !=
+                (isdigit(first_byte(sys, "bus/event_source/devices/cpu_atom/cpus")) != 0));
 }

@@ -5,4 +5,5 @@
 /* NULL if KVM looks able to run an x86-64 guest here, else why not. */
 const char *kvm_obstacle(void);
 
-bool kvm_has_pmu(void);
+/* `sys` is where sysfs is mounted. */
+bool kvm_has_pmu(const char *sys);

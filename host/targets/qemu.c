@@ -9,8 +9,7 @@
 #include "lib/base/bits.h"
 #include "lib/job/channel.h"
 
-#define DEFAULT_MODEL    "skylake"
-#define DEFAULT_FIRMWARE "/usr/share/ovmf/OVMF.fd"
+#define DEFAULT_MODEL "skylake"
 
 /* A line of qemu/models.txt. */
 struct model {
@@ -106,12 +105,6 @@ static enum status add_job(arguments *command, const struct job *job)
     return status;
 }
 
-const char *qemu_firmware(void)
-{
-    const char *firmware = getenv("BAREPERF_FIRMWARE");
-    return firmware && *firmware ? firmware : DEFAULT_FIRMWARE;
-}
-
 /* The guest pauses itself through pvpanic when it is ready. `master` lets the shared memory be in a snapshot.
  */
 static void add_application(arguments *command, const char *firmware)
@@ -137,7 +130,9 @@ enum status qemu_command(arguments *command, enum target target, const struct jo
     };
     const char *firmware = qemu_firmware();
     if (!job->boot && access(firmware, R_OK) != 0)
-        return fail(STATUS_FAILED, "there is no UEFI firmware at %s: install ovmf, or set BAREPERF_FIRMWARE",
+        return fail(STATUS_FAILED,
+                    "there is no UEFI firmware at %s\ninstall OVMF with its descriptors for QEMU, or name an "
+                    "image in BAREPERF_FIRMWARE",
                     firmware);
 
     *vector_add(command) =

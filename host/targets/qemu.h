@@ -1,11 +1,10 @@
 #pragma once
 
 #include "host/system/process.h"
+#include "host/targets/firmware.h"
 #include "host/targets/target.h"
 
 #define DEFAULT_MEMORY_BYTES (UINT64_C(1) << 30)
-
-const char *qemu_firmware(void);
 
 /* The UART is the character device `line`. This puts it on QEMU's standard input and output. */
 #define QEMU_STDIO_LINE "stdio,id=line,signal=off"

@@ -11,6 +11,7 @@
 #define FILE_EVENTS   "opt/org.bareperf/events"
 #define FILE_SNIPPETS "opt/org.bareperf/snippets"
 #define FILE_CONFIG   "opt/org.bareperf/config"
+#define FILE_DOCTOR   "opt/org.bareperf/doctor"
 #define FILE_MSRS     "opt/org.bareperf/msrs"
 
 /* In a job's bundle, each is this header, its bytes, and padding to a multiple of the header's size. */

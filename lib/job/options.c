@@ -13,6 +13,7 @@
 #define LIST     (1U << COMMAND_LIST)
 #define ENCODE   (1U << COMMAND_ENCODE)
 #define VERIFY   (1U << COMMAND_VERIFY)
+#define DOCTOR   (1U << COMMAND_DOCTOR)
 #define STAT     (1U << COMMAND_STAT)
 #define RECORD   (1U << COMMAND_RECORD)
 #define BENCH    (1U << COMMAND_BENCH)
@@ -25,7 +26,7 @@
 #define DIFF     (1U << COMMAND_DIFF)
 #define READS    (REPORT | ANNOTATE | EXPORT)
 #define RUNS     (STAT | RECORD)
-#define BOOTS    (INFO | LIST | ENCODE | VERIFY | BENCH | RUNS | BOOT)
+#define BOOTS    (INFO | LIST | ENCODE | VERIFY | DOCTOR | BENCH | RUNS | BOOT)
 #define STARTS   (BOOTS | SERVE)
 
 #define FLAG(field)               OPTION_FLAG, offsetof(struct settings, field), 0, 0
@@ -41,6 +42,7 @@ const struct command_spec command_specs[] = {
     [COMMAND_LIST] = {"list", "[PATTERN]", "list or search the events", BOTH, 0, 1},
     [COMMAND_ENCODE] = {"encode", "EVENT...", "show what each event writes to the PMU", BOTH, 1, UINT_MAX},
     [COMMAND_VERIFY] = {"verify", "", "check the PMU and its events against known answers", BOTH, 0, 0},
+    [COMMAND_DOCTOR] = {"doctor", "", "take a machine over step by step, and say what stops it", BOTH, 0, 0},
     [COMMAND_STAT] = {"stat", "PROGRAM [ARG...]", "count events while a program runs", BOTH, 1, UINT_MAX},
     [COMMAND_RECORD] = {"record", "PROGRAM [ARG...]", "sample a program and show where it spends events",
                         BOTH, 1, UINT_MAX},
@@ -58,6 +60,7 @@ const struct command_spec command_specs[] = {
 
 #define UART_HELP                                                                                            \
     "comN, port:ADDRESS, mmio:ADDRESS, pci[:BUS:SLOT.FUNCTION] or firmware; then ,baud=N and so on"
+#define AVOID_HELP       "leave alone any of acpi,hpet,pit,iommu,cpus,mwait,pmi, as `doctor` advises"
 #define SERIAL_ONLY_HELP "leave boot services if there is a UART, and save nothing on the disk"
 
 /* clang-format off */
@@ -77,6 +80,7 @@ const struct option_spec option_specs[] = {
     {'i', "input", "FILE", "the capture, or - for standard input (default: bareperf.log)", READS, HOST, TEXT(report.input)},
     {'o', "output", "FILE", "the capture (default: bareperf.log); the one before it is kept as FILE.old", RECORD | BOOT, HOST, TEXT(output)},
     {'o', "output", "FILE", "write the result here, or - for standard output", STAT | EXPORT, HOST, TEXT(output)},
+    {'o', "output", "FILE", "the findings, which are added to (default: doctor.txt)", DOCTOR, HOST, TEXT(output)},
     {'s', "sort", "KEYS", "one histogram, by any of image,symbol,address,line,event,cpu", REPORT, HOST, TEXT(report.sort)},
     {'n', "rows", "N", "rows in a histogram (default: a screenful; report shows every function)", RECORD | REPORT | DIFF | BOOT, BOTH, NUMBER(rows, 1, UINT32_MAX)},
     {0, "symbols", "PATH", "name addresses from this file, or for a boot this build tree; may be repeated", READS | DIFF, HOST, TEXTS(symbols)},
@@ -91,7 +95,7 @@ const struct option_spec option_specs[] = {
     {0, "fail-above", "LIMIT", "exit with 1 if something really grew by more, such as 5% or 100ms", DIFF, HOST, TEXT(report.fail_above)},
     {0, "format", "FORMAT", "folded, perf (perf.data) or trace (JSON for Perfetto)", EXPORT, HOST, TEXT(report.format)},
     {0, "cflags", "FLAGS", "compiler flags, after -O2 -g and frame pointers", RUNS, BUILT, TEXT(cflags)},
-    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS & ~BOOT, BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
+    {'C', "cpu", "N", "use this CPU, and its core type's PMU (default: 0)", BOOTS & ~(BOOT | DOCTOR), BOTH | NANOBENCH, NUMBER(cpu, 0, 511)},
     {0, "cpus", "LIST", "run --function on these CPUs at once, such as 0,2-3 or all", RUNS, BOTH, TEXT(cpus)},
     {0, "function", "NAME", "measure void NAME(int index, int count), after main() has set up", RUNS, BOTH, TEXT(function)},
     {0, "noise", NULL, "watch the idle machine for a second, and show the gaps", INFO, BOTH, FLAG(noise)},
@@ -145,6 +149,7 @@ const struct option_spec option_specs[] = {
     {0, "sweep", "n=A..B", "repeat with each n for {n}; A..B+STEP and A..B*2 work too", BENCH, BOTH, TEXT(bench.sweep)},
     {0, "mem", "SIZE", "point R14 at this much physically contiguous memory", BENCH, BOTH, SIZE(bench.memory_bytes, BIT64(12), BIT64(40))},
     {0, "page-size", "SIZE", "of that memory: 4K, 2M (default) or 1G", BENCH, BOTH, SIZE(bench.page_bytes, BIT64(12), BIT64(30))},
+    {0, "node", "N", "take that memory from this NUMA node (default: the CPU's)", BENCH, BOTH, NUMBER(bench.memory_node, 0, UINT32_MAX)},
     {0, "no-prefetch", NULL, "turn the hardware prefetchers off", BENCH, BOTH, FLAG(bench.no_prefetch)},
     {0, "stats", NULL, "append the minimum, median and maximum", BENCH, BOTH, FLAG(bench.stats)},
     {0, "histogram", NULL, "show how the runs are spread", BENCH, BOTH, FLAG(bench.histogram)},
@@ -157,8 +162,10 @@ const struct option_spec option_specs[] = {
     {0, "efi", "FILE", "take this copy of bareperf.efi, such as a signed one", IMAGE, HOST, TEXT(stick.efi)},
     {0, "uart", "WHERE", UART_HELP, IMAGE, HOST, TEXT(uart)},
     {0, "uart", "WHERE", UART_HELP, STARTS, TARGET | SIDE_STICK, TEXT(uart)},
+    {0, "avoid", "PARTS", AVOID_HELP, IMAGE, HOST, TEXT(avoid)},
+    {0, "avoid", "PARTS", AVOID_HELP, STARTS, TARGET | SIDE_STICK, TEXT(avoid)},
     {0, "serial-only", NULL, SERIAL_ONLY_HELP, IMAGE, HOST, FLAG(serial_only)},
-    {0, "serial-only", NULL, SERIAL_ONLY_HELP, BOOTS & ~BOOT, TARGET | SIDE_STICK, FLAG(serial_only)},
+    {0, "serial-only", NULL, SERIAL_ONLY_HELP, BOOTS & ~(BOOT | DOCTOR), TARGET | SIDE_STICK, FLAG(serial_only)},
     {0, "target", "TARGET", "auto (default), kvm, vpmu, tcg, served, serial:DEVICE[@BAUD], tcp:HOST:PORT or exec:COMMAND", STARTS, HOST, TEXT(guest.target)},
     {0, "model", "MODEL", "the processor, such as zen4 or GenuineIntel-6-55-4", STARTS, HOST, TEXT(guest.model)},
     {0, "smp", "N", "the guest's CPUs (default: 1, or one of each core type)", STARTS, HOST, NUMBER(guest.smp, 1, 255)},
@@ -178,5 +185,6 @@ _Static_assert(LENGTH(option_specs) <= MAX_OPTIONS, "raise MAX_OPTIONS");
 
 const struct settings default_settings = {
     .cpu = NO_CPU,
-    .bench = {.unroll = 1000, .measurements = 10, .warm_ups = 5, .page_bytes = BIT64(21)},
+    .bench =
+        {.unroll = 1000, .measurements = 10, .warm_ups = 5, .page_bytes = BIT64(21), .memory_node = OWN_NODE},
 };

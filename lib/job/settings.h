@@ -10,12 +10,14 @@
 
 #define MAX_REPEATED_OPTION 64U
 #define NO_CPU              UINT64_MAX
+#define OWN_NODE            UINT64_MAX
 
 enum command {
     COMMAND_INFO,
     COMMAND_LIST,
     COMMAND_ENCODE,
     COMMAND_VERIFY,
+    COMMAND_DOCTOR,
     COMMAND_STAT,
     COMMAND_RECORD,
     COMMAND_BENCH,
@@ -59,6 +61,7 @@ struct bench_settings {
 
     const char *hex, *sweep, *svg;
     uint64_t memory_bytes, page_bytes;
+    uint64_t memory_node; /* OWN_NODE if not given */
     bool no_prefetch, stats, histogram, csv, plot, send_svg;
 };
 
@@ -104,7 +107,7 @@ struct settings {
     bool stacks, passes, noise;
 
     /* How to show it, and where. */
-    const char *output, *separator, *uart;
+    const char *output, *separator, *uart, *avoid;
     struct texts symbols;
     uint64_t rows;
     bool json, serial_only;

@@ -15,5 +15,8 @@
 /* In the root folder of the volume. Each run is appended to it. */
 #define STICK_LOG "bareperf.log"
 
+/* The same for `doctor`, whose file holds nothing of any other job's. */
+#define STICK_DOCTOR "doctor.txt"
+
 /* Extracts the single command of a job file, in UTF-8 or UTF-16, as a line for words_parse(). */
 enum status stick_decode_job(char *line, size_t capacity, struct bytes file);

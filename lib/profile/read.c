@@ -119,8 +119,13 @@ static void on_text(void *context, const char *text)
     if (strstr(text, MESSAGE_PREFIX JOB_PREFIX))
         *tail = (struct log_tail){.has_job = true};
     remember_line(&reader->console, text);
-    if (error) {
-        snprintf(tail->error, sizeof tail->error, "%s", error);
+    const char *step = after(text, MESSAGE_PREFIX STEP_PREFIX);
+    if (tail->is_at_step)
+        tail->error[0] = '\0';
+    tail->is_at_step = step;
+    if (error || step) {
+        snprintf(tail->error, sizeof tail->error, "%s%s", error ? "" : "the machine stopped while ",
+                 error ? error : step);
         make_printable(tail->error);
     }
     if (reader->listener.text && reader->runs && !reader->profile.ended)

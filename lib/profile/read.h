@@ -20,6 +20,7 @@ struct log_tail {
     bool has_next_run;      /* the first line of one, damaged or cut */
     bool has_job;           /* a job has begun, but not its capture */
     bool is_typed;          /* at the target's prompt */
+    bool is_at_step;        /* the last line announces a step, and `error` says so */
     char error[200];        /* the target's last; else empty */
 };
 

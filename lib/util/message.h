@@ -15,6 +15,7 @@ enum status {
 /* A reader of a log goes by these to tell that a later job left no capture. */
 #define ERROR_PREFIX  "error: "
 #define JOB_PREFIX    "running the job "
+#define STEP_PREFIX   "trying: "
 #define TARGET_PROMPT "bareperf> "
 
 /* Both print to stderr, complain() with "error: " first. Control characters are shown as '?'. */

@@ -27,6 +27,8 @@ load stick
     says "a stick cannot run 'report'"
     run -2 --separate-stderr bareperf image -o stick.img --uart com2,baud=1000000
     says 'cannot make 1000000 baud'
+    run -2 --separate-stderr bareperf image -o stick.img --avoid hpet,pet info
+    says "and not 'pet'"
     run -2 --separate-stderr bareperf image -o stick.img --efi "$PROGRAMS/loop.S"
     says 'not a UEFI image'
     run -2 --separate-stderr bareperf image -o stick.img stat -e ls_dispatch.ld_dispatch,cylces demo

@@ -8,6 +8,7 @@
 
 #define RETRY_NS    1000000U /* after a deadline that found us outside the program */
 #define STALLED_NS  50000U
+#define POLL_NS     250000000U /* of a UART that cannot interrupt */
 #define XEN_POLL_US 50000U
 
 static bool is_ours(uint64_t address)
@@ -27,6 +28,8 @@ void supervisor_arm_timer(struct supervisor *leader, uint64_t least_ns)
     uint64_t delay = !leader->ticks ? UINT64_MAX
                      : leader->next ? tick_next_shared(leader->trampoline.session)
                                     : tick_next(leader->trampoline.session);
+    if (leader->polls_uart)
+        delay = min_u64(delay, leader->stop == STOP_NONE ? POLL_NS : RETRY_NS);
     if (leader->deadline) {
         bool passed = tsc_passed(leader->deadline);
         delay =
@@ -73,7 +76,8 @@ static void on_timer(struct supervisor *leader)
         supervisor_stop_all(leader, STOP_TIMED_OUT);
 }
 
-/* Under Xen, reading the UART is a round trip to dom0, which can outlast a period. So it is mostly skipped. */
+/* Under Xen, reading the UART is a round trip to dom0, which can outlast a period. So it is mostly skipped.
+ */
 static bool may_skip_uart(struct supervisor *supervisor)
 {
     if (!supervisor->dispatcher.under_xen)
@@ -116,7 +120,8 @@ unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
         on_timer(supervisor);
     if (__atomic_exchange_n(&supervisor->tick_due, false, __ATOMIC_ACQ_REL) && nmi->was_counting)
         tick_now(supervisor->trampoline.session, nmi->ip, nmi->sp, nmi->fp);
-    if (supervisor->listening && !((nmi->explained || sources) && supervisor->ticks && may_skip_uart(supervisor)))
+    if (supervisor->listening &&
+        !((nmi->explained || sources) && supervisor->ticks && may_skip_uart(supervisor)))
         sources += poll_uart(supervisor);
     /* Last, so that the program has the whole delay however slow the devices are. If it has not moved, our
      * way out may have taken all of the last one. */

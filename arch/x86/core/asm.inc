@@ -23,4 +23,25 @@
     .endr
 .endm
 
+/*
+ * Does an IRET's work for an NMI that interrupted a handler of ours, but leaves NMIs blocked. The handler has our
+ * segments, and no red zone.
+ */
+.macro return_leaving_nmis_blocked
+    push %rax
+    push %rcx
+    mov 40(%rsp), %rax
+    sub $16, %rax
+    mov %rax, 40(%rsp)
+    mov 16(%rsp), %rcx
+    mov %rcx, 8(%rax)
+    mov 32(%rsp), %rcx
+    mov %rcx, (%rax)
+    pop %rcx
+    pop %rax
+    mov 24(%rsp), %rsp
+    popf
+    ret
+.endm
+
 .section .note.GNU-stack, "", @progbits

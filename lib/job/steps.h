@@ -1,0 +1,23 @@
+/* Reading the marks that are left before each step of taking a machine over: docs/hardware.md. */
+#pragma once
+
+#include "lib/base/bytes.h"
+#include "lib/base/slice.h"
+
+#define STEP_ADVICE "`doctor` tries each step, and on its next start goes on past one that hangs"
+
+/* The step that a log's last line announces. Empty if that is any other line. */
+struct slice steps_last(struct bytes log);
+
+/* Begins each start of `doctor`. */
+#define DOCTOR_TITLE "bareperf doctor "
+
+/* `doctor` follows each mark with one of these and the step's name, and ends a whole examination with the
+ * last. */
+#define STEP_PASSED "passed: "
+#define STEP_ABSENT "absent: "
+#define STEP_FAILED "failed: "
+#define DOCTOR_END  "the examination is over"
+
+/* Whether the examination that is under way in `history` has announced this step, and never finished it. */
+bool steps_unfinished(struct bytes history, const char *name);

@@ -141,6 +141,5 @@ enum status job_run(struct cpu *caller, const struct settings *settings)
         firmware_output_flush(); /* nothing more can be shown until the job ends */
         status = run_on(caller, machine.smp.cpus[chosen], settings);
     }
-    processors_give_back();
     return fault_check_hardware() == STATUS_OK ? status : STATUS_FAILED;
 }

@@ -78,6 +78,7 @@ static enum status serve(struct cpu *cpu)
         console_end(status);
         channel_end_job();
         firmware_output_end(runs && !from_host);
+        machine_give_back_processors();
 
         machine.job_files = (struct bytes){0};
         paging_release(&machine.paging, windows);

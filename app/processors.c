@@ -4,7 +4,7 @@
 #include "runtime/firmware_output.h"
 #include "runtime/machine.h"
 
-static bool are_withdrawn, firmware_agrees;
+static bool firmware_agrees;
 
 static struct cpu *create(const struct cpu *boot_cpu, uint32_t apic_id)
 {
@@ -48,11 +48,11 @@ static void withdraw(void)
 
 static void withdraw_once(void)
 {
-    if (are_withdrawn)
+    if (machine.owes_processors)
         return;
     step_mark("starting the other processors");
     firmware_run(withdraw);
-    are_withdrawn = true;
+    machine.owes_processors = true;
     if (!firmware_agrees)
         remark("the firmware will not give up its processors, and may hang if it uses one after this job");
 }
@@ -67,14 +67,4 @@ unsigned processors_take(const bool wanted[])
         failed += !smp_start(machine.smp.cpus[0], machine.smp.cpus[i], machine.firmware.low_pages);
     }
     return failed;
-}
-
-void processors_give_back(void)
-{
-    if (!are_withdrawn)
-        return;
-    firmware_run(firmware_restore_processors);
-    are_withdrawn = false;
-    for (unsigned i = 1; i < machine.smp.count; i++)
-        machine.smp.cpus[i]->online = false;
 }

@@ -70,6 +70,16 @@ void machine_wait_for_key(const char *prompt)
         firmware_input_read();
 }
 
+void machine_give_back_processors(void)
+{
+    if (!machine.owes_processors || cpu_current() != machine.smp.cpus[0])
+        return;
+    firmware_run(firmware_restore_processors);
+    machine.owes_processors = false;
+    for (unsigned i = 1; i < machine.smp.count; i++)
+        machine.smp.cpus[i]->online = false;
+}
+
 /* Runtime services may read the BIOS data area, which is inside our guard against null pointers. */
 static void reset(void (*how)(void))
 {
@@ -86,6 +96,7 @@ void machine_finish(enum status status)
         remark("the target restarts");
     console_end(status);
     firmware_output_end(true);
+    machine_give_back_processors();
     if (restarts)
         reset(firmware_restart);
     if (machine.origin == JOB_FROM_HOST)

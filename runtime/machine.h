@@ -27,6 +27,7 @@ struct machine {
     uint64_t boot_tsc;
     struct uart_setup uart;
     enum job_origin origin;
+    bool owes_processors; /* to a firmware that is still running */
     bool is_serving;
     bool is_damaged; /* by a program, so it must not run another */
 
@@ -54,6 +55,9 @@ struct arena *machine_heap(void);
 
 /* Sends all output to COM1 from now on, which is where the host command listens to its guests. */
 void machine_use_com1(void);
+
+/* Has the firmware restart its processors. That can go wrong, so save any results first. */
+void machine_give_back_processors(void);
 
 void machine_wait_for_key(const char *prompt);
 

@@ -58,7 +58,7 @@ static enum outcome wake_processors(void)
     for (unsigned i = 0; i < machine.smp.count; i++)
         if (machine.smp.cpus[i]->online)
             smp_run(examination.cpu, machine.smp.cpus[i], answer, &highest_id);
-    processors_give_back();
+    machine_give_back_processors();
     printf("  %u answer and %u do not; the highest APIC ID is %lu\n", machine.smp.count - failed,
            failed + machine.smp.missing, highest_id);
     return failed || machine.smp.missing ? OUTCOME_FAILED : OUTCOME_PASSED;

@@ -23,7 +23,7 @@ endif
 
 FREESTANDING := lib/base lib/code lib/wire pmu/model pmu/events
 DRIVER := arch/x86/core pmu/driver sampler
-HOSTED := lib/util lib/object lib/profile lib/report lib/unwind lib/job pmu/show
+HOSTED := lib/util lib/object lib/profile lib/report lib/waits lib/unwind lib/job pmu/show
 RUNTIME := $(HOSTED) arch/x86 boot runtime runtime/nmi
 APP := lab/bench lab/verify lab/verify/nmi app app/program app/program/nmi app/doctor app/commands
 DXE := arch/x86/hooks boot/hooks dxe dxe/nmi

@@ -1,10 +1,7 @@
 #pragma once
 
 #include "lib/job/settings.h"
-#include "lib/unwind/image_map.h"
-
-/* A host gets this at once, and then stops sampling from outside. */
-void dump_clock(void);
+#include "lib/unwind/causes.h"
 
 /* Unwinds the journal, and sends the capture and its report. Sampling is over, and no firmware is called. */
-void dump_boot(struct image_map *images, const struct settings *settings, const char *failure);
+void dump_boot(struct image_map *images, struct cause_finder *finder, const struct settings *settings, const char *doubted_origin, const char *failure);

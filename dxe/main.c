@@ -7,6 +7,9 @@
 #include "boot/hooks/resident.h"
 #include "boot/next_boot.h"
 #include "dxe/dump.h"
+#include "dxe/host.h"
+#include "dxe/origin.h"
+#include "dxe/other_cpus.h"
 #include "dxe/post_mortem.h"
 #include "dxe/sampling.h"
 #include "lib/base/scale.h"
@@ -18,11 +21,13 @@
 
 #define JOURNAL_BYTES     BIT64(26)
 #define MEMORY_BYTES      BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
-#define VPMU_BOOT_SECONDS 180U      /* at 32 ns an instruction, a boot into Linux takes over a minute */
 
 static struct settings settings;
 static struct image_map images;
 static struct timeline_owner owner;
+static struct cause_finder *finder;
+static uint64_t entered; /* the TSC then */
+static struct origin origin;
 
 static void start(void)
 {
@@ -31,20 +36,22 @@ static void start(void)
     if (settings.command != COMMAND_BOOT)
         firmware_disarm_watchdog();
     timeline_mark(settings.command == COMMAND_BOOT ? "bareperf-dxe.efi starts" : "program starts");
-    post_mortem_open(owner.limit_ns);
-    sampling_start();
+    post_mortem_open(owner.limit_ns, !settings.link);
+    sampling_start(settings.command == COMMAND_BOOT ? entered : tsc_read());
 }
 
 static void finish(const struct ending *ending)
 {
-    post_mortem.has_begun = true;
+    post_mortem.has_begun = handover.is_ending = true;
+    if (sampling.machine_was_reset)
+        owner.count_count = 0;
     timeline_close();
     if (ending->at.ip && sampling.clock_name) {
         sampling_pause(true);
-        sampling_add(tsc_read(), WALL_TIME_EVENT, 0, ending->at);
+        sampling_add_place(tsc_read(), ending->at);
     }
     sampling_close();
-    dump_boot(&images, &settings, ending->failure);
+    dump_boot(&images, finder, &settings, origin.doubt, ending->failure);
 }
 
 /* From the host, or a Driver#### entry. Loaded in any other way, it has no options. */
@@ -65,6 +72,17 @@ static enum status read_job(void)
                                                  : settings_parse(&settings, words, SIDE_TARGET);
 }
 
+/* A program runs to its end, or until the host gives up. With no host, nothing vouches for the time so far. */
+static uint64_t time_left_ns(void)
+{
+    const uint64_t seconds = settings.command != COMMAND_BOOT ? UINT32_MAX
+                             : settings.boot.limit_seconds    ? settings.boot.limit_seconds
+                             : vpmu_is_present()              ? VPMU_BOOT_SECONDS
+                                                              : DEFAULT_BOOT_SECONDS;
+    const uint64_t spent_ns = handover.elapsed_ns ? boot_time_of(tsc_read()) : 0;
+    return max_u64(seconds * NS_PER_SECOND, spent_ns + sampling.period_ns) - spent_ns;
+}
+
 static enum status begin(void)
 {
     enum status status = read_job();
@@ -81,26 +99,34 @@ static enum status begin(void)
     if (status != STATUS_OK)
         return status;
 
-    uint64_t limit_seconds = settings.boot.limit_seconds ? settings.boot.limit_seconds
-                             : vpmu_is_present()         ? VPMU_BOOT_SECONDS
-                                                         : DEFAULT_BOOT_SECONDS;
+    origin = origin_find(entered, &settings);
+    timeline_reset_tsc = origin.tsc;
+    /* Only to hear Ctrl-C on it. The capture's UART is chosen at the end. */
+    if (machine.uart.bus == UART_NONE)
+        serial_port_choose(&(struct uart_setup){0}, NULL);
     owner = (struct timeline_owner){
         .count_count = (unsigned)min_u64(sampling.event_count, SPAN_MAX_COUNTS),
         .read_counts = sampling_read_counts,
         .loader_name = settings.operands[0],
         .loader_starts = start,
-        .until_ready_to_boot = settings.boot.firmware_only,
-        /* A program runs to its end, or until the host gives up. */
-        .limit_ns = (settings.command == COMMAND_BOOT ? limit_seconds : UINT32_MAX) * NS_PER_SECOND,
+        .until = settings.boot.firmware_only ? "ReadyToBoot" : settings.boot.until,
+        .is_boot = settings.command == COMMAND_BOOT,
+        .has_host = handover.is_answered,
+        .limit_ns = time_left_ns(),
+        .count_smis = sampling_count_smis,
+        .prepare_others = other_cpus_prepare,
+        .run_other = other_cpus_run,
         .pause = sampling_pause,
         .finish = finish,
     };
     images_watch(&images, owner.loader_name);
+    resident_survey_memory();
+    finder = allocate(1, sizeof *finder);
+    waits_watch(finder);
     timeline_begin(&owner);
+    host_offer_endings(origin.tsc);
     if (settings.command == COMMAND_BOOT)
         start();
-    if (settings.link)
-        dump_clock();
     return STATUS_OK;
 }
 
@@ -114,6 +140,8 @@ int app_main(void)
         return fail(STATUS_FAILED, "not profiling, as the Driver#### entry could not be removed");
     if (!timeline_is_free())
         return fail(STATUS_FAILED, "bareperf-dxe.efi is loaded already");
+    host_meet();
+    entered = tsc_read();
     void *memory = resident_allocate(MEMORY_BYTES);
     if (!memory)
         return fail(STATUS_FAILED, "bareperf-dxe.efi needs %lu MiB of free memory", MEMORY_BYTES >> 20);

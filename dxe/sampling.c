@@ -7,7 +7,10 @@
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
 #include "arch/x86/tsc.h"
+#include "boot/hooks/resident.h"
+#include "dxe/host.h"
 #include "lib/base/scale.h"
+#include "pmu/driver/vpmu_query.h"
 #include "runtime/machine.h"
 #include "runtime/measure.h"
 
@@ -31,6 +34,9 @@ static bool open_timer(void)
         acpi->ioapics[acpi->ioapic_count++].address = PC_IOAPIC;
         acpi->isa[0].gsi = PC_TIMER_PIN;
     }
+    /* Loaders and kernels use the HPET more than the PIT, and QEMU has both. */
+    if (handover.elapsed_ns)
+        acpi->hpet = 0;
     return timer_open_unused(&sampling.timer, acpi, sampling.cpu);
 }
 
@@ -100,22 +106,28 @@ enum status sampling_open(const struct settings *settings)
     return status;
 }
 
-void sampling_start(void)
+void sampling_start(uint64_t began)
 {
-    sampling.counts_smis = smi_are_counted();
-    sampling.smis = sampling.counts_smis ? smi_count() : 0;
-    sampling.began = sampling.last_tick = tsc_read();
+    uint64_t count;
+    /* Stock QEMU has Intel's counter on any processor. */
+    sampling.counts_smis =
+        smi_are_counted() || (hypervisor_is_emulator() && !vpmu_is_present() && msr_try_read(MSR_SMI_COUNT, &count));
+    sampling.smis = sampling_count_smis();
+    sampling.began = began;
+    sampling.last_tick = tsc_read();
     sampling.state = SAMPLING_RUNNING;
+    if (sampling.clock_name)
+        sampling_add_place(sampling.last_tick, registers_here());
     sampling.dispatcher.timer = &sampling.timer;
     if (sampling.timer.device)
-        timer_arm(&sampling.timer, sampling.period_ns);
+        sampling_arm_timer();
     if (sampling.session)
         bp_start(sampling.session);
 }
 
 void sampling_pause(bool paused)
 {
-    if (sampling.state != SAMPLING_RUNNING)
+    if (sampling.state != SAMPLING_RUNNING || sampling.machine_was_reset)
         return;
     if (paused) {
         if (sampling.session)
@@ -125,7 +137,7 @@ void sampling_pause(bool paused)
     }
     sampling.last_tick = tsc_read();
     if (sampling.clock_name)
-        sampling_add(sampling.last_tick, WALL_TIME_EVENT, 0, (struct registers){0});
+        sampling_add_place(sampling.last_tick, (struct registers){0});
     if (sampling.timer.device) {
         ioapic_route_nmi(&machine.acpi, TIMER_ISA_IRQ, sampling.cpu->apic.id);
         sampling_arm_timer();
@@ -138,12 +150,14 @@ void sampling_close(void)
 {
     sampling.state = SAMPLING_PROBING;
     sampling.dispatcher.timer = NULL;
-    if (sampling.session)
+    if (sampling.session && !sampling.machine_was_reset)
         bp_destroy(sampling.session);
     sampling.ended = tsc_read();
-    timer_close(&sampling.timer);
-    sampling.smis = sampling.counts_smis ? smi_count() - sampling.smis : 0;
-    idt_unhook();
+    sampling.smis = sampling_count_smis() - sampling.smis;
+    if (!sampling.machine_was_reset) {
+        timer_close(&sampling.timer);
+        idt_unhook();
+    }
 }
 
 void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS])

@@ -18,14 +18,17 @@ struct sampling {
     struct cpu *cpu;
     struct timer timer;
     volatile uint64_t overflows;
+    const struct nmi_frame *frame; /* of the NMI that is being served */
+    uint64_t armed_ns;
     uint64_t last_tick; /* the TSC at the clock's last sample */
     struct journal journal;
     uint64_t period_ns, began, ended; /* the last two are TSC readings */
     const char *clock_name;           /* NULL if only counting */
     struct nmi_dispatcher dispatcher;
     uint64_t lost;
-    uint32_t smis;
+    uint32_t smis, last_smis;
     bool counts_smis;
+    bool machine_was_reset; /* since the last sample, so its counters and tables are no longer ours */
 
     struct bp_session *session; /* NULL if the PMU is not needed */
     unsigned event_count;       /* the user's. One after them may be the clock */
@@ -36,7 +39,8 @@ extern struct sampling sampling;
 /* Takes the gates, and proves a source of NMIs. On failure the machine is as it was. */
 enum status sampling_open(const struct settings *settings);
 
-void sampling_start(void);
+/* The first sample has the time from `began`, a TSC reading, on. */
+void sampling_start(uint64_t began);
 
 /* The time in between goes to no address. */
 void sampling_pause(bool paused);
@@ -50,5 +54,6 @@ void sampling_read_counts(uint64_t counts[SPAN_MAX_COUNTS]);
 
 nmi_claim sampling_on_nmi;
 nmi_server sampling_serve_nmi;
-void sampling_add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at);
+void sampling_add_place(uint64_t tsc, struct registers at);
+uint32_t sampling_count_smis(void); /* 0 if they are not counted */
 void sampling_arm_timer(void);

@@ -6,7 +6,7 @@ shopt -s nullglob
 # A folder includes only from itself and from those before it. A subfolder that is not named counts as its parent.
 ORDER=(
     include
-    lib/{base,code,wire,util,object,profile,report,unwind,job}
+    lib/{base,code,wire,util,object,profile,report,waits,unwind,job}
     arch/x86/core arch/x86 arch/x86/hooks
     pmu/{model,events,driver,show}
     sampler lab boot boot/hooks runtime app dxe sdk host qemu

@@ -11,9 +11,9 @@ tools=${CROSS-x86_64-linux-gnu-}
 
 # Each is a regular expression for a whole name, and must match a function.
 LIBRARY_ROOTS='bp_nmi bp_fixup overflow_choose_handler overflow_one_event_handler note_nmi session_drain'
-IMAGE_ROOTS="$LIBRARY_ROOTS xapic_write x2apic_write hpet_arm hpet_expired pit_arm pit_expired"
+IMAGE_ROOTS="$LIBRARY_ROOTS xapic_read xapic_write x2apic_write hpet_arm hpet_expired pit_arm pit_expired"
 # An NMI takes the addresses of these, but they run after it has returned.
-AFTERWARDS='diversion_entry|post_mortem_at_limit|post_mortem_after_exception'
+AFTERWARDS='diversion_entry|post_mortem_at_limit|post_mortem_after_exception|post_mortem_interrupted|post_mortem_in_dead_loop|host_end'
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -122,6 +122,10 @@ static void read_table(void *context, struct bytes table)
         acpi->spcr = table;
     else if (__builtin_memcmp(table.next, "DBG2", 4) == 0)
         acpi->dbg2 = table;
+    else if (__builtin_memcmp(table.next, "FACP", 4) == 0)
+        acpi->fadt = table;
+    else if (__builtin_memcmp(table.next, "MCFG", 4) == 0)
+        acpi->mcfg = table;
     else if (__builtin_memcmp(table.next, "SRAT", 4) == 0)
         acpi->srat = table;
     else if (__builtin_memcmp(table.next, "DMAR", 4) == 0)

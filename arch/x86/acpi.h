@@ -27,7 +27,7 @@ struct acpi {
     uintptr_t hpet;  /* 0 if none */
     bool avoids_pit; /* no table says so: it is for the caller to set */
     const void *fpdt;
-    struct bytes spcr, dbg2, srat;
+    struct bytes spcr, dbg2, srat, fadt, mcfg;
     uintptr_t iommus[MAX_IOMMUS]; /* the registers of Intel's remapping units */
     unsigned iommu_count;
 };

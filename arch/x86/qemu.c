@@ -135,3 +135,11 @@ void qemu_pause(void)
 {
     port_write8(PVPANIC_PORT, PVPANIC_PANICKED);
 }
+
+void qemu_pause_until(const volatile bool *flag, uint64_t sign, void *address)
+{
+    __asm__ volatile("outb %b0, %w1; 1: cmpb $0, %2; je 1b"
+                     :
+                     : "a"(PVPANIC_PANICKED), "d"(PVPANIC_PORT), "m"(*flag), "S"(sign), "D"(address)
+                     : "memory", "cc");
+}

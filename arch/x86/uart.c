@@ -119,12 +119,22 @@ void uart_write(const char *bytes, size_t size)
     }
 }
 
+bool uart_has_input(void)
+{
+    const uint8_t status = setup.bus != UART_NONE ? get(UART_LSR) : NO_DEVICE;
+    return status != NO_DEVICE && status & LSR_RECEIVED;
+}
+
+uint8_t uart_take_input(void)
+{
+    return get(UART_DATA);
+}
+
 bool uart_read_held(uint8_t *byte)
 {
-    uint8_t status = burst ? get(UART_LSR) : NO_DEVICE;
-    if (status == NO_DEVICE || !(status & LSR_RECEIVED))
+    if (!burst || !uart_has_input())
         return false;
-    *byte = get(UART_DATA);
+    *byte = uart_take_input();
     return true;
 }
 

@@ -26,6 +26,10 @@ unsigned uart_isa_irq(void);
 /* Whether a byte that arrives raises the interrupt. */
 void uart_interrupt_on_input(bool enabled);
 
+/* Context: any. These need only a chosen UART, which may be the firmware's. */
+bool uart_has_input(void);
+uint8_t uart_take_input(void);
+
 /* Context: any. If a byte is waiting, makes a new edge for it. */
 void uart_repeat_interrupt(void);
 

@@ -4,7 +4,7 @@
 
 #include "arch/x86/core/access.h"
 #include "boot/hooks/notify.h"
-#include "boot/hooks/resident.h"
+#include "boot/hooks/timeline.h"
 
 #define NAME_BYTES     64U
 #define COPY_BUDGET    BIT64(24)
@@ -12,6 +12,7 @@
 #define HEADER_BYTES   1024U
 #define LOADER_REACH   BIT64(26)
 #define MAX_FAILURES   32U /* searches of memory that find nothing; each takes milliseconds */
+#define FIRST_COPY_DELAY 100000U /* in units of 100 ns */
 #define MEDIA_FV_FILE  6U
 #define SECTION_UI     0x15U
 #define QEMU_FILE_NAME "kernel" /* of whatever QEMU was given with -kernel */
@@ -67,19 +68,29 @@ static void name_from_volume(EFI_HANDLE device, const void *file, char name[NAME
         uefi_narrow(name, NAME_BYTES, text, NAME_BYTES);
 }
 
-static void name_from_path(const EFI_LOADED_IMAGE *loaded, char name[NAME_BYTES])
+/* Returns the GUID of its file in a firmware volume, or NULL. */
+static const void *name_from_path(const EFI_DEVICE_PATH *node, EFI_HANDLE device, char name[NAME_BYTES])
 {
-    for (const EFI_DEVICE_PATH *node = loaded->FilePath;
-         node && !IsDevicePathEndType(node) && uefi_node_size(node) >= sizeof *node;
+    const void *guid = NULL;
+    for (; node && !IsDevicePathEndType(node) && uefi_node_size(node) >= sizeof *node;
          node = uefi_next_node(node)) {
         char path[256];
         if (node->Type == MEDIA_DEVICE_PATH && node->SubType == MEDIA_FV_FILE)
-            name_from_volume(loaded->DeviceHandle, node + 1, name);
+            name_from_volume(device, guid = node + 1, name);
         if (node->Type != MEDIA_DEVICE_PATH || node->SubType != MEDIA_FILEPATH_DP)
             continue;
         uefi_narrow(path, sizeof path, (const void *)(node + 1), (uefi_node_size(node) - sizeof *node) / 2);
         strlcpy(name, last_part(path), NAME_BYTES);
     }
+    return guid;
+}
+
+void images_name_file(const EFI_DEVICE_PATH *path, char *text, size_t capacity)
+{
+    char name[NAME_BYTES] = "";
+    name_from_path(path, NULL, name);
+    if (*name)
+        strlcpy(text, loader_name && strcmp(name, QEMU_FILE_NAME) == 0 ? loader_name : name, capacity);
 }
 
 /* `name` is the one that its origin gives it, or empty. */
@@ -123,13 +134,15 @@ static void on_image(EFI_HANDLE handle, void *interface)
          (!known->loaded_ns || (known->pe.bytes && memcmp(known->pe.bytes, loaded->ImageBase,
                                                           min_u64(known->size, HEADER_BYTES)) == 0))))
         return;
-    name_from_path(loaded, name);
+    const void *guid = name_from_path(loaded->FilePath, loaded->DeviceHandle, name);
 
     EFI_TPL before = uefi_system->BootServices->RaiseTPL(TPL_HIGH_LEVEL);
     struct boot_image *image =
         add(loaded->ImageBase, loaded->ImageSize, handle == uefi_image ? DRIVER_IMAGE : name,
-            watching ? nanoseconds_of(tsc_read()) : 0);
+            watching ? boot_time_of(tsc_read()) : 0);
     image->is_profiler = handle == uefi_image;
+    if (guid)
+        memcpy(image->file_guid, guid, sizeof image->file_guid);
     *vector_add(&by_handle) = (struct loaded){handle, image};
     /* A newcomer may be gone by the time that its code is needed. */
     const void *copy = watching ? copy_of(loaded->ImageBase, loaded->ImageSize) : NULL;
@@ -161,7 +174,7 @@ void images_check_unloaded(void *handle, struct boot_image *image)
     const EFI_LOADED_IMAGE *loaded = uefi_protocol(handle, (EFI_GUID)LOADED_IMAGE_PROTOCOL);
     if (!image || (loaded && find(loaded) == image))
         return;
-    image->unloaded_ns = min_u64(image->unloaded_ns, nanoseconds_of(tsc_read()));
+    image->unloaded_ns = min_u64(image->unloaded_ns, boot_time_of(tsc_read()));
     if ((uintptr_t)image->pe.bytes == image->address || !image->pe.bytes)
         image_set_pe(image, NULL, 0);
 }
@@ -170,6 +183,35 @@ void images_check_all(void)
 {
     for (size_t i = 0; i < by_handle.count; i++)
         images_check_unloaded(by_handle.items[i].handle, by_handle.items[i].image);
+}
+
+/* Its variables tell which device a wait was for, and our copy is from before it ran. */
+static EFIAPI void copy_variables(EFI_EVENT timer, void *context)
+{
+    struct running_image *running = context;
+    struct boot_image *image = running->image;
+    const size_t first = image->code_start + bytes_left(&image->code);
+    if (!timeline_running || images_of_handle(running->handle) != image)
+        return;
+    memcpy((uint8_t *)image->pe.bytes + first, (const uint8_t *)image->address + first, image->pe.size - first);
+    uefi_system->BootServices->SetTimer(timer, TimerRelative, running->delay *= 2);
+}
+
+void images_follow(struct running_image *running)
+{
+    const struct boot_image *image = running->image;
+    EFI_BOOT_SERVICES *services = uefi_system->BootServices;
+    const bool is_copied = image && image->pe.bytes && (uintptr_t)image->pe.bytes != image->address;
+    running->delay = FIRST_COPY_DELAY;
+    if (is_copied && image->pe.subsystem == PE_APPLICATION &&
+        !EFI_ERROR(services->CreateEvent(EVT_TIMER | EVT_NOTIFY_SIGNAL, TPL_CALLBACK, copy_variables, running, &running->timer)))
+        services->SetTimer(running->timer, TimerRelative, running->delay);
+}
+
+void images_stop_following(const struct running_image *running)
+{
+    if (running->timer)
+        uefi_system->BootServices->CloseEvent(running->timer);
 }
 
 void images_see_file(const char *name, const void *bytes, size_t size)
@@ -195,7 +237,7 @@ void images_discover(uint64_t address, uint64_t time_ns)
     static unsigned failures;
     static uint64_t failed_page;
     struct discovery found;
-    if (image_map_find(map, address, time_ns) || !resident_memory.at(NULL, address).next ||
+    if (image_map_find(map, address, time_ns) || !resident_memory.at(resident_memory.context, address).next ||
         address / PAGE_BYTES == failed_page || failures == MAX_FAILURES)
         return;
     if (discover_grub_module(&resident_memory, address, &found) ||
@@ -208,7 +250,7 @@ void images_discover(uint64_t address, uint64_t time_ns)
             if (image_overlaps(old, found.address, bytes_left(&found.bytes)))
                 since_ns = max_u64(since_ns, min_u64(old->unloaded_ns, time_ns));
         }
-        add(found.bytes.next, bytes_left(&found.bytes), found.name, since_ns);
+        add(found.bytes.next, bytes_left(&found.bytes), found.name, since_ns)->role = ROLE_LOADER;
     } else {
         failed_page = address / PAGE_BYTES;
         failures++;

@@ -8,8 +8,9 @@
 #define MAP_BYTES         0x20000U
 #define HOB_END           0xFFFFU
 
-/* The ranges in use, with neighbours joined. */
-static VECTOR(struct bytes) ranges;
+/* With neighbours joined. */
+typedef VECTOR(struct bytes) range_list;
+static range_list of_loaders, of_ram;
 
 /* Below 4 GiB, as our copy of the GDT is in it, which the firmware's other CPUs load in real mode. */
 void *resident_allocate(size_t size)
@@ -61,6 +62,19 @@ static bool is_safe_to_read(const EFI_MEMORY_DESCRIPTOR *range)
     return range->PhysicalStart && (range->Type == EfiLoaderCode || range->Type == EfiLoaderData);
 }
 
+static bool is_ram(const EFI_MEMORY_DESCRIPTOR *range)
+{
+    return range->Type >= EfiLoaderCode && range->Type <= EfiACPIMemoryNVS && range->Type != EfiUnusableMemory;
+}
+
+static void add_range(range_list *list, struct bytes bytes)
+{
+    if (list->count && list->items[list->count - 1].end == bytes.next)
+        list->items[list->count - 1].end = bytes.end;
+    else
+        *vector_add(list) = bytes;
+}
+
 void resident_survey_memory(void)
 {
     static char *map;
@@ -69,29 +83,27 @@ void resident_survey_memory(void)
     EFI_TPL before =
         uefi_system->BootServices->RaiseTPL(TPL_NOTIFY); /* no event may use the heap meanwhile */
     map = map ? map : allocate(MAP_BYTES, 1);
-    ranges.count = 0;
+    of_loaders.count = of_ram.count = 0;
     if (EFI_ERROR(uefi_system->BootServices->GetMemoryMap(&size, (void *)map, &key, &step, &version)))
         size = 0;
     for (UINTN offset = 0; offset < size; offset += step) {
         const EFI_MEMORY_DESCRIPTOR *range = (const void *)(map + offset);
         struct bytes bytes = bytes_over((void *)range->PhysicalStart, range->NumberOfPages * EFI_PAGE_SIZE);
-        if (!is_safe_to_read(range))
-            continue;
-        if (ranges.count && ranges.items[ranges.count - 1].end == bytes.next)
-            ranges.items[ranges.count - 1].end = bytes.end;
-        else
-            *vector_add(&ranges) = bytes;
+        if (is_safe_to_read(range))
+            add_range(&of_loaders, bytes);
+        if (is_ram(range))
+            add_range(&of_ram, bytes);
     }
     uefi_system->BootServices->RestoreTPL(before);
 }
 
 static struct bytes memory_at(const void *context, uint64_t address)
 {
-    (void)context;
-    for (const struct bytes *range = ranges.items; range < ranges.items + ranges.count; range++)
+    const range_list *list = context;
+    for (const struct bytes *range = list->items; range < list->items + list->count; range++)
         if (address - (uintptr_t)range->next < bytes_left(range))
             return (struct bytes){(const uint8_t *)address, range->end, false};
     return (struct bytes){0};
 }
 
-const struct memory resident_memory = {memory_at, NULL};
+const struct memory resident_memory = {memory_at, &of_loaders}, resident_ram = {memory_at, &of_ram};

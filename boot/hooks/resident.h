@@ -27,6 +27,9 @@ void resident_survey_memory(void);
 /* The boot loaders' memory, as resident_survey_memory() last found it. */
 extern const struct memory resident_memory;
 
+/* All RAM, likewise. It need not be mapped. */
+extern const struct memory resident_ram;
+
 /* ---- Images, in images.c ---- */
 
 /* From now on `into` learns of every image. */
@@ -47,6 +50,24 @@ void images_see_file(const char *name, const void *bytes, size_t size);
 /* After a survey: adds the image around `address` that a boot loader has loaded by itself, if that is so. */
 void images_discover(uint64_t address, uint64_t time_ns);
 
+/* ---- What explains a wait, in waits.c ---- */
+
+/* From now on `into` learns of every PCI device and service that waits. Call it before timeline_begin(). */
+void waits_watch(struct cause_finder *into);
+
+/* Sends the images of the core and its providers. Call it before any frame is sent. */
+void waits_send_roles(struct boot_sender *sender);
+
+/* ---- The other processors, in processors.c ---- */
+
+struct other_work {
+    uintptr_t procedure;
+    void *argument;
+    uint64_t deadline; /* a TSC reading, after which the firmware may reset the processor */
+};
+
+void other_work_run(const struct other_work *work);
+
 /* ---- The timeline, in timeline.c and services.c ---- */
 
 extern struct stack_floor resident_floor;
@@ -57,14 +78,29 @@ struct ending {
     struct registers at; /* where it failed; all 0 if the last samples show that */
 };
 
+extern const struct ending interrupted;
+
+static inline __attribute__((always_inline)) struct registers registers_here(void)
+{
+    struct registers at;
+    __asm__ volatile("lea (%%rip), %0; mov %%rsp, %1; mov %%rbp, %2" : "=r"(at.ip), "=r"(at.sp), "=r"(at.fp));
+    return at;
+}
+
 struct timeline_owner {
     unsigned count_count;
     void (*read_counts)(uint64_t counts[SPAN_MAX_COUNTS]);
 
     const char *loader_name; /* NULL if no loader's start and return matter */
     void (*loader_starts)(void);
-    bool until_ready_to_boot;
+    const char *until; /* a mark, or text on the console; may be NULL */
+    bool is_boot;      /* and not one program's run */
+    bool has_host;     /* which sees the console by itself */
     uint64_t limit_ns; /* from now */
+
+    uint32_t (*count_smis)(void);
+    void (*prepare_others)(void);
+    void (*run_other)(const struct other_work *work, unsigned number); /* on that processor */
 
     /* While paused, no NMI of ours may arrive. */
     void (*pause)(bool paused);
@@ -91,5 +127,15 @@ void timeline_discover_images(void);
 
 void timeline_send_marks(struct encoder *encoder);
 void timeline_send_spans(struct boot_sender *sender);
+void timeline_send_console(struct encoder *encoder);
 
+/* Finds a call that took about so long. `module` is the one that serves it, or NULL for any. */
+bool timeline_find_call(enum span_kind kind, const struct boot_image *module, uint64_t duration_ns, uint64_t *began_ns);
+
+extern uint64_t timeline_reset_tsc;
 uint64_t nanoseconds_of(uint64_t ticks);
+
+static inline uint64_t boot_time_of(uint64_t tsc)
+{
+    return nanoseconds_of(tsc - timeline_reset_tsc);
+}

@@ -1,4 +1,5 @@
 /* Timing the firmware's services, by replacing the pointers through which they are called. */
+#include <stdio.h>
 #include <string.h>
 
 #include "arch/x86/core/access.h"
@@ -17,16 +18,6 @@
  */
 #define OUT_OF_LINE __attribute__((noinline)) EFIAPI
 #define INLINE      inline __attribute__((always_inline))
-
-/* Those that are not timed, after the kinds of span. */
-enum {
-    HOOK_OPEN_VOLUME = SPAN_KINDS,
-    HOOK_OPEN_FILE,
-    HOOK_UNLOAD_IMAGE,
-    HOOK_WATCHDOG,
-    HOOK_EXIT,
-    HOOK_RESET,
-};
 
 typedef uint64_t EFIAPI service(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
 
@@ -53,7 +44,7 @@ static size_t thunk_number(const void *slot)
     return (*(const uintptr_t *)slot - (uintptr_t)thunks) / THUNK_BYTES;
 }
 
-static void hook(void *slot, unsigned kind)
+void hooks_add(void *slot, unsigned kind)
 {
     service *original = *(service **)slot;
     if (!original || thunk_number(slot) < THUNK_COUNT)
@@ -79,8 +70,8 @@ static void on_file(EFI_FILE *file, const CHAR16 *path)
     open_files[index].handle = (uintptr_t)file;
     uefi_narrow(open_files[index].name, LABEL_BYTES, path + length - min_u64(length, LABEL_BYTES - 1),
                 length);
-    hook(&file->Open, HOOK_OPEN_FILE);
-    hook(&file->Read, SPAN_FILE_READ);
+    hooks_add(&file->Open, HOOK_OPEN_FILE);
+    hooks_add(&file->Read, SPAN_FILE_READ);
 }
 
 static const char *file_name(uint64_t handle)
@@ -134,14 +125,25 @@ static OUT_OF_LINE void read_counts(struct open_call *open)
     timeline_owner->read_counts(open->counts);
 }
 
+/* Asked now, as at a hang we cannot. */
+static OUT_OF_LINE void begin_start(struct open_call *open, const uint64_t *arguments)
+{
+    meter_close();
+    open->path = open->kind == SPAN_START ? uefi_protocol((EFI_HANDLE)arguments[1], (EFI_GUID)DEVICE_PATH_PROTOCOL) : NULL;
+    meter_open();
+    open->smis = timeline_owner->count_smis();
+}
+
 /* Returns its amount. */
 static OUT_OF_LINE uint64_t end_call(const struct open_call *open, bool keep, uint64_t status,
                                      const uint64_t *arguments)
 {
     struct open_span *entry = keep ? timeline_keep_call(open) : NULL;
     const uint64_t amount = EFI_ERROR(status) ? 0 : describe(open->kind, arguments, entry);
-    if (entry)
+    if (entry && amount)
         entry->span.amount = amount;
+    if (open->kind == SPAN_LOAD_IMAGE && (status == EFI_SECURITY_VIOLATION || status == EFI_ACCESS_DENIED))
+        timeline_see_refusal((const EFI_DEVICE_PATH *)arguments[2]);
     return amount;
 }
 
@@ -159,6 +161,8 @@ static INLINE uint64_t call_timed(const struct hook *hook, const uint64_t *argum
     open->label = name;
     if (timeline_owner->count_count)
         read_counts(open);
+    if (hook->kind == SPAN_START || hook->kind == SPAN_START_IMAGE)
+        begin_start(open, arguments);
     open->began = tsc_read();
 
     const uintptr_t outer_floor = stack_floor_lower(&resident_floor, (uintptr_t)(arguments - 1));
@@ -180,23 +184,47 @@ static INLINE uint64_t call_timed(const struct hook *hook, const uint64_t *argum
     return status;
 }
 
-static uint64_t start_or_unload(const struct hook *hook, const uint64_t *arguments)
+static uint64_t unload(const struct hook *hook, const uint64_t *arguments)
 {
-    void *handle = (void *)arguments[0];
-    struct boot_image *image = images_of_handle(handle);
-    bool is_loader = hook->kind == SPAN_START_IMAGE && image && timeline_owner->loader_name &&
-                     strcasecmp(image->name, timeline_owner->loader_name) == 0;
-    if (is_loader)
-        timeline_owner->loader_starts();
-    uint64_t status = hook->kind == SPAN_START_IMAGE ? call_timed(hook, arguments, image ? image->name : NULL)
-                                                     : call(hook, arguments);
+    struct boot_image *image = images_of_handle((void *)arguments[0]);
+    const uint64_t status = call(hook, arguments);
     if (timeline_running)
-        images_check_unloaded(handle, image);
-    if (is_loader) {
-        meter_close();
-        timeline_end_early(&(struct ending){.mark = "loader returned"});
-        meter_open();
-    }
+        images_check_unloaded((void *)arguments[0], image);
+    return status;
+}
+
+static void end_with_loader(uint64_t status)
+{
+    char failure[64];
+    snprintf(failure, sizeof failure, "the loader returned the error %#lx", status);
+    meter_close();
+    timeline_end_early(&(struct ending){.mark = "loader returned",
+                                        .failure = EFI_ERROR(status) && timeline_owner->is_boot ? failure : NULL});
+    meter_open();
+}
+
+static uint64_t start_image(const struct hook *hook, const uint64_t *arguments)
+{
+    static unsigned applications; /* that have started and not returned */
+    struct boot_image *image = images_of_handle((void *)arguments[0]);
+    const bool is_application = image && image->pe.subsystem == PE_APPLICATION && timeline_owner->is_boot;
+    const bool is_loader =
+        image && timeline_owner->loader_name && strcasecmp(image->name, timeline_owner->loader_name) == 0;
+    if (is_application && !applications++)
+        timeline_reach(MARK_LOADER);
+    struct running_image running = {.handle = (void *)arguments[0], .image = image};
+    images_follow(&running);
+    if (is_loader && timeline_running)
+        timeline_owner->loader_starts();
+    const uint64_t status =
+        timeline_running ? call_timed(hook, arguments, image ? image->name : NULL) : call(hook, arguments);
+    images_stop_following(&running);
+    if (timeline_running)
+        images_check_unloaded((void *)arguments[0], image);
+    if (is_loader)
+        end_with_loader(status);
+    if (is_application && !--applications && timeline_running)
+        timeline_mark(MARK_BDS);
     return status;
 }
 
@@ -221,9 +249,7 @@ static __attribute__((noinline)) void before_reset(EFI_RESET_TYPE type)
                             : type == EfiResetWarm     ? "ResetSystem, for a warm reset"
                             : type == EfiResetShutdown ? "ResetSystem, to power off"
                                                        : "ResetSystem, for a reset of the platform's own",
-                            {0}};
-    __asm__ volatile("lea (%%rip), %0; mov %%rsp, %1; mov %%rbp, %2"
-                     : "=r"(ending.at.ip), "=r"(ending.at.sp), "=r"(ending.at.fp));
+registers_here()};
     meter_close();
     timeline_end_early(&ending);
     meter_open();
@@ -231,8 +257,12 @@ static __attribute__((noinline)) void before_reset(EFI_RESET_TYPE type)
 
 static OUT_OF_LINE uint64_t call_other(const struct hook *hook, const uint64_t *arguments)
 {
-    if (hook->kind == SPAN_START_IMAGE || hook->kind == HOOK_UNLOAD_IMAGE)
-        return start_or_unload(hook, arguments);
+    if (hook->kind == SPAN_START_IMAGE)
+        return start_image(hook, arguments);
+    if (hook->kind == HOOK_UNLOAD_IMAGE)
+        return unload(hook, arguments);
+    if (hook->kind == HOOK_BOOT_MANAGER)
+        timeline_reach(MARK_BDS);
     if (hook->kind == HOOK_WATCHDOG)
         hooks_watchdog_seconds = arguments[0];
     if (hook->kind == HOOK_RESET)
@@ -243,6 +273,10 @@ static OUT_OF_LINE uint64_t call_other(const struct hook *hook, const uint64_t *
     if (!EFI_ERROR(status) && (hook->kind == HOOK_OPEN_VOLUME || hook->kind == HOOK_OPEN_FILE))
         on_file(*(EFI_FILE **)arguments[1],
                 hook->kind == HOOK_OPEN_FILE ? (const CHAR16 *)arguments[2] : L"");
+    if (hook->kind == HOOK_OUTPUT && timeline_running)
+        console_see_output((const CHAR16 *)arguments[1]);
+    if (hook->kind == HOOK_SERIAL_READ && (!EFI_ERROR(status) || status == EFI_TIMEOUT))
+        console_see_input((const void *)arguments[2], *(const UINTN *)arguments[1]);
     return status;
 }
 
@@ -259,20 +293,27 @@ static void on_driver(EFI_HANDLE handle, void *interface)
 {
     EFI_DRIVER_BINDING_PROTOCOL *driver = interface;
     (void)handle;
-    hook(&driver->Supported, SPAN_SUPPORTED);
-    hook(&driver->Start, SPAN_START);
+    hooks_add(&driver->Supported, SPAN_SUPPORTED);
+    hooks_add(&driver->Start, SPAN_START);
 }
 
 static void on_disk(EFI_HANDLE handle, void *interface)
 {
     (void)handle;
-    hook(&((EFI_BLOCK_IO *)interface)->ReadBlocks, SPAN_BLOCK_READ);
+    hooks_add(&((EFI_BLOCK_IO *)interface)->ReadBlocks, SPAN_BLOCK_READ);
 }
 
 static void on_file_system(EFI_HANDLE handle, void *interface)
 {
     (void)handle;
-    hook(&((EFI_FILE_IO_INTERFACE *)interface)->OpenVolume, HOOK_OPEN_VOLUME);
+    hooks_add(&((EFI_FILE_IO_INTERFACE *)interface)->OpenVolume, HOOK_OPEN_VOLUME);
+}
+
+/* The PI specification, vol. 2, EFI_BDS_ARCH_PROTOCOL, which has one function. */
+static void on_boot_manager(EFI_HANDLE handle, void *interface)
+{
+    (void)handle;
+    hooks_add(interface, HOOK_BOOT_MANAGER);
 }
 
 static void unhook(void *slot, unsigned kind)
@@ -306,10 +347,11 @@ void hooks_install(void)
 {
     thunk_handler = on_call;
     shortest_ticks = scale(SHORTEST_SPAN_NS, tsc_hz(), NS_PER_SECOND);
-    change_table(hook);
+    change_table(hooks_add);
     notify_of_protocol((EFI_GUID)EFI_DRIVER_BINDING_PROTOCOL_GUID, on_driver);
     notify_of_protocol((EFI_GUID)BLOCK_IO_PROTOCOL, on_disk);
     notify_of_protocol((EFI_GUID)SIMPLE_FILE_SYSTEM_PROTOCOL, on_file_system);
+    notify_of_protocol((EFI_GUID){0x665E3FF6, 0x46CC, 0x11D4, {0x9A, 0x38, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}}, on_boot_manager);
 }
 
 /* A protocol's instance may have been freed, so its thunks stay, and only pass calls on. */

@@ -1,6 +1,7 @@
 /* Spans and marks, and the ways in which a profile ends. */
 #include "boot/hooks/timeline.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,16 +10,20 @@
 #include "boot/hooks/notify.h"
 #include "include/bareperf_protocol.h"
 #include "lib/base/scale.h"
+#include "lib/object/device_path.h"
 
 #define MAX_SPANS     8192U
-#define MAX_MARKS     64U
+#define MAX_MARKS     256U
 #define WATCHDOG_CODE 0x10000U /* the first that is not the firmware's */
 
 const struct timeline_owner *timeline_owner;
 bool timeline_running;
 struct open_call timeline_calls[MAX_OPEN_CALLS];
 volatile size_t timeline_call_count;
+uint64_t timeline_reset_tsc;
+const struct ending interrupted = {MARK_INTERRUPTED, "it was interrupted by Ctrl-C", {0}};
 static bool calls_fsp;
+static char refused[LABEL_BYTES]; /* by Secure Boot */
 
 static const EFI_GUID end_of_dxe = {
     0x02CE967A, 0xDD7E, 0x4FFC, {0x9E, 0xE7, 0x81, 0x0C, 0xF0, 0x47, 0x08, 0x80}};
@@ -58,13 +63,29 @@ static struct open_span *take_entry(enum span_kind kind, uintptr_t caller, uintp
     entry->ticks = 0;
     entry->is_total = false;
     entry->label[0] = '\0';
+    entry->path[0] = 0;
     return entry;
+}
+
+static bool counts_smis(enum span_kind kind)
+{
+    return kind == SPAN_START || kind == SPAN_START_IMAGE || kind == SPAN_REGION;
+}
+
+static void copy_path(struct open_span *entry, const EFI_DEVICE_PATH *path)
+{
+    const EFI_DEVICE_PATH *end = path;
+    while (!IsDevicePathEndType(end) && uefi_node_size(end) >= sizeof *end && (size_t)((char *)end - (char *)path) < PATH_BYTES)
+        end = uefi_next_node(end);
+    memcpy(entry->path, path, min_u64((size_t)((const char *)(end + 1) - (const char *)path), PATH_BYTES));
 }
 
 static void end_span(struct open_span *entry)
 {
     uint64_t counts[SPAN_MAX_COUNTS] = {0};
     entry->ticks = max_u64(tsc_read() - entry->began, 1);
+    if (counts_smis(entry->span.kind))
+        entry->span.amount = timeline_owner->count_smis() - (uint32_t)entry->span.amount;
     entry->span.count_count = timeline_owner->count_count;
     if (entry->span.count_count)
         timeline_owner->read_counts(counts);
@@ -79,6 +100,10 @@ struct open_span *timeline_keep_call(const struct open_call *call)
         return NULL;
     entry->began = call->began;
     memcpy(entry->span.counts, call->counts, sizeof call->counts);
+    if (counts_smis(call->kind))
+        entry->span.amount = call->smis;
+    if (call->kind == SPAN_START && call->path)
+        copy_path(entry, call->path);
     if (call->label)
         strlcpy(entry->label, call->label, sizeof entry->label);
     end_span(entry);
@@ -96,13 +121,30 @@ struct open_span *timeline_total(enum span_kind kind, uintptr_t subject)
     return total;
 }
 
+/* The last place is always the latest mark's, so the ending is never left out. */
 void timeline_mark(const char *name)
 {
-    size_t index = __atomic_fetch_add(&mark_count, 1, __ATOMIC_RELAXED);
-    if (index < MAX_MARKS) {
-        marks[index].tsc = tsc_read();
-        strlcpy(marks[index].name, name, sizeof marks[index].name);
-    }
+    const size_t index = min_u64(__atomic_fetch_add(&mark_count, 1, __ATOMIC_RELAXED), MAX_MARKS - 1);
+    marks[index].tsc = tsc_read();
+    strlcpy(marks[index].name, name, sizeof marks[index].name);
+}
+
+static bool is_goal(const char *name)
+{
+    return timeline_owner->until && strncasecmp(name, timeline_owner->until, LABEL_BYTES - 1) == 0;
+}
+
+void timeline_reach(const char *name)
+{
+    if (is_goal(name))
+        timeline_end_early(&(struct ending){.mark = name});
+    else
+        timeline_mark(name);
+}
+
+void timeline_see_refusal(const EFI_DEVICE_PATH *path)
+{
+    images_name_file(path, refused, sizeof refused);
 }
 
 static int by_beginning(const void *one, const void *other)
@@ -125,13 +167,13 @@ void timeline_discover_images(void)
 {
     for (const struct open_span *entry = entries; entry < entries + entry_count; entry++)
         if (entry->caller)
-            images_discover(entry->caller, nanoseconds_of(entry->began));
+            images_discover(entry->caller, boot_time_of(entry->began));
 }
 
 void timeline_send_marks(struct encoder *encoder)
 {
     for (size_t i = 0; i < min_u64(mark_count, MAX_MARKS); i++)
-        encode_mark(encoder, marks[i].name, nanoseconds_of(marks[i].tsc));
+        encode_mark(encoder, marks[i].name, boot_time_of(marks[i].tsc));
     if (dropped || mark_count > MAX_MARKS)
         capture_fact(encoder->writer, "timeline", "it filled up, and lacks the latest spans or marks");
 }
@@ -148,10 +190,13 @@ void timeline_send_spans(struct boot_sender *sender)
     qsort(entries, entry_count, sizeof *entries, by_beginning);
     for (struct open_span *entry = entries; entry < entries + entry_count; entry++) {
         struct span span = entry->span;
-        span.label = entry->label;
+        char device[CAPTURE_MAX_STRING];
+        if (entry->path[0])
+            device_path_format(bytes_over(entry->path, PATH_BYTES), device, sizeof device);
+        span.label = entry->path[0] ? device : entry->label;
         if (entry->is_total && !span.calls)
             continue;
-        span.began_ns = nanoseconds_of(entry->began);
+        span.began_ns = boot_time_of(entry->began);
         span.duration_ns = nanoseconds_of(entry->ticks);
         span.caller = entry->caller ? frame_at(sender, entry->caller - 1, span.began_ns) : 0;
         span.subject = entry->subject ? frame_at(sender, entry->subject, span.began_ns) : 0;
@@ -159,13 +204,36 @@ void timeline_send_spans(struct boot_sender *sender)
     }
 }
 
+bool timeline_find_call(enum span_kind kind, const struct boot_image *module, uint64_t duration_ns, uint64_t *began_ns)
+{
+    uint64_t least = duration_ns / 32 + SHORTEST_SPAN_NS;
+    bool found = false;
+    for (const struct open_span *entry = entries; entry < entries + entry_count; entry++) {
+        if (entry->span.kind != kind || entry->is_total || (module && entry->subject - module->address >= module->size))
+            continue;
+        const uint64_t ours = nanoseconds_of(entry->ticks);
+        const uint64_t difference = max_u64(ours, duration_ns) - min_u64(ours, duration_ns);
+        if (difference < least) {
+            least = difference;
+            *began_ns = boot_time_of(entry->began);
+            found = true;
+        }
+    }
+    return found;
+}
+
 void timeline_abandon(const struct ending *ending)
 {
+    static char failure[CAPTURE_MAX_STRING];
     if (!timeline_running)
         return;
     timeline_mark(ending->mark);
     hooks_remove();
-    timeline_owner->finish(ending);
+    if (ending->failure)
+        snprintf(failure, sizeof failure, "%s%s%s", ending->failure, *refused ? "; Secure Boot had refused " : "", refused);
+    else if (timeline_owner->until && !is_goal(ending->mark))
+        snprintf(failure, sizeof failure, "it came to '%s' without a mark or a line '%s'", ending->mark, timeline_owner->until);
+    timeline_owner->finish(&(struct ending){ending->mark, *failure ? failure : NULL, ending->at});
 }
 
 static void end(const struct ending *ending)
@@ -213,7 +281,7 @@ static void on_limit(void)
 
 static void on_end_of_dxe(void)
 {
-    timeline_mark("EndOfDxe");
+    timeline_reach("EndOfDxe");
 }
 
 /* Intel's FSP, called through its API, runs with a GDT of its own and often in 32-bit mode, where an NMI is
@@ -236,14 +304,14 @@ void timeline_fsp_has_run(void)
 
 static void before_ready_to_boot(void)
 {
-    if (!timeline_owner->until_ready_to_boot)
+    if (!is_goal("ReadyToBoot"))
         timeline_mark("ReadyToBoot");
     timeline_fsp_may_run();
 }
 
 static void after_ready_to_boot(void)
 {
-    if (timeline_owner->until_ready_to_boot)
+    if (is_goal("ReadyToBoot"))
         timeline_end_early(&(struct ending){.mark = "ReadyToBoot"});
     timeline_fsp_has_run();
 }
@@ -255,6 +323,7 @@ static EFIAPI void *begin_region(const char *name)
     if (entry) {
         strlcpy(entry->label, name, sizeof entry->label);
         timeline_owner->read_counts(entry->span.counts);
+        entry->span.amount = timeline_owner->count_smis();
         entry->began = tsc_read();
     }
     return entry;
@@ -268,7 +337,7 @@ static EFIAPI void end_region(void *region)
 
 static EFIAPI void add_mark(const char *name)
 {
-    timeline_mark(name);
+    timeline_reach(name);
 }
 
 bool timeline_is_free(void)
@@ -287,6 +356,8 @@ void timeline_begin(const struct timeline_owner *owner)
     uefi_system->BootServices->InstallProtocolInterface(&uefi_image, &(EFI_GUID)BAREPERF_PROTOCOL_GUID,
                                                         EFI_NATIVE_INTERFACE, &protocol);
     hooks_install();
+    console_watch();
+    processors_watch();
     calls_fsp = uefi_find_hob(HOB_GUID, fsp_hob, NULL);
     notify_around_protocol(pci_enumeration_complete, timeline_fsp_may_run, timeline_fsp_has_run);
     notify_around_group(end_of_dxe, on_end_of_dxe, NULL);

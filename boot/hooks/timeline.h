@@ -1,4 +1,4 @@
-/* What timeline.c and services.c share. */
+/* What the files of boot/hooks share. */
 #pragma once
 
 #include "boot/hooks/resident.h"
@@ -6,6 +6,20 @@
 
 #define LABEL_BYTES    48U
 #define MAX_OPEN_CALLS 256U
+#define PATH_BYTES 96U
+
+/* Those that are not timed, after the kinds of span. */
+enum {
+    HOOK_OPEN_VOLUME = SPAN_KINDS,
+    HOOK_OPEN_FILE,
+    HOOK_UNLOAD_IMAGE,
+    HOOK_WATCHDOG,
+    HOOK_EXIT,
+    HOOK_RESET,
+    HOOK_BOOT_MANAGER,
+    HOOK_OUTPUT,
+    HOOK_SERIAL_READ,
+};
 
 /* A span while the boot runs: its times are TSC readings, and its places addresses. */
 struct open_span {
@@ -14,6 +28,7 @@ struct open_span {
     uintptr_t caller, subject;
     bool is_total;
     char label[LABEL_BYTES];
+    uint8_t path[PATH_BYTES]; /* of a Start's device, as far as it fits */
 };
 
 /* A hooked call that has not returned. Most are too short to become spans, so this is all that they cost. */
@@ -22,6 +37,8 @@ struct open_call {
     uintptr_t caller, subject;
     const char *label; /* or NULL */
     uint64_t began;
+    const EFI_DEVICE_PATH *path; /* only for Start, and may be NULL */
+    uint32_t smis; /* only for Start and StartImage */
     uint64_t counts[SPAN_MAX_COUNTS]; /* at that time */
 };
 
@@ -45,6 +62,33 @@ void timeline_end_early(const struct ending *ending);
 void timeline_fsp_may_run(void);
 void timeline_fsp_has_run(void);
 
+/* A mark at which the user may have asked the profile to end. */
+void timeline_reach(const char *name);
+
+/* Secure Boot has refused the image at `path`. A later failure says so. */
+void timeline_see_refusal(const EFI_DEVICE_PATH *path);
+
+/* Leaves `text` as it is unless the path names a file. */
+void images_name_file(const EFI_DEVICE_PATH *path, char *text, size_t capacity);
+
+/* An application is unloaded before StartImage returns to us. So it is copied while it runs, ever more seldom. */
+struct running_image {
+    EFI_HANDLE handle;
+    struct boot_image *image; /* may be NULL */
+    EFI_EVENT timer;
+    UINT64 delay;
+};
+
+void images_follow(struct running_image *running);
+void images_stop_following(const struct running_image *running);
+
+void console_watch(void);
+void console_see_output(const CHAR16 *text);
+void console_see_input(const void *bytes, size_t size);
+void processors_watch(void);
+
+/* `slot` holds a pointer to a function. `kind` is that of a span or a hook. */
+void hooks_add(void *slot, unsigned kind);
 void hooks_install(void);
 void hooks_remove(void);
 

@@ -52,13 +52,12 @@ static uint64_t *note_changes(const struct journal *journal, uint64_t *change, s
     return change;
 }
 
-bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at,
-                 uintptr_t floor)
+struct journal_entry *journal_add(struct journal *journal, struct registers at, uintptr_t floor)
 {
     struct journal_entry *entry = journal->head;
     size_t room = journal->size - (size_t)((char *)entry - (char *)journal->first);
     if (room < LARGEST_ENTRY || journal->count == JOURNAL_MAX_SAMPLES)
-        return false;
+        return NULL;
     if (room < journal->size >> (journal->halvings + 1) ||
         JOURNAL_MAX_SAMPLES - journal->count < JOURNAL_MAX_SAMPLES >> (journal->halvings + 1))
         journal->halvings++;
@@ -80,11 +79,12 @@ bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t
         change = note_changes(journal, change, journal->fresh_to, end);
     journal->fresh_from = first;
     journal->fresh_to = skips ? max_u64(journal->fresh_to, end) : end;
-    *entry = (struct journal_entry){tsc,   weight,           at,
-                                    event, (uint16_t)copied, (uint16_t)(change - (entry->words + copied))};
+    entry->at = at;
+    entry->copied = (uint16_t)copied;
+    entry->changed = (uint16_t)(change - (entry->words + copied));
     journal->head = (struct journal_entry *)change;
     journal->count++;
-    return true;
+    return entry;
 }
 
 const struct journal_entry *journal_next(const struct journal *journal, const struct journal_entry *previous)

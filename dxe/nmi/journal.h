@@ -7,17 +7,19 @@
 
 #include "lib/base/bits.h"
 #include "lib/unwind/unwind.h"
+#include "lib/waits/emulator.h"
 
 #define JOURNAL_STACK_BYTES BIT64(19) /* a word's index must fit 16 bits */
 #define JOURNAL_MAX_SAMPLES 131072U   /* all of them must cross a serial line */
 
 struct journal_entry {
-    uint64_t tsc, weight;
+    uint64_t tsc;
+    uint64_t weight; /* of an event's sample. For a tick, the nanoseconds that the timer was set to, or 0 */
     struct registers at;
-    uint32_t event;
-    uint16_t copied, changed;
-    uint64_t
-        words[]; /* those copied from `at.sp` up. Then each change: a word's low 48 bits, above its index */
+    struct machine_state state; /* its `ip` is 0 if it is not known */
+    uint32_t smis;
+    uint16_t event, copied, changed;
+    uint64_t words[]; /* those copied from `at.sp` up. Then each change: a word's low 48 bits, above its index */
 };
 
 struct journal {
@@ -33,9 +35,11 @@ struct journal {
 void journal_open(struct journal *journal, void *memory, size_t size, uintptr_t stack_low,
                   uintptr_t stack_high);
 
-/* Context: NMI. False if it is full. From `floor` up, the stack has not changed since the last entry. */
-bool journal_add(struct journal *journal, uint64_t tsc, uint32_t event, uint64_t weight, struct registers at,
-                 uintptr_t floor);
+/*
+ * Context: NMI. Adds an entry with `at` and its stack, for the caller to complete; NULL if there is no room. From
+ * `floor` up, the stack has not changed since the last entry.
+ */
+struct journal_entry *journal_add(struct journal *journal, struct registers at, uintptr_t floor);
 
 /* Steps through the entries, from NULL to NULL. */
 const struct journal_entry *journal_next(const struct journal *journal, const struct journal_entry *previous);

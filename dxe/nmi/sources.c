@@ -1,6 +1,9 @@
 /* What the driver does in an NMI. */
 #include "arch/x86/core/access.h"
+#include "arch/x86/core/smi.h"
+#include "arch/x86/io.h"
 #include "boot/hooks/resident.h"
+#include "dxe/nmi/others.h"
 #include "dxe/post_mortem.h"
 #include "dxe/sampling.h"
 #include "sampler/jitter.h"
@@ -9,43 +12,73 @@
 
 static uint64_t random_state = 1;
 
-void sampling_add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at)
+/* `frame` is NULL if only `at` is known. */
+static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at, const struct nmi_frame *frame)
 {
-    if (sampling.state == SAMPLING_RUNNING)
-        sampling.lost +=
-            !journal_add(&sampling.journal, tsc, event, weight, at, stack_floor_sample(&resident_floor));
+    if (sampling.state != SAMPLING_RUNNING)
+        return;
+    struct journal_entry *entry = journal_add(&sampling.journal, at, stack_floor_sample(&resident_floor));
+    sampling.lost += !entry;
+    if (!entry)
+        return;
+    entry->tsc = tsc;
+    entry->weight = weight;
+    entry->event = (uint16_t)event;
+    entry->smis = sampling_count_smis();
+    entry->state.ip = 0;
+    if (frame)
+        copy_words(entry->state.general, frame->general, sizeof entry->state / sizeof(uint64_t));
+}
+
+void sampling_add_place(uint64_t tsc, struct registers at)
+{
+    add(tsc, WALL_TIME_EVENT, 0, at, NULL);
+}
+
+uint32_t sampling_count_smis(void)
+{
+    if (sampling.counts_smis && !sampling.machine_was_reset)
+        sampling.last_smis = smi_count();
+    return sampling.last_smis;
+}
+
+static void add_tick(const struct nmi *nmi)
+{
+    add(nmi->tsc, WALL_TIME_EVENT, sampling.armed_ns, (struct registers){nmi->ip, nmi->sp, nmi->fp}, sampling.frame);
+    if (others.at_work)
+        others_signal(&sampling.cpu->apic, nmi->tsc, sampling.last_tick);
+    sampling.last_tick = nmi->tsc;
 }
 
 /* Slower as the journal fills. That skews nothing, as a sample weighs the time since the one before. */
 void sampling_arm_timer(void)
 {
     uint64_t period = sampling.period_ns << min_u64(sampling.journal.halvings, MAX_HALVINGS);
-    timer_arm(&sampling.timer, jitter(&random_state, period));
+    sampling.armed_ns = jitter(&random_state, period);
+    timer_arm(&sampling.timer, sampling.armed_ns);
 }
 
 /* Reference cycles run at the TSC's rate unless halted, so what the TSC has gained on them was halted time.
  */
-static void add_clock_overflow(uint64_t now, uint64_t awake, struct registers at)
+static void add_clock_overflow(const struct nmi *nmi, uint64_t awake)
 {
     static uint64_t cost_before;
     awake += sampling.dispatcher.cost_ticks - cost_before; /* the counter was paused for that */
     cost_before = sampling.dispatcher.cost_ticks;
-    if (now - sampling.last_tick > awake + awake / 4)
-        sampling_add(now - awake, WALL_TIME_EVENT, 0, (struct registers){HALTED_ADDRESS, 0, 0});
-    sampling_add(now, WALL_TIME_EVENT, 0, at);
-    sampling.last_tick = now;
+    if (nmi->tsc - sampling.last_tick > awake + awake / 4)
+        sampling_add_place(nmi->tsc - awake, (struct registers){HALTED_ADDRESS, 0, 0});
+    add_tick(nmi);
 }
 
 /* The library serves the overflows, and we take over its samples. */
 static void add_overflow(void *context, const struct sample *sample)
 {
     const struct nmi *nmi = context;
-    const struct registers at = {nmi->ip, nmi->sp, nmi->fp};
     sampling.overflows++;
     if (sample->event == sampling.event_count)
-        add_clock_overflow(nmi->tsc, sample->weight, at);
+        add_clock_overflow(nmi, sample->weight);
     else
-        sampling_add(nmi->tsc, sample->event + 1, sample->period, at);
+        add(nmi->tsc, sample->event + 1, sample->period, (struct registers){nmi->ip, nmi->sp, nmi->fp}, sampling.frame);
 }
 
 /* Context: NMI. The counters are paused meanwhile, so that they count the firmware and not us. */
@@ -55,15 +88,16 @@ unsigned sampling_serve_nmi(void *context, const struct nmi *nmi)
     if (nmi->pmu == BP_NMI_SERVED)
         session_drain(sampling.session, add_overflow, (void *)nmi);
     if (nmi->timer_expired) {
-        sampling_add(nmi->tsc, WALL_TIME_EVENT, 0, (struct registers){nmi->ip, nmi->sp, nmi->fp});
+        add_tick(nmi);
         sampling_arm_timer();
     }
     return sampling.state == SAMPLING_PROBING;
 }
 
-bool sampling_on_nmi(struct return_frame *frame, uintptr_t fp)
+bool sampling_on_nmi(struct nmi_frame *frame)
 {
-    const uintptr_t ip = frame->rip, sp = frame->rsp;
+    const uintptr_t ip = frame->at.rip, sp = frame->at.rsp, fp = frame->general[REGISTER_BP];
+    sampling.frame = frame;
     sampling.cpu->shared_nmis++;
     const bool is_ours = sampling.session
                              ? bp_nmi(sampling.session, ip, sp, fp) != BP_NMI_FOREIGN

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -13,14 +15,18 @@
 #define REPLY_TIMEOUT_MS 20000
 #define CHUNK_BYTES      1024U /* fits a packet, and never spans two pages */
 
-/* In the answer to `g`. */
-enum {
-    REGISTER_RBP = 6,
-    REGISTER_RSP = 7,
-    REGISTER_RIP = 16,
+/* The answer to `g`, as far as we use it: QEMU's gdb-xml/i386-64bit.xml. */
+struct __attribute__((packed)) register_block {
+    uint64_t general[GENERAL_REGISTERS], rip;
+    uint32_t flags, cs, other_segments[5];
+    uint64_t bases[3], cr0, cr2, cr3, cr4, cr8, efer;
 };
-#define EFER_OFFSET UINT64_C(228) /* in bytes; QEMU's gdb-xml/i386-64bit.xml */
-#define EFER_LMA    BIT64(10)
+
+#define CR0_PAGING   BIT64(31)
+#define EFER_LMA     BIT64(10)
+#define SEGMENT_IS_32_BIT BIT64(22) /* in the flags that the monitor shows */
+#define SIGNAL_INT   2
+#define SIGNAL_QUIT  3
 
 static bool send_text(const struct gdb *gdb, const char *text)
 {
@@ -64,6 +70,10 @@ static bool receive(struct gdb *gdb)
         if (length + 1 < sizeof gdb->reply)
             gdb->reply[length++] = (char)c;
     gdb->reply[length] = '\0';
+    if (*gdb->reply == 'T') {
+        const long signal = strtol((const char[]){gdb->reply[1], gdb->reply[2], '\0'}, NULL, 16);
+        gdb->stop = signal == SIGNAL_INT ? GDB_STOP_ASKED : signal == SIGNAL_QUIT ? GDB_STOP_SHUTDOWN : GDB_STOP_OTHER;
+    }
     return c >= 0 && next_char(gdb) >= 0 && next_char(gdb) >= 0;
 }
 
@@ -90,6 +100,15 @@ static bool decode(const char *hex, uint8_t *bytes, size_t size)
     return true;
 }
 
+/* From malloc. */
+static char *encode(const void *bytes, size_t size)
+{
+    char *hex = allocate(2 * size + 1, 1);
+    for (size_t i = 0; i < size; i++)
+        snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+    return hex;
+}
+
 bool gdb_use_physical(struct gdb *gdb, bool physical)
 {
     return ask(gdb, "Qqemu.PhyMemMode:%d", physical);
@@ -97,6 +116,7 @@ bool gdb_use_physical(struct gdb *gdb, bool physical)
 
 bool gdb_resume(struct gdb *gdb)
 {
+    gdb->stop = GDB_RUNNING;
     return send_packet(gdb, "c");
 }
 
@@ -105,17 +125,72 @@ bool gdb_interrupt(struct gdb *gdb)
     return send_text(gdb, "\003") && receive(gdb) && *gdb->reply == 'T';
 }
 
-bool gdb_registers(struct gdb *gdb, struct registers *registers)
+bool gdb_await_stop(struct gdb *gdb, int milliseconds)
 {
-    uint64_t all[REGISTER_RIP + 1];
-    if (!ask(gdb, "g") || !decode(gdb->reply, (uint8_t *)all, sizeof all))
+    /* QEMU acknowledges the packet that resumed the guest. */
+    while (gdb->next < gdb->size ? gdb->received[gdb->next] != '$'
+                                 : poll(&(struct pollfd){.fd = gdb->socket, .events = POLLIN}, 1, milliseconds) > 0) {
+        const int c = next_char(gdb);
+        if (c < 0)
+            return false;
+        gdb->next -= c == '$';
+    }
+    return gdb->next < gdb->size && receive(gdb) && gdb->stop;
+}
+
+char *gdb_monitor(struct gdb *gdb, const char *command)
+{
+    char *hex = encode(command, strlen(command));
+    VECTOR(char) text = {0};
+    for (bool goes_on = ask(gdb, "qRcmd,%s", hex); goes_on && *gdb->reply == 'O' && strcmp(gdb->reply, "OK") != 0;
+         goes_on = receive(gdb)) {
+        const size_t size = strlen(gdb->reply) / 2;
+        text.items = reserve(text.items, &text.capacity, text.count + size, 1);
+        decode(gdb->reply + 1, (uint8_t *)text.items + text.count, size);
+        text.count += size;
+    }
+    *vector_add(&text) = '\0';
+    free(hex);
+    return text.items;
+}
+
+/* The stub does not give a segment's base or size. "CS =f000 000f0000 0000ffff 00009b00" does. */
+static void add_code_segment(struct gdb *gdb, struct processor *processor)
+{
+    char *text = gdb_monitor(gdb, "info registers"), *field = strstr(text, "CS =");
+    uint64_t fields[4] = {0};
+    for (size_t i = 0; field && i < LENGTH(fields); i++)
+        fields[i] = strtoull(i ? field : field + strlen("CS ="), &field, 16);
+    processor->state.ip += fields[1];
+    processor->is_16_bit = !(fields[3] & SEGMENT_IS_32_BIT);
+    free(text);
+}
+
+bool gdb_registers(struct gdb *gdb, struct processor *processor)
+{
+    static const uint8_t place_in_block[GENERAL_REGISTERS] = {0, 2, 3, 1, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    struct register_block block;
+    if (!ask(gdb, "g") || !decode(gdb->reply, (uint8_t *)&block, sizeof block))
         return false;
-    *registers = (struct registers){all[REGISTER_RIP], all[REGISTER_RSP], all[REGISTER_RBP]};
-    uint64_t efer = EFER_LMA;
-    if (strlen(gdb->reply) > 2 * EFER_OFFSET)
-        decode(gdb->reply + 2 * EFER_OFFSET, (uint8_t *)&efer, sizeof efer);
-    gdb->is_in_long_mode = efer & EFER_LMA;
+    *processor = (struct processor){.state = {.ip = block.rip, .flags = block.flags},
+                                    .cr3 = block.cr3,
+                                    .cr4 = block.cr4,
+                                    .is_in_long_mode = block.efer & EFER_LMA,
+                                    .has_paging = block.cr0 & CR0_PAGING};
+    for (size_t i = 0; i < GENERAL_REGISTERS; i++)
+        processor->state.general[i] = block.general[place_in_block[i]];
+    if (!processor->is_in_long_mode && block.rip <= UINT16_MAX)
+        add_code_segment(gdb, processor);
     return true;
+}
+
+bool gdb_go_to_segment(struct gdb *gdb, uint16_t segment)
+{
+    const struct register_block block = {.flags = 2, .cs = segment};
+    char *hex = encode(&block, offsetof(struct register_block, other_segments));
+    const bool is_done = ask(gdb, "G%s", hex);
+    free(hex);
+    return is_done;
 }
 
 size_t gdb_read(struct gdb *gdb, uint64_t address, void *bytes, size_t size)
@@ -129,13 +204,10 @@ size_t gdb_read(struct gdb *gdb, uint64_t address, void *bytes, size_t size)
     return done;
 }
 
-bool gdb_write32(struct gdb *gdb, uint64_t address, uint32_t value)
+bool gdb_write(struct gdb *gdb, uint64_t address, const void *bytes, size_t size)
 {
-    return ask(gdb, "M%lx,4:%08x", address, __builtin_bswap32(value));
-}
-
-void gdb_quit(struct gdb *gdb)
-{
-    if (gdb_interrupt(gdb))
-        send_packet(gdb, "k");
+    char *hex = encode(bytes, size);
+    const bool is_done = ask(gdb, "M%lx,%zx:%s", address, size, hex);
+    free(hex);
+    return is_done;
 }

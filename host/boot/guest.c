@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lib/base/bits.h"
@@ -13,14 +14,21 @@
 #define LARGEST_MODULE BIT64(22)
 #define COMPARED_BYTES 16U
 
-/* RAM above the PCI hole is not at its file offset, but firmware does not run there. */
+const char *const phase_names[PHASE_COUNT] = {"SEC", "PEI", "DXE", MARK_BDS};
+
 struct bytes guest_memory(const void *context, uint64_t address)
 {
     const struct guest *guest = context;
-    bool in_flash = address >= FLASH_END - guest->flash.size;
-    struct bytes all = in_flash ? bytes_over(guest->flash.bytes, guest->flash.size)
-                                : bytes_over(guest->ram.bytes, guest->ram.size);
-    bytes_take(&all, in_flash ? address - (FLASH_END - guest->flash.size) : address);
+    const uint64_t flash_start = FLASH_END - guest->flash.size;
+    struct bytes all = bytes_over(guest->ram.bytes, address < FLASH_END ? guest->low_ram_bytes : guest->ram.size);
+    if (address >= FLASH_END) {
+        bytes_take(&all, guest->low_ram_bytes);
+        address -= FLASH_END;
+    } else if (address >= flash_start) {
+        all = bytes_over(guest->flash.bytes, guest->flash.size);
+        address -= flash_start;
+    }
+    bytes_take(&all, address);
     return all;
 }
 
@@ -78,6 +86,10 @@ void guest_find_image(struct guest *guest, struct recording *recording, uint64_t
                                              : format_string("image@%lx", found.address);
     image = image_map_add(&recording->map, found.address - pe.stripped, size + pe.stripped, name, time_ns);
     image_set_pe(image, copy, size);
+    if (in_volume && module.type >= FFS_SEC_CORE && module.type <= FFS_DXE_CORE)
+        image->role = ROLE_CORE;
+    if (in_volume && (module.type == FFS_SMM || module.type == FFS_SMM_CORE))
+        *vector_add(&guest->in_smm) = image;
 }
 
 void guest_find_caller(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns)
@@ -90,8 +102,34 @@ void guest_find_caller(struct guest *guest, struct recording *recording, uint64_
         *unknown = address;
 }
 
+/* The boot manager's entry point runs in DXE. It is BDS from when the boot manager is in every whole stack. */
+void guest_see_stack(struct guest *guest, const struct unwinder *unwinder, uint64_t time_ns)
+{
+    bool has_boot_manager = false;
+    for (size_t i = 0; i < unwinder->depth; i++)
+        has_boot_manager |= unwinder->frames[i].image && strcasestr(unwinder->frames[i].image->name, MARK_BDS);
+    if (has_boot_manager && !guest->phase_began_ns[PHASE_BDS])
+        guest->phase_began_ns[PHASE_BDS] = time_ns;
+    if (!has_boot_manager && !unwinder->is_cut)
+        guest->phase_began_ns[PHASE_BDS] = 0;
+}
+
+bool guest_is_in_smm(const struct guest *guest, const struct boot_image *image)
+{
+    for (size_t i = 0; i < guest->in_smm.count; i++)
+        if (guest->in_smm.items[i] == image)
+            return true;
+    return false;
+}
+
+/* The guest's RAM is large, and a series of boots would keep it all. */
 void guest_free(struct guest *guest)
 {
+    if (guest->ram.bytes) {
+        munmap((void *)guest->ram.bytes, guest->ram.size);
+        close(guest->ram_file);
+    }
+    free(guest->in_smm.items);
     for (size_t i = 0; i < guest->copies.count; i++)
         free(guest->copies.items[i]);
     free(guest->copies.items);

@@ -10,12 +10,17 @@ enum phase {
     PHASE_SEC,
     PHASE_PEI,
     PHASE_DXE,
+    PHASE_BDS,
     PHASE_COUNT,
 };
+
+extern const char *const phase_names[PHASE_COUNT];
 
 struct guest {
     int ram_file; /* shared with QEMU */
     struct mapping ram, flash;
+    uint64_t low_ram_bytes; /* the rest lies from 4 GiB up */
+    VECTOR(const struct boot_image *) in_smm;
     uint64_t phase_began_ns[PHASE_COUNT];
     VECTOR(void *) copies;
     uint64_t unknown[UNKNOWN_ADDRESSES]; /* callers that were found to be in no image, by a hash */
@@ -29,5 +34,11 @@ void guest_find_image(struct guest *guest, struct recording *recording, uint64_t
 
 /* The same for a caller. A search that fails takes milliseconds, so it is not repeated. */
 void guest_find_caller(struct guest *guest, struct recording *recording, uint64_t address, uint64_t time_ns);
+
+/* Call it for each sample. */
+void guest_see_stack(struct guest *guest, const struct unwinder *unwinder, uint64_t time_ns);
+
+/* Whether that is one of the modules that run in SMM. */
+bool guest_is_in_smm(const struct guest *guest, const struct boot_image *image);
 
 void guest_free(struct guest *guest);

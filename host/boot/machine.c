@@ -7,18 +7,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/boot/disks.h"
 #include "host/targets/qemu.h"
 #include "lib/base/bits.h"
+#include "lib/job/handover.h"
 #include "lib/object/pe.h"
 
 #define LEAST_MEMORY_BYTES  BIT64(28) /* the driver takes half of it */
 #define LINUX_SETUP_SECTORS 0x1F1U
-#define FLASH_BLOCK_BYTES   4096U
-
-const char *machine_firmware(const struct settings *settings)
-{
-    return settings->boot.kernel ? NULL : settings->boot.firmware ? settings->boot.firmware : qemu_firmware();
-}
 
 static enum status check_file(const char *path)
 {
@@ -42,27 +38,39 @@ static enum status check_loader(const char *path)
     return STATUS_OK;
 }
 
+static enum status check_files(const struct settings *settings)
+{
+    const struct boot_settings *boot = &settings->boot;
+    const char *files[] = {settings->operands[0], boot->kernel ? boot->kernel : boot->firmware ? boot->firmware : qemu_firmware(), boot->variables};
+    enum status status = disks_check(&boot->disks);
+    for (size_t i = 0; status == STATUS_OK && i < LENGTH(files); i++)
+        status = check_file(files[i]);
+    for (const char *const *disk = boot->disks.items; status == STATUS_OK && *disk; disk++) {
+        char *path = disk_argument_path(*disk);
+        status = check_file(path);
+        free(path);
+    }
+    return status;
+}
+
 enum status machine_check(const struct settings *settings)
 {
-    const char *loader = settings->operands[0], *firmware = machine_firmware(settings);
-    const char *files[] = {loader, firmware, settings->boot.disk, settings->boot.kernel};
-    for (size_t i = 0; i < LENGTH(files); i++)
-        if (check_file(files[i]) != STATUS_OK)
-            return STATUS_BAD_INPUT;
-    if (settings->boot.kernel && (loader || settings->boot.firmware || settings->events.count))
+    const char *loader = settings->operands[0];
+    if (check_files(settings) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if (settings->boot.kernel && (loader || settings->boot.firmware || settings->events.count || settings->boot.variables || settings->boot.warm))
         return fail(STATUS_BAD_INPUT,
-                    "--kernel samples wall time with no UEFI, so it takes no loader, --firmware or -e");
+                    "--kernel samples wall time with no UEFI, so it takes no loader, --firmware, --vars, --warm or -e");
+    if (settings->boot.until && !*settings->boot.until)
+        return fail(STATUS_BAD_INPUT, "--until needs the name of a mark, or text");
     if (settings->boot.append && !settings->boot.kernel && !loader)
         return fail(STATUS_BAD_INPUT, "--append needs a loader or --kernel");
-    if (settings->repeat || settings->passes || settings->cflags || settings->function ||
+    if ((settings->repeat && settings->command != COMMAND_BOOT) || settings->passes || settings->cflags || settings->function ||
         settings->ring_bytes || settings->cpu != NO_CPU)
         return fail(STATUS_BAD_INPUT, "a .efi program runs once, as it is, on the first CPU: it takes no "
                                       "--repeat, --passes, --cflags, --function, --ring or --cpu");
-    if (firmware && settings->guest.memory_bytes && settings->guest.memory_bytes < LEAST_MEMORY_BYTES)
+    if (!settings->boot.kernel && settings->guest.memory_bytes && settings->guest.memory_bytes < LEAST_MEMORY_BYTES)
         return fail(STATUS_BAD_INPUT, "the firmware and the driver need a --memory of 256M or more");
-    size_t flash_size = firmware ? map_path(firmware).size : FLASH_BLOCK_BYTES;
-    if (!flash_size || flash_size % FLASH_BLOCK_BYTES)
-        return fail(STATUS_BAD_INPUT, "%s is no flash image: its size is not a multiple of 4 KiB", firmware);
     return loader ? check_loader(loader) : STATUS_OK;
 }
 
@@ -72,42 +80,73 @@ static void add(arguments *command, const char *option, const char *value)
     arguments_add(command, "%s", value);
 }
 
-/* By descriptor, as QEMU would read a comma or a colon in the name as syntax. */
-static void add_with_file(arguments *command, const char *option, const char *before, const char *path)
+/* Whether one of the user's own arguments for QEMU has one of these, which end with NULL, in it. */
+static bool user_gave(const struct settings *settings, const char *const *words)
 {
-    arguments_add(command, "%s", option);
-    arguments_add(command, "%s=/proc/self/fd/%d", before, open(path, O_RDONLY));
+    for (; *words; words++)
+        for (const char *const *argument = settings->guest.qemu_arguments.items; *argument; argument++)
+            if (strcasestr(*argument, *words))
+                return true;
+    return false;
 }
 
-/* Distributions ship OVMF_CODE*.fd with a matching OVMF_VARS*.fd. NULL if there is no such pair. */
-static char *variables_beside(const char *firmware)
+bool machine_has_medium(const struct settings *settings)
 {
-    char *path = format_string("%s", firmware);
-    char *code = strstr(basename(path), "CODE");
-    for (size_t i = 0; code && i < 4; i++)
-        code[i] = "VARS"[i];
-    if (code && access(path, R_OK) == 0)
-        return path;
-    free(path);
-    return NULL;
+    return settings->operands[0] || settings->boot.disks.count || settings->boot.kernel ||
+           user_gave(settings, (const char *[]){"-drive", "-blockdev", "-hd", "-cdrom", "-kernel", NULL});
 }
 
-static void add_firmware(arguments *command, const char *firmware)
+/* The devices are in high slots, so that the others keep their places. The ROM goes by descriptor, as QEMU would read a
+ * comma in its name as syntax. */
+static void add_driver(arguments *command)
 {
-    char *variables = variables_beside(firmware), *rom = path_beside_command("bareperf-dxe.rom");
-    if (variables) {
-        add_with_file(command, "-drive", "if=pflash,format=raw,readonly=on,file", firmware);
-        struct mapping contents = map_path(variables);
-        arguments_add(command, "-drive");
-        arguments_add(command, "if=pflash,format=raw,file=/proc/self/fd/%d",
-                      memory_file(contents.bytes, contents.size));
-    } else {
-        add(command, "-bios", firmware);
-    }
-    /* In a high slot, so that the other devices keep their places. */
-    add_with_file(command, "-device", "pci-testdev,addr=0x1d,romfile", rom);
-    free(variables);
+    char *rom = path_beside_command("bareperf-dxe.rom");
+    arguments_add(command, "-device");
+    arguments_add(command, "pci-testdev,addr=0x1d,romfile=/proc/self/fd/%d", open(rom, O_RDONLY));
+    add(command, "-fw_cfg", "name=" HANDOVER_FW_CFG_FILE ",string=1");
     free(rom);
+}
+
+static void add_port(arguments *command, const char *name, unsigned port, int file)
+{
+    arguments_add(command, "-chardev");
+    arguments_add(command, "file,id=%s,path=/proc/self/fd/%d", name, file);
+    arguments_add(command, "-device");
+    arguments_add(command, "isa-debugcon,iobase=%#x,chardev=%s", port, name);
+}
+
+/* A .efi program is not a boot, and would only be slowed by these. */
+static void add_for_boot(arguments *command, const struct settings *settings, const struct machine_files *files)
+{
+    if (!user_gave(settings, (const char *[]){"vga", "-gpu", "bochs-display", "ramfb", "qxl", NULL}))
+        add(command, "-device", "VGA,addr=0x1c");
+    if (!user_gave(settings, (const char *[]){"debugcon", NULL})) {
+        add_port(command, "debug", 0x402, files->debug);
+        add_port(command, "post", 0x80, files->post);
+    }
+}
+
+static void add_watchers(arguments *command, const struct settings *settings, const struct machine_files *files)
+{
+    bool has_log = false;
+    for (const char *const *argument = settings->guest.qemu_arguments.items; *argument; argument++)
+        has_log |= strcasecmp(*argument, "-d") == 0;
+    if (!has_log) {
+        add(command, "-d", "cpu_reset");
+        arguments_add(command, "-D");
+        arguments_add(command, "/proc/self/fd/%d", files->resets);
+    }
+    add(command, "-device", "pvpanic");
+    add(command, "-action", "panic=pause,shutdown=pause");
+    add(command, "-M", "memory-backend=ram");
+    arguments_add(command, "-object");
+    arguments_add(command, "memory-backend-file,id=ram,share=on,size=%lu,mem-path=/proc/self/fd/%d",
+                  files->ram_bytes, files->ram);
+    arguments_add(command, "-chardev");
+    arguments_add(command, "socket,id=gdb,fd=%d", files->gdb);
+    add(command, "-chardev", QEMU_STDIO_LINE);
+    add(command, "-gdb", "chardev:gdb");
+    arguments_add(command, "-S");
 }
 
 /* QEMU takes any file for a Linux kernel, and refuses one that is shorter than its header would then say. */
@@ -133,29 +172,22 @@ static void add_command_line(arguments *command, const struct settings *settings
     free(line);
 }
 
-void machine_add_arguments(arguments *command, const struct settings *settings, int gdb_socket, int ram_file,
-                           uint64_t ram_bytes)
+void machine_add_arguments(arguments *command, const struct settings *settings, struct flash *flash, const struct machine_files *files)
 {
     const char *program = settings->boot.kernel ? settings->boot.kernel : settings->operands[0];
     if (settings->boot.machine)
         add(command, "-M", settings->boot.machine);
-    if (machine_firmware(settings))
-        add_firmware(command, machine_firmware(settings));
-    if (settings->boot.disk)
-        add_with_file(command, "-drive", "if=virtio,format=raw,snapshot=on,file", settings->boot.disk);
+    if (flash->firmware) {
+        flash_add_arguments(flash, command);
+        add_driver(command);
+    }
+    if (settings->command == COMMAND_BOOT)
+        add_for_boot(command, settings, files);
+    disks_add_arguments(command, &settings->boot.disks);
     if (program) {
         arguments_add(command, "-kernel");
         *vector_add(command) = settings->boot.kernel ? format_string("%s", program) : padded_loader(program);
         add_command_line(command, settings);
     }
-
-    add(command, "-M", "memory-backend=ram");
-    arguments_add(command, "-object");
-    arguments_add(command, "memory-backend-file,id=ram,share=on,size=%lu,mem-path=/proc/self/fd/%d",
-                  ram_bytes, ram_file);
-    arguments_add(command, "-chardev");
-    arguments_add(command, "socket,id=gdb,fd=%d", gdb_socket);
-    add(command, "-chardev", QEMU_STDIO_LINE);
-    add(command, "-gdb", "chardev:gdb");
-    arguments_add(command, "-S");
+    add_watchers(command, settings, files);
 }

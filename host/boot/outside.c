@@ -1,12 +1,13 @@
 #include "host/boot/outside.h"
 
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
 
-#include "host/targets/link.h"
+#include "host/boot/flat_view.h"
 #include "lib/base/bits.h"
 #include "lib/base/scale.h"
-#include "lib/unwind/send.h"
+#include "lib/code/instruction.h"
+#include "lib/waits/page_walk.h"
 
 /*
  * The gdb stub cannot tell the guest's time, which under -icount is nothing like ours. So the HPET's counter
@@ -18,6 +19,8 @@
 #define FS_PER_NS      1000000U
 
 #define SHORTEST_PAUSE_NS 20000U
+#define ASK_AGAIN_NS      200000000U /* about an address that had no device */
+#define PAGE              4096U
 
 static uint64_t read_register(struct outside *outside, uint64_t address, size_t size)
 {
@@ -26,25 +29,70 @@ static uint64_t read_register(struct outside *outside, uint64_t address, size_t 
     return value;
 }
 
+static bool write_register(struct outside *outside, uint64_t address, uint32_t value)
+{
+    return gdb_write(&outside->gdb, address, &value, sizeof value);
+}
+
 static void discover_caller(void *context, uint64_t address, uint64_t time_ns)
 {
     struct outside *outside = context;
     guest_find_caller(&outside->guest, &outside->recording, address, time_ns);
 }
 
-bool outside_begin(struct outside *outside)
+static uint64_t physical_address(const struct outside *outside, uint64_t address)
 {
-    outside->recording.unwinder.discover = outside->is_kernel ? NULL : discover_caller;
-    outside->recording.unwinder.context = outside;
-    outside->pause_ns = SHORTEST_PAUSE_NS;
-    if (gdb_use_physical(&outside->gdb, true))
-        outside->tick_fs = read_register(outside, HPET_PERIOD_FS, 4);
-    bool has_clock =
-        outside->tick_fs && outside->tick_fs != UINT32_MAX && gdb_write32(&outside->gdb, HPET_CONFIG, 1);
-    return gdb_resume(&outside->gdb) && has_clock;
+    const struct processor *processor = &outside->processor;
+    return processor->is_in_long_mode
+               ? page_walk(&(struct memory){guest_memory, &outside->guest}, processor->cr3, processor->cr4, address)
+               : address;
 }
 
-/* A guest that wants the HPET may restart it from 0. */
+/* As far as the next page, if that follows in physical memory too. */
+static struct bytes virtual_memory(const void *context, uint64_t address)
+{
+    const struct outside *outside = context;
+    const uint64_t physical = physical_address(outside, address), rest = PAGE - address % PAGE;
+    const struct bytes bytes = guest_memory(&outside->guest, physical);
+    const bool goes_on = physical_address(outside, address + rest) == physical + rest;
+    return bytes_over(bytes.next, min_u64(bytes_left(&bytes), goes_on ? rest + PAGE : rest));
+}
+
+/* Firmware moves devices about, so QEMU is asked again when one is missing. */
+static bool locate_device(void *context, struct access *access)
+{
+    struct outside *outside = context;
+    device_map *devices = &outside->recording.causes.devices;
+    if (access->space == SPACE_MEMORY && (access->address = physical_address(outside, access->address)) == NOT_MAPPED)
+        return false;
+    const struct device *device = devices_find(devices, *access);
+    const uint64_t key = 1 + (access->space == SPACE_PORT ? access->address : BIT64(16) + access->address / PAGE);
+    struct asked_address *asked = &outside->asked[key % ASKED_ADDRESSES];
+    if ((!device || devices_is_window(device)) && (asked->key != key || outside->now_ns >= asked->until_ns)) {
+        *asked = (struct asked_address){key, outside->now_ns + ASK_AGAIN_NS};
+        flat_view_read(&outside->gdb, devices);
+    }
+    return true;
+}
+
+void outside_begin(struct outside *outside, bool samples)
+{
+    struct recording *recording = &outside->recording;
+    recording->unwinder.discover = outside->has_volumes ? discover_caller : NULL;
+    recording->unwinder.context = recording->causes.context = outside;
+    recording->causes.memory = (struct memory){virtual_memory, outside};
+    recording->causes.locate = locate_device;
+    recording->causes.period_ns = recording->period_ns;
+    outside->pause_ns = SHORTEST_PAUSE_NS;
+    outside->guest.low_ram_bytes = flat_view_read(&outside->gdb, &recording->causes.devices);
+    if (!samples || !gdb_use_physical(&outside->gdb, true))
+        return;
+    const uint64_t tick_fs = read_register(outside, HPET_PERIOD_FS, 4);
+    if (tick_fs && tick_fs != UINT32_MAX && write_register(outside, HPET_CONFIG, 1))
+        outside->tick_fs = tick_fs;
+}
+
+/* A guest that wants the HPET may restart it from 0, or stop it. */
 static void advance_clock(struct outside *outside)
 {
     uint64_t ticks = read_register(outside, HPET_COUNTER, 8);
@@ -59,92 +107,55 @@ static void advance_clock(struct outside *outside)
     outside->pause_ns = min_u64(max_u64(pause_ns, SHORTEST_PAUSE_NS), period_ns);
 }
 
-bool outside_sample(struct outside *outside)
+/* 16-bit code is neither unwound nor emulated, so all that can be told is whether it has halted. */
+static uint16_t find_cause(struct outside *outside, const struct snapshot *snapshot)
 {
-    struct snapshot snapshot = {.time_ns = outside->now_ns};
+    const struct processor *processor = &outside->processor;
+    struct recording *recording = &outside->recording;
+    const struct unwinder *unwinder = &recording->unwinder;
+    if (guest_is_in_smm(&outside->guest, unwinder->frames[unwinder->depth - 1].image))
+        return cause_of_kind(&recording->causes, CAUSE_SMM);
+    if (processor->is_16_bit || (processor->has_paging && !processor->is_in_long_mode)) {
+        uint8_t before = 0;
+        gdb_read(&outside->gdb, snapshot->at.ip - 1, &before, sizeof before);
+        return cause_of_kind(&recording->causes, before == OPCODE_HALT ? CAUSE_IDLE : CAUSE_UNKNOWN);
+    }
+    return cause_find(&recording->causes, unwinder, snapshot, &processor->state, processor->is_in_long_mode ? 8 : 4);
+}
+
+void outside_sample(struct outside *outside)
+{
+    const struct processor *processor = &outside->processor;
+    struct recording *recording = &outside->recording;
+    struct snapshot snapshot = {.time_ns = outside->now_ns, .at = processor_place(processor)};
     uint8_t stack[SNAPSHOT_BYTES];
-    nanosleep(&(struct timespec){.tv_nsec = (long)outside->pause_ns}, NULL);
-    if (!gdb_interrupt(&outside->gdb) || !gdb_registers(&outside->gdb, &snapshot.at))
-        return false;
     advance_clock(outside);
 
-    if (outside->is_kernel) {
+    if (outside->has_volumes) {
+        guest_find_image(&outside->guest, recording, snapshot.at.ip, snapshot.time_ns);
+        snapshot.stack = guest_memory(&outside->guest, snapshot.at.sp);
+    } else {
         gdb_use_physical(&outside->gdb, false);
         snapshot.stack = bytes_over(stack, gdb_read(&outside->gdb, snapshot.at.sp, stack, sizeof stack));
-        kernel_see_sample(&outside->recording, &outside->gdb, &snapshot);
-        gdb_use_physical(&outside->gdb, true);
-    } else {
-        guest_find_image(&outside->guest, &outside->recording, snapshot.at.ip, snapshot.time_ns);
-        snapshot.stack = guest_memory(&outside->guest, snapshot.at.sp);
+        kernel_see_sample(&outside->kernel, recording, &outside->gdb, &snapshot, processor->is_in_long_mode);
     }
-    if (outside->now_ns > snapshot.time_ns)
-        recording_add(&outside->recording, &snapshot, outside->now_ns);
-    return gdb_resume(&outside->gdb);
+    if (processor->is_16_bit)
+        snapshot.stack = (struct bytes){0};
+    unwind(&recording->unwinder, &recording->map, &snapshot);
+    recording_add(recording, find_cause(outside, &snapshot), outside->now_ns);
+    if (!outside->has_volumes) {
+        gdb_use_physical(&outside->gdb, true);
+        return;
+    }
+    guest_see_stack(&outside->guest, &recording->unwinder, snapshot.time_ns);
+    if (dead_loop_see(&outside->dead_loop, processor->state.general, DEAD_LOOP_NS / recording->period_ns + 2) &&
+        !dead_loop_find_assert(snapshot.stack, outside->assertion, sizeof outside->assertion))
+        *outside->assertion = '\0';
 }
 
 void outside_end(struct outside *outside)
 {
-    if (!gdb_interrupt(&outside->gdb))
-        return;
-    gdb_write32(&outside->gdb, HPET_CONFIG, 0);
-    gdb_write32(&outside->gdb, HPET_COUNTER, 0);
-    gdb_write32(&outside->gdb, HPET_COUNTER + 4, 0);
-    gdb_resume(&outside->gdb);
-}
-
-static void send_timeline(struct outside *outside, const struct profile *driver,
-                          struct capture_writer *writer)
-{
-    static const char *const phases[PHASE_COUNT] = {"SEC", "PEI", "DXE"};
-    struct recording *recording = &outside->recording;
-    struct boot_sender sender;
-    send_begin(&sender, writer, &recording->map, driver, recording->period_ns);
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        if (phase == PHASE_SEC || outside->guest.phase_began_ns[phase])
-            encode_mark(&sender.encoder, outside->is_kernel ? "reset" : phases[phase],
-                        outside->guest.phase_began_ns[phase]);
-
-    uint64_t time_ns = 0;
-    for (size_t i = 0; i < recording->samples.count; i++) {
-        const struct recorded_stack *sample = &recording->samples.items[i];
-        const uint32_t frame =
-            send_stack(&sender, &recording->frames.items[sample->first], sample->depth, sample->is_cut);
-        encode_wall_time(&sender.encoder, time_ns, sample->time_ns, frame);
-        time_ns = sample->time_ns;
-    }
-    if (!driver->wall_samples.count)
-        encode_mark(&sender.encoder, MARK_OUTSIDE_ONLY, time_ns);
-    send_end(&sender);
-}
-
-void outside_send(struct outside *outside, const struct capture_reader *reader, int log, const char *emulator,
-                  const char *failure)
-{
-    const struct profile *driver = &reader->profile;
-    const struct event_record *inside = &driver->events[WALL_TIME_EVENT].record;
-    struct recording *recording = &outside->recording;
-    struct capture_writer *writer = allocate(1, sizeof *writer);
-    /* We hear late of the driver's start, so the two parts overlap. */
-    if (driver->wall_samples.count)
-        recording_cut(recording,
-                      driver->wall_samples.items[0].time_ns - driver->wall_samples.items[0].weight);
-    const uint64_t covered_ns = recording->samples.items[recording->samples.count - 1].time_ns;
-
-    link_write(&log, "\r\n", 2);
-    capture_begin(writer, link_write, &log, reader->run);
-    capture_skip_to(writer, (uint32_t)reader->next_line);
-
-    if (emulator && !profile_fact(driver, FACT_EMULATOR))
-        capture_fact(writer, FACT_EMULATOR, emulator);
-    if (failure)
-        capture_fact(writer, FACT_FAILURE, failure);
-    char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub",
-                               recording->samples.count, (double)covered_ns / NS_PER_SECOND);
-    capture_fact(writer, "outside", note);
-    send_wall_time_event(writer, inside->value + covered_ns, inside->kept + recording->samples.count,
-                         recording->period_ns);
-    send_timeline(outside, driver, writer);
-    capture_end(writer, failure ? STATUS_FAILED : driver->status);
-    free(note);
-    free(writer);
+    write_register(outside, HPET_CONFIG, 0);
+    write_register(outside, HPET_COUNTER, 0);
+    write_register(outside, HPET_COUNTER + 4, 0);
 }

@@ -4,27 +4,29 @@
 #include "host/boot/gdb.h"
 #include "host/boot/guest.h"
 #include "host/boot/kernel.h"
-#include "lib/profile/read.h"
+#include "lib/unwind/dead_loop.h"
+
+#define ASKED_ADDRESSES 31U
 
 struct outside {
     struct gdb gdb;
     struct guest guest;
     struct kernel kernel;
     struct recording recording;
-    bool is_kernel; /* it has page tables of its own, and an ELF file in place of volumes */
+    bool has_volumes; /* its code is PE images in firmware volumes, and not that of ELF files */
 
-    uint64_t now_ns;   /* the guest's, at the last sample */
-    uint64_t pause_ns; /* the host's, until the next */
-    uint64_t tick_fs, last_ticks;
+    struct processor processor; /* at the last stop */
+    uint64_t now_ns;            /* the guest's, at the last sample */
+    uint64_t pause_ns;          /* the host's, until the next */
+    uint64_t tick_fs, last_ticks; /* the first is 0 if the machine has no clock for us */
+    struct dead_loop dead_loop;
+    char assertion[200]; /* empty unless it has stopped in one */
+    struct asked_address {
+        uint64_t key, until_ns;
+    } asked[ASKED_ADDRESSES];
 };
 
-/* These take and leave the guest running, but that it is still at reset for the first. False if the machine
- * has no clock for us, or has gone. */
-bool outside_begin(struct outside *outside);
-bool outside_sample(struct outside *outside);
+/* These need the guest stopped, and the first needs it at reset. */
+void outside_begin(struct outside *outside, bool samples);
+void outside_sample(struct outside *outside);
 void outside_end(struct outside *outside);
-
-/* Appends the samples to `log`: as more of the driver's run that `reader` has read, or else as a run. The
- * last two may be NULL. */
-void outside_send(struct outside *outside, const struct capture_reader *reader, int log, const char *emulator,
-                  const char *failure);

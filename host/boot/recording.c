@@ -4,12 +4,11 @@
 
 #include "lib/base/bits.h"
 
-void recording_add(struct recording *recording, const struct snapshot *snapshot, uint64_t until_ns)
+void recording_add(struct recording *recording, uint16_t cause, uint64_t until_ns)
 {
     const struct unwinder *unwinder = &recording->unwinder;
-    unwind(&recording->unwinder, &recording->map, snapshot);
     *vector_add(&recording->samples) =
-        (struct recorded_stack){until_ns, recording->frames.count, unwinder->depth, unwinder->is_cut};
+        (struct recorded_stack){until_ns, recording->frames.count, unwinder->depth, unwinder->is_cut, cause};
     for (size_t i = 0; i < unwinder->depth; i++)
         *vector_add(&recording->frames) = unwinder->frames[i];
 }
@@ -24,6 +23,7 @@ void recording_cut(struct recording *recording, uint64_t end_ns)
 
 void recording_free(struct recording *recording)
 {
+    cause_finder_free(&recording->causes);
     image_map_free(&recording->map);
     free(recording->samples.items);
     free(recording->frames.items);

@@ -8,7 +8,6 @@
 #include "host/captures/log.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
-#include "lib/base/assert.h"
 #include "lib/base/bits.h"
 #include "lib/base/text.h"
 
@@ -73,10 +72,8 @@ static enum status add_names(struct capture *capture, const struct settings *set
 enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
                          bool with_samples)
 {
-    static struct capture captures[2]; /* `diff` loads two */
-    static size_t count;
-    ASSERT(count < LENGTH(captures));
-    struct capture *capture = &captures[count++];
+    static VECTOR(struct capture *) all; /* so that no leak checker misses them */
+    struct capture *capture = *vector_add(&all) = allocate(1, sizeof *capture);
     const char *range = settings->report.time_range;
 
     *loaded = capture;

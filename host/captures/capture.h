@@ -10,11 +10,12 @@ struct capture {
     const char *path;
     struct capture_reader reader;
     struct profile *profile;
+    size_t runs; /* in the log */
     struct log_tail tail;                 /* empty unless this is the log's last run */
     VECTOR(struct sample_record) samples; /* in order of time, and only if they were asked for */
 };
 
-/* `*loaded` is never freed. A command can load two captures at most. */
+/* `*loaded` is never freed. */
 enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
                          bool with_samples);
 

@@ -86,7 +86,8 @@ static size_t read_chosen_run(struct capture *capture, int file, unsigned number
     gzip_read_mixed(file, to_index, &index);
     runs_finish(&index);
     const size_t count = index.runs.count;
-    if (count > 1 && !number)
+    const char *repeat = profile_fact(capture->profile, FACT_REPEAT);
+    if (count > 1 && !number && (!repeat || strtoull(repeat, NULL, 10) != count))
         list_runs(&index, capture->path);
     if (number <= count) {
         capture_read_clear(&capture->reader);
@@ -153,6 +154,7 @@ enum status capture_read_run(struct capture *capture, unsigned number, bool with
     const size_t runs =
         reader->runs > 1 || reader->has_repeats ? read_chosen_run(capture, file, number) : reader->runs;
     close(file);
+    capture->runs = runs;
     capture->tail = !number || number >= runs ? tail : (struct log_tail){0};
     if ((!number || !runs) && check_tail(capture, runs) != STATUS_OK)
         return STATUS_BAD_INPUT;

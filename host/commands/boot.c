@@ -3,12 +3,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/boot/disks.h"
 #include "host/boot/machine.h"
 #include "host/boot/run.h"
+#include "host/captures/copy.h"
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
 #include "host/embedded/embedded.h"
 #include "host/symbols/symbolizer.h"
+#include "lib/base/bits.h"
 #include "lib/profile/read.h"
 #include "lib/report/report.h"
 
@@ -66,6 +69,59 @@ static enum status choose_tables(const struct settings *settings, int *file)
     return status;
 }
 
+static enum status check_inputs_survive(const struct settings *settings, const struct flash *flash, const char *output)
+{
+    const char *inputs[] = {settings->operands[0], flash->firmware, settings->boot.variables, settings->boot.kernel};
+    enum status status = check_result(settings, output, settings->symbols.items);
+    for (size_t i = 0; status == STATUS_OK && i < LENGTH(inputs); i++)
+        status = check_result(settings, output, (const char *[]){inputs[i], NULL});
+    for (const char *const *disk = settings->boot.disks.items; status == STATUS_OK && *disk; disk++) {
+        char *path = disk_argument_path(*disk);
+        status = check_result(settings, output, (const char *[]){path, NULL});
+        free(path);
+    }
+    return status;
+}
+
+/* Adds its capture, if it has one, to `log`. Each gets an identity of its own, which equal boots would lack. */
+static enum status run_one(struct boot_job boot, FILE *log)
+{
+    const enum status status = target_run(&boot.job);
+    if (boot.job.has_results)
+        capture_copy(log, map_file(boot.job.log), "");
+    if (boot.job.log)
+        close(boot.job.log);
+    return status;
+}
+
+/* Only a first boot that fails is of interest. */
+static enum status warm_up(struct boot_job boot, FILE *log)
+{
+    remark("booting once, to write the variables");
+    const enum status status = run_one(boot, log);
+    if (status == STATUS_OK) {
+        flash_keep(boot.flash);
+        rewind(log);
+    }
+    return status;
+}
+
+static enum status run_series(struct boot_job boot, FILE *log)
+{
+    const struct settings *settings = boot.job.settings;
+    enum status status = settings->boot.warm ? warm_up(boot, log) : STATUS_OK;
+    for (uint64_t number = 1; status == STATUS_OK && number <= max_u64(settings->repeat, 1); number++) {
+        char repeat[48];
+        snprintf(repeat, sizeof repeat, "%lu of %lu", number, settings->repeat);
+        if (settings->repeat > 1) {
+            boot.repeat = repeat;
+            remark("boot %s", repeat);
+        }
+        status = run_one(boot, log);
+    }
+    return status;
+}
+
 enum status command_boot(const struct settings *asked)
 {
     static char *no_arguments[] = {NULL};
@@ -75,20 +131,27 @@ enum status command_boot(const struct settings *asked)
         settings.output || settings.command == COMMAND_STAT ? settings.output : DEFAULT_CAPTURE;
     struct built_program program = {
         .file = -1, .name = loader ? basename(loader) : NULL, .arguments = no_arguments};
-    struct job job = {.settings = &settings, .program = loader ? &program : NULL, .boot = boot_run};
-    settings.boot.firmware_only = !loader && !settings.boot.disk;
+    struct flash flash;
+    struct boot_job boot = {{.settings = &settings, .program = loader ? &program : NULL, .boot = boot_run}, &flash, NULL};
+    settings.boot.firmware_only = !machine_has_medium(&settings) && !settings.boot.until;
 
     enum status status = machine_check(&settings);
-    const char *inputs[] = {loader, machine_firmware(&settings), settings.boot.disk, settings.boot.kernel};
-    for (size_t i = 0; status == STATUS_OK && output && i < sizeof inputs / sizeof *inputs; i++)
-        status = check_result(&settings, output, (const char *[]){inputs[i], NULL});
-    if (status == STATUS_OK && output)
-        status = check_result(&settings, output, settings.symbols.items);
     if (status == STATUS_OK)
-        status = choose_tables(&settings, &job.events_file);
+        status = flash_open(&flash, &settings);
+    if (status == STATUS_OK && output)
+        status = check_inputs_survive(&settings, &flash, output);
+    if (status == STATUS_OK)
+        status = choose_tables(&settings, &boot.job.events_file);
     if (status != STATUS_OK)
         return status;
     signals_catch();
-    status = target_run(&job);
-    return job.has_results ? show(map_file(job.log), &settings, output, status) : status;
+    char *text;
+    size_t size;
+    FILE *log = open_memstream(&text, &size);
+    status = run_series(boot, log);
+    fclose(log);
+    if (size)
+        status = show((struct mapping){text, size}, &settings, output, status);
+    free(text);
+    return status;
 }

@@ -53,7 +53,7 @@ static enum verdict judge(const struct change *change, const struct profile *bef
     const double growth = change->after - change->before,
                  least = LEAST_GATED_SHARE * (double)event->total.weight;
     const double allowed = limit.is_time ? limit.amount : limit.amount * change->before;
-    const bool is_part = change->kind >= CHANGE_IMAGE;
+    const bool is_part = change->kind >= CHANGE_PHASE;
     if (limit.is_time ? !(event->record.flags & EVENT_CLOCK) : is_part && change->after < least)
         return WITHIN;
     if (growth > allowed && change->is_significant)
@@ -85,7 +85,7 @@ static void print_change(const struct change *change, bool is_time, enum verdict
 static void print_changes(const changes *list, const struct profile *before, const struct limit *limit,
                           size_t rows, unsigned verdicts[VERDICTS])
 {
-    static const char *const titles[CHANGE_KINDS] = {"count", "region's median", "image", "function"};
+    static const char *const titles[CHANGE_KINDS] = {"count", "region's median", "phase", "module", "delay, by who asked", "call", "image", "function"};
     unsigned significant = 0;
     size_t shown = 0;
 
@@ -163,6 +163,29 @@ static enum status conclude(const unsigned verdicts[VERDICTS], const char *limit
     return STATUS_OK;
 }
 
+typedef VECTOR(struct profile *) profile_list;
+
+/* The last run of a log says which of a series it is, and the earlier ones come just before it. */
+static enum status load_series(profile_list *runs, const struct capture *last, const struct settings *settings)
+{
+    const char *repeat = profile_fact(last->profile, FACT_REPEAT);
+    const uint64_t count = repeat ? min_u64(strtoull(repeat, NULL, 10), last->runs) : 1;
+    struct settings for_run = *settings;
+    *vector_add(runs) = last->profile;
+    for (uint64_t age = 1; age < count; age++) {
+        const struct capture *earlier;
+        for_run.report.run = last->runs - age;
+        if (capture_load(&earlier, last->path, &for_run, false) != STATUS_OK ||
+            check_comparable(earlier, last, (struct limit){0}) != STATUS_OK) {
+            free(runs->items);
+            *runs = (profile_list){0};
+            return STATUS_BAD_INPUT;
+        }
+        *vector_add(runs) = earlier->profile;
+    }
+    return STATUS_OK;
+}
+
 enum status command_diff(const struct settings *settings)
 {
     struct limit limit = {0};
@@ -181,10 +204,21 @@ enum status command_diff(const struct settings *settings)
         check_comparable(before, after, limit) != STATUS_OK)
         return STATUS_BAD_INPUT;
 
+    profile_list old_runs = {0}, new_runs = {0};
+    if (load_series(&old_runs, before, &for_old) != STATUS_OK || load_series(&new_runs, after, settings) != STATUS_OK) {
+        free(old_runs.items);
+        return STATUS_BAD_INPUT;
+    }
     mention_empty_profiles(before);
     mention_empty_profiles(after);
-    distinct_across(before->profile, after->profile);
-    changes list = changes_find(before->profile, after->profile);
+    for (size_t i = 0; i < max_u64(old_runs.count, new_runs.count); i++)
+        distinct_across(old_runs.items[i % old_runs.count], new_runs.items[i % new_runs.count]);
+    if (old_runs.count + new_runs.count > 2)
+        printf("\n The means of %zu old and %zu new boots.\n", old_runs.count, new_runs.count);
+    changes list = changes_find((struct run_set){(const struct profile *const *)old_runs.items, old_runs.count},
+                                (struct run_set){(const struct profile *const *)new_runs.items, new_runs.count});
+    free(old_runs.items);
+    free(new_runs.items);
     unsigned verdicts[VERDICTS] = {0};
     print_changes(&list, before->profile, settings->report.fail_above ? &limit : NULL,
                   settings->rows ? settings->rows : DEFAULT_ROWS, verdicts);

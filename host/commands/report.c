@@ -22,7 +22,7 @@ static enum status parse_keys(const char *text, unsigned *keys)
     } names[] = {{"image", SORT_IMAGE}, {"dso", SORT_IMAGE},       {"symbol", SORT_SYMBOL},
                  {"sym", SORT_SYMBOL},  {"function", SORT_SYMBOL}, {"address", SORT_ADDRESS},
                  {"line", SORT_LINE},   {"srcline", SORT_LINE},    {"cpu", SORT_CPU},
-                 {"event", 0}};
+                 {"cause", SORT_CAUSE}, {"event", 0}};
 
     for (size_t length; text && *(text += strspn(text, ", ")); text += length) {
         size_t i = 0;
@@ -32,7 +32,7 @@ static enum status parse_keys(const char *text, unsigned *keys)
             i++;
         if (i == LENGTH(names))
             return fail(STATUS_BAD_INPUT,
-                        "cannot sort by '%.*s'; choose from image, symbol, address, line, event and cpu",
+                        "cannot sort by '%.*s'; choose from image, symbol, address, line, event, cpu and cause",
                         (int)length, text);
         *keys |= names[i].key;
     }
@@ -51,6 +51,10 @@ static enum status report_in_text(const struct capture *capture, const struct se
                                   struct report_options *options)
 {
     const struct profile *profile = capture->profile;
+    if ((options->blame || options->timeline || options->keys & SORT_CAUSE) && !profile_is_boot(profile))
+        return fail(STATUS_BAD_INPUT, "--blame, --timeline and --sort cause are for a boot's capture, and %s is none", capture->path);
+    if (options->keys & SORT_CAUSE && !profile->causes.count)
+        return fail(STATUS_BAD_INPUT, "%s has no causes: it was cut short, or made by an older bareperf", capture->path);
     char **lines = NULL;
     enum status status =
         options->keys & SORT_LINE ? symbolize_lines(profile, &settings->symbols, &lines) : STATUS_OK;
@@ -114,7 +118,7 @@ enum status command_report(const struct settings *settings)
                                      .all_functions = true,
                                      .by_total = settings->report.children,
                                      .tree = settings->report.tree,
-                                     .callers = settings->report.callers};
+                                     .callers = settings->report.callers, .blame = settings->report.blame, .timeline = settings->report.timeline};
     if (parse_keys(settings->report.sort, &options.keys) != STATUS_OK ||
         check_result_path(settings->report.html, settings) != STATUS_OK)
         return STATUS_BAD_INPUT;

@@ -4,11 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/diff/boot_rows.h"
 #include "lib/base/assert.h"
 #include "lib/base/slice.h"
 #include "lib/profile/chains.h"
 
 #define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is a false positive */
+#define LEAST_FREEDOM 4 /* fewer runs say too little of their variance */
+#define LEAST_DRIFTING_NS 5e6
+#define FEWEST_DRIFTING 5U
+#define DRIFT_MARGIN 2
 #define ROTATION_NS  4e6
 #define MEDIAN_STEP  (1.0 / 16) /* the relative width of a histogram's bucket */
 
@@ -178,7 +183,7 @@ static double rotation_variance(const struct event_record *record)
 }
 
 static void add_capture(changes *list, const struct profile *profile, const struct profile *before,
-                        bool is_after)
+                        bool is_after, bool are_explained)
 {
     for (unsigned i = 0; i < before->event_count; i++) {
         const struct profile_event *event = event_named(profile, before->events[i].record.name);
@@ -189,6 +194,8 @@ static void add_capture(changes *list, const struct profile *profile, const stru
         add_side(list, CHANGE_COUNT, i, is_after, format_string("%s", record->name), count,
                  error * error + rotation_variance(record), count * variation_of(profile, record).own / 2);
         add_profile(list, profile, event, i, is_after);
+        if (profile_is_boot(profile) && i == WALL_TIME_EVENT && are_explained)
+            boot_rows_add(list, profile, is_after);
 
         for (const struct region_row *row = profile->regions.items;
              row < profile->regions.items + profile->regions.count; row++) {
@@ -229,7 +236,8 @@ static int by_size(const void *left, const void *right)
 static void merge(changes *list)
 {
     size_t kept = 0;
-    qsort(list->items, list->count, sizeof *list->items, by_subject);
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, by_subject);
     for (struct change *change = list->items; change < list->items + list->count; change++) {
         struct change *sum = kept ? &list->items[kept - 1] : NULL;
         if (!sum || by_subject(sum, change) != 0) {
@@ -238,6 +246,8 @@ static void merge(changes *list)
         }
         sum->before += change->before;
         sum->after += change->after;
+        sum->squares[0] += change->squares[0];
+        sum->squares[1] += change->squares[1];
         sum->variance += change->variance;
         sum->resolution += change->resolution;
         free(change->name);
@@ -262,22 +272,99 @@ static void add_sampling_noise(struct change *change, const struct profile *prof
     change->resolution += period + (variation.own * weight + variation.total * total) / 2;
 }
 
-changes changes_find(const struct profile *before, const struct profile *after)
+/* Each run adds its share of the mean, and its square. */
+static void add_set(changes *list, struct run_set set, const struct profile *before, bool is_after, bool are_explained)
 {
+    for (size_t run = 0; run < set.count; run++) {
+        changes own = {0};
+        add_capture(&own, set.profiles[run], before, is_after, are_explained);
+        merge(&own);
+        for (struct change *change = own.items; change < own.items + own.count; change++) {
+            double *value = is_after ? &change->after : &change->before;
+            change->squares[is_after] = *value * *value;
+            *value /= (double)set.count;
+            change->variance /= (double)(set.count * set.count);
+            change->resolution /= (double)set.count;
+            *vector_add(list) = *change;
+        }
+        free(own.items);
+    }
+}
+
+static int by_value(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* How much an emulator's host has slowed or sped one set as a whole: by the median of the modules. */
+static double drift_of(const changes *list, const struct profile *before)
+{
+    VECTOR(double) ratios = {0};
+    for (const struct change *change = list->items; change < list->items + list->count; change++)
+        if (change->kind == CHANGE_MODULE && fmin(change->before, change->after) >= LEAST_DRIFTING_NS)
+            *vector_add(&ratios) = change->after / change->before;
+    double ratio = 1;
+    if (ratios.count >= FEWEST_DRIFTING && machine_of(before) == &on_emulator) {
+        qsort(ratios.items, ratios.count, sizeof *ratios.items, by_value);
+        ratio = ratios.items[ratios.count / 2];
+    }
+    free(ratios.items);
+    return fmax(ratio, 1 / ratio) - 1;
+}
+
+/* The series show their own variance, which is pooled. What is left is for what drifts between two series. */
+static void add_series_noise(struct change *change, struct run_set before, struct run_set after, double drift)
+{
+    const struct event_record *record = &before.profiles[0]->events[change->event].record;
+    const double old_count = (double)before.count, new_count = (double)after.count;
+    const double squares = change->squares[0] - old_count * change->before * change->before + change->squares[1] -
+                           new_count * change->after * change->after;
+    const struct variation variation = variation_of(before.profiles[0], record);
+    const double period = change->kind == CHANGE_COUNT ? 0 : (double)record->last_period;
+    change->variance = fmax(squares, 0) / (old_count + new_count - 2) * (1 / old_count + 1 / new_count);
+    change->resolution = 2 * period + (variation.own + DRIFT_MARGIN * drift) * fmin(change->before, change->after) +
+                         variation.total * (double)record->value / (old_count + new_count);
+}
+
+/* A call is timed and not sampled, and a Stall is as long as it was asked to be. */
+static void add_single_noise(struct change *change, const struct profile *before, const struct profile *after)
+{
+    const struct event_record *record = &before->events[change->event].record;
+    const struct variation variation = variation_of(before, record);
+    if (change->kind == CHANGE_PHASE || change->kind == CHANGE_CALL) {
+        const double other = change->is_exact ? 0 : variation.total * (double)record->value;
+        change->resolution = 2 * (double)record->last_period + other + variation.own * fmin(change->before, change->after);
+    } else if (change->kind >= CHANGE_MODULE) {
+        add_sampling_noise(change, before, record->name);
+        add_sampling_noise(change, after, record->name);
+    }
+}
+
+changes changes_find(struct run_set before, struct run_set after)
+{
+    const struct profile *old = before.profiles[0], *new = after.profiles[0];
+    const bool are_explained = old->causes.count && new->causes.count;
     changes list = {0};
-    add_capture(&list, before, before, false);
-    add_capture(&list, after, before, true);
+    add_set(&list, before, old, false, are_explained);
+    add_set(&list, after, old, true, are_explained);
     if (!list.count)
         return list;
     merge(&list);
 
-    /* Bonferroni's correction for the number of rows. A normal tail beyond z is under exp(-z * z / 2). */
-    double deviations = sqrt(2 * log((double)list.count / FALSE_ALARMS));
+    /*
+     * Bonferroni's correction for the number of rows. A normal tail beyond z is under exp(-z * z / 2). A variance from
+     * few runs needs Student's t instead, for which z * z is about freedom * log(1 + t * t / freedom).
+     */
+    const double z_squared = 2 * log((double)list.count / FALSE_ALARMS), freedom = (double)(before.count + after.count - 2);
+    const bool is_series = freedom >= LEAST_FREEDOM;
+    const double deviations = sqrt(is_series ? freedom * expm1(z_squared / freedom) : z_squared);
+    const double drift = drift_of(&list, old);
     for (struct change *change = list.items; change < list.items + list.count; change++) {
-        if (change->kind >= CHANGE_IMAGE) {
-            add_sampling_noise(change, before, before->events[change->event].record.name);
-            add_sampling_noise(change, after, before->events[change->event].record.name);
-        }
+        if (is_series)
+            add_series_noise(change, before, after, drift);
+        else
+            add_single_noise(change, old, new);
         change->noise = change->resolution + deviations * sqrt(change->variance);
         change->is_significant = fabs(change->after - change->before) > change->noise;
     }

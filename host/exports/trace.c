@@ -106,6 +106,12 @@ void export_trace(FILE *out, const struct capture *capture, const struct profile
         put_event(out, 'i', 1, profile->marks.items[i].time_ns, profile->marks.items[i].name);
         fputs(",\"s\":\"g\"}", out);
     }
+    for (const struct note *note = profile->notes.items; note < profile->notes.items + profile->notes.count; note++) {
+        put_event(out, 'i', 0, note->time_ns, note->text);
+        fprintf(out, ",\"s\":\"t\",\"cat\":\"%s\"}", note_source_name(note->source));
+    }
+    if (profile->notes.count)
+        name_track(out, 0, "console, DEBUG and POST");
     bool named[SPAN_KINDS] = {0};
     for (const struct span *span = profile->spans.items; span < profile->spans.items + profile->spans.count;
          span++) {

@@ -8,6 +8,7 @@
 #include "host/symbols/callers.h"
 #include "host/symbols/distinct.h"
 #include "host/symbols/functions.h"
+#include "host/symbols/guids.h"
 #include "host/symbols/inlines.h"
 #include "host/symbols/instances.h"
 #include "host/symbols/llvm.h"
@@ -41,6 +42,7 @@ enum status symbolize(struct profile *profile, const struct texts *paths, uint32
     if (status == STATUS_OK && renumbered)
         status = inlines_expand(profile, &found, renumbered);
     sources_free(&found);
+    guids_name_spans(profile, paths);
     distinct_within(profile);
     instances_demangle(profile_symbols(profile));
     return status;

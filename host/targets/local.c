@@ -57,25 +57,20 @@ static enum status launch(struct start *start, const arguments *machine, const c
                           const char *value)
 {
     struct local_guest *guest = start->guest;
-    int monitor[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, monitor) != 0)
-        return fail(STATUS_FAILED, "cannot make a socket pair: %s", strerror(errno));
-    fcntl(monitor[1], F_SETFD, 0);
     arguments command = {0};
     for (size_t i = 0; i < machine->count; i++)
         arguments_add(&command, "%s", machine->items[i]);
-    arguments_add(&command, "-chardev");
-    arguments_add(&command, "socket,id=monitor,fd=%d", monitor[1]);
-    arguments_add(&command, "-mon");
-    arguments_add(&command, "monitor,mode=control");
+    const int monitor = qmp_open(&guest->qmp, &command);
+    if (monitor < 0) {
+        arguments_free(&command);
+        return fail(STATUS_FAILED, "cannot make a socket pair: %s", strerror(errno));
+    }
     arguments_add(&command, "%s", option);
     if (value)
         arguments_add(&command, "%s", value);
     const enum status status = vm_start(&guest->vm, &command, start->streams[0], start->streams[1]);
     arguments_free(&command);
-    close(monitor[1]);
-    guest->qmp = (struct qmp){.socket = monitor[0]};
-    qmp_send(&guest->qmp, "qmp_capabilities", "{}", -1);
+    close(monitor);
     qmp_send(&guest->qmp, "migrate-set-capabilities", MIGRATION_EVENTS, -1);
     return status;
 }

@@ -38,6 +38,7 @@ struct job {
     enum status (*boot)(arguments *command, struct job *job, enum target target);
 
     /* Filled in by the run. */
+    enum target target; /* of a boot */
     int log;          /* the serial log, in a memory file */
     off_t log_read;   /* how much of it job_read_log() has read */
     bool started;     /* bareperf.efi answered */

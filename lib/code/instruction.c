@@ -2,7 +2,7 @@
 #include "lib/code/instruction.h"
 
 #define OPERAND_SIZE_PREFIX 0x66U
-#define REX_W               8U
+#define REPEAT_PREFIX 0xF3U
 #define VEX_2_BYTES         0xC5U
 #define VEX_3_BYTES         0xC4U
 #define EVEX                0x62U
@@ -79,10 +79,14 @@ static bool take_vector_instruction(struct bytes *code, unsigned prefix, struct 
 
 bool instruction_take(struct bytes *code, unsigned word_size, struct instruction *instruction)
 {
-    unsigned opcode, usual_size = 4;
+    unsigned opcode;
     *instruction = (struct instruction){0};
-    while (forms[opcode = (unsigned)bytes_fixed(code, 1)] == 'p')
-        usual_size = opcode == OPERAND_SIZE_PREFIX ? 2 : usual_size;
+    while (forms[opcode = (unsigned)bytes_fixed(code, 1)] == 'p') {
+        instruction->is_short |= opcode == OPERAND_SIZE_PREFIX;
+        instruction->repeats |= opcode == REPEAT_PREFIX;
+        instruction->moves_address |= (opcode & ~3U) == 0x64 && opcode != OPERAND_SIZE_PREFIX;
+    }
+    const unsigned usual_size = instruction->is_short ? 2 : 4;
     if (word_size == 8 && (opcode == VEX_2_BYTES || opcode == VEX_3_BYTES || opcode == EVEX))
         return take_vector_instruction(code, opcode, instruction);
     if (word_size == 8 && (opcode & 0xF0) == 0x40) {

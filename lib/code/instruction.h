@@ -8,12 +8,20 @@
 #define OPCODE_INT3  0xCCU
 #define OPCODE_IRET  0xCFU
 #define OPCODE_CALL  0xE8U
+#define OPCODE_HALT  0xF4U
 #define OPCODE_GROUP 0xFFU /* ModR/M's reg field has 2 for a call through a pointer, and 4 for a jump */
 #define OPCODE_UD2   (TWO_BYTE + 0x0BU)
+
+#define REX_B 1U
+#define REX_X 2U
+#define REX_R 4U
+#define REX_W 8U
 
 struct instruction {
     unsigned opcode, rex, modrm, sib; /* 0 where it has none */
     int64_t displacement, immediate;
+    bool is_short, repeats; /* it has the prefix 66h, or F3h */
+    bool moves_address;     /* it has the prefix of FS, of GS or of the address size */
 };
 
 /* Takes one from `code`. False at the end, and at those that compilers do not emit; `opcode` is set even

@@ -35,7 +35,7 @@ struct option_spec {
     uint64_t minimum, maximum;
 };
 
-#define MAX_OPTIONS 160U
+#define MAX_OPTIONS 192U
 
 extern const struct command_spec command_specs[COMMAND_COUNT];
 extern const struct option_spec option_specs[];

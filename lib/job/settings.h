@@ -78,13 +78,15 @@ struct report_settings {
     const char *input, *sort, *format, *html, *time_range, *fail_above;
     struct texts old_symbols;
     uint64_t run;
-    bool inlines, children, tree, callers;
+    bool inlines, children, tree, callers, blame, timeline;
 };
 
 struct boot_settings {
-    const char *firmware, *disk, *kernel, *append, *machine;
+    const char *firmware, *variables, *kernel, *append, *machine, *until;
+    struct texts disks;
     uint64_t limit_seconds;
-    bool keep_running, next_boot, cancel, firmware_only;
+    uint64_t armed_tsc; /* the TSC when --next-boot was given */
+    bool keep_running, next_boot, cancel, firmware_only, warm;
 };
 
 /* For `image`. */

@@ -13,16 +13,21 @@
 #define BASIC_BOOT        2U
 #define FIRST_EXTENDED    0x1010U
 #define FIRST_NAMED_ID    0x10U /* below it, a start is odd; from it on, even. The end is the next number */
+#define CROSS_MODULE_ID   0x50U
+#define MODULE_AT         18U
 #define MAX_OPEN          32U
 
-struct fpdt_event {
-    uint64_t id, time_ns;
-    char name[64];
-};
+/* Some firmware, such as OVMF, stamps its records with ACPI's timer: 24 bits at 3.579545 MHz. */
+#define TIMER_WRAP_NS UINT64_C(4686968874)
 
-struct open_events {
-    struct fpdt_event items[MAX_OPEN];
-    size_t count;
+struct reading {
+    struct fpdt fpdt;
+    uint64_t last_ns, wrapped_ns;
+    struct open_event {
+        uint64_t id;
+        struct fpdt_event event;
+    } open[MAX_OPEN];
+    size_t open_count;
 };
 
 static struct bytes records_of(const struct memory *memory, uint64_t address, size_t header_size)
@@ -38,61 +43,96 @@ static bool next_record(struct bytes *records, struct bytes *record)
     return size && bytes_take(records, size);
 }
 
-static void read_basic(struct bytes record, const struct fpdt_listener *listener)
+static void add_mark(struct reading *reading, const char *name, uint64_t time_ns)
+{
+    struct fpdt_event *mark = vector_add(&reading->fpdt.events);
+    *mark = (struct fpdt_event){.is_mark = true, .began_ns = time_ns};
+    snprintf(mark->name, sizeof mark->name, "%s", name);
+}
+
+static void read_basic(struct reading *reading, struct bytes record)
 {
     static const char *const names[] = {"FPDT: end of reset", "FPDT: loader loads", "FPDT: loader starts"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (bytes_field(record, 8 + 8 * i, 8))
-            listener->mark(listener->context, names[i], bytes_field(record, 8 + 8 * i, 8));
+            add_mark(reading, names[i], bytes_field(record, 8 + 8 * i, 8));
 }
 
-/* Named by its string, if its type has one, and else by the start of its module's GUID. */
-static struct fpdt_event read_event(struct bytes record, size_t string_at)
+/* The records are in order of time, or nearly so. */
+static uint64_t unwrap(struct reading *reading, uint64_t time_ns)
 {
-    struct fpdt_event event = {bytes_field(record, 4, 2), bytes_field(record, 10, 8), ""};
+    if (time_ns && reading->last_ns < TIMER_WRAP_NS && time_ns + TIMER_WRAP_NS / 2 < reading->last_ns) {
+        reading->wrapped_ns += TIMER_WRAP_NS;
+        reading->fpdt.has_wrapped = true;
+    }
+    reading->last_ns = time_ns ? time_ns : reading->last_ns;
+    return time_ns + reading->wrapped_ns;
+}
+
+static enum span_kind kind_of(uint64_t id)
+{
+    static const enum span_kind of_modules[] = {SPAN_START_IMAGE, SPAN_LOAD_IMAGE, SPAN_START, SPAN_SUPPORTED};
+    return (id - 1) / 2 < LENGTH(of_modules) ? of_modules[(id - 1) / 2] : SPAN_FPDT;
+}
+
+static struct open_event read_event(struct reading *reading, struct bytes record, size_t string_at)
+{
+    struct open_event open = {.id = bytes_field(record, 4, 2)};
+    struct fpdt_event *event = &open.event;
+    const struct bytes module = bytes_part(record, MODULE_AT, GUID_BYTES);
+    event->kind = kind_of(open.id);
+    event->began_ns = unwrap(reading, bytes_field(record, 10, 8));
+    if (!module.overrun)
+        memcpy(event->module, module.next, GUID_BYTES);
     if (string_at < bytes_left(&record))
-        memcpy(event.name, record.next + string_at,
-               min_u64(bytes_left(&record) - string_at, sizeof event.name - 1));
-    if (!*event.name)
-        snprintf(event.name, sizeof event.name, "%08lX", bytes_field(record, 18, 4));
-    return event;
+        memcpy(event->name, record.next + string_at,
+               min_u64(bytes_left(&record) - string_at, sizeof event->name - 1));
+    return open;
 }
 
-static void pair(struct open_events *open, struct fpdt_event event, const struct fpdt_listener *listener)
+static void pair(struct reading *reading, struct open_event next)
 {
-    if (event.id % 2 == (event.id < FIRST_NAMED_ID)) {
-        if (open->count < MAX_OPEN)
-            open->items[open->count++] = event;
-        return;
-    }
-    for (size_t i = open->count; i--;) {
-        struct fpdt_event *start = &open->items[i];
-        if (start->id + 1 != event.id || (event.id > FIRST_NAMED_ID && strcmp(start->name, event.name) != 0))
+    const bool starts = next.id % 2 == (next.id < FIRST_NAMED_ID);
+    if (next.id == CROSS_MODULE_ID && is_phase_name(next.event.name))
+        add_mark(reading, next.event.name, next.event.began_ns);
+    else if (starts && reading->open_count < MAX_OPEN)
+        reading->open[reading->open_count++] = next;
+    for (size_t i = starts ? 0 : reading->open_count; i--;) {
+        struct open_event *start = &reading->open[i];
+        if (start->id + 1 != next.id ||
+            (next.id > FIRST_NAMED_ID && strcmp(start->event.name, next.event.name) != 0))
             continue;
-        if (event.time_ns >= start->time_ns)
-            listener->span(listener->context, event.name, start->time_ns, event.time_ns - start->time_ns);
-        memmove(start, start + 1, (--open->count - i) * sizeof *start);
+        start->event.duration_ns = next.event.began_ns - start->event.began_ns;
+        if (start->event.kind == SPAN_LOAD_IMAGE) /* the module is not known until it is loaded */
+            memcpy(start->event.module, next.event.module, GUID_BYTES);
+        if (next.event.began_ns >= start->event.began_ns)
+            *vector_add(&reading->fpdt.events) = start->event;
+        memmove(start, start + 1, (--reading->open_count - i) * sizeof *start);
         return;
     }
 }
 
-void fpdt_read(const struct memory *memory, uint64_t table_address, const struct fpdt_listener *listener)
+struct fpdt fpdt_read(const struct memory *memory, uint64_t table_address)
 {
     static const uint8_t string_at[] = {UINT8_MAX, 34, 50, UINT8_MAX, 42}; /* by extended type */
-    struct open_events open = {0};
-    struct bytes record, records = records_of(memory, table_address, ACPI_HEADER_BYTES);
+    struct reading reading = {0};
+    struct bytes record, basic = {0}, records = records_of(memory, table_address, ACPI_HEADER_BYTES);
     uint64_t boot_table = 0;
     while (next_record(&records, &record))
         if (bytes_field(record, 0, 2) == BOOT_POINTER)
             boot_table = bytes_field(record, 8, 8);
     if (!boot_table || bytes_field(memory->at(memory->context, boot_table), 0, 4) != FBPT_SIGNATURE)
-        return;
+        return reading.fpdt;
 
     for (records = records_of(memory, boot_table, FBPT_HEADER_BYTES); next_record(&records, &record);) {
-        uint64_t type = bytes_field(record, 0, 2);
+        const uint64_t type = bytes_field(record, 0, 2);
         if (type == BASIC_BOOT)
-            read_basic(record, listener);
+            basic = record;
         else if (type - FIRST_EXTENDED < LENGTH(string_at))
-            pair(&open, read_event(record, string_at[type - FIRST_EXTENDED]), listener);
+            pair(&reading, read_event(&reading, record, string_at[type - FIRST_EXTENDED]));
     }
+    /* Its times are in no order with the others, so their wraps cannot be counted. */
+    if (!reading.fpdt.has_wrapped)
+        read_basic(&reading, basic);
+    return reading.fpdt;
 }

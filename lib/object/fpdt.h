@@ -1,13 +1,23 @@
 /* What the firmware timed by itself: ACPI's Firmware Performance Data Table. */
 #pragma once
 
+#include "lib/object/device_path.h"
 #include "lib/object/discover.h"
+#include "lib/util/alloc.h"
+#include "lib/wire/format.h"
 
-struct fpdt_listener {
-    void (*mark)(void *context, const char *name, uint64_t time_ns);
-    void (*span)(void *context, const char *name, uint64_t began_ns, uint64_t duration_ns);
-    void *context;
+struct fpdt_event {
+    bool is_mark;
+    enum span_kind kind; /* SPAN_FPDT, unless it is a call of a module's */
+    uint64_t began_ns, duration_ns;
+    uint8_t module[GUID_BYTES];
+    char name[64]; /* may be empty for a module's call */
 };
 
-/* Delivers the basic boot record as marks, and edk2's pairs of start and end records as spans. */
-void fpdt_read(const struct memory *memory, uint64_t table_address, const struct fpdt_listener *listener);
+struct fpdt {
+    VECTOR(struct fpdt_event) events;
+    bool has_wrapped; /* its clock has, so the times are right only beside one another */
+};
+
+/* The basic boot record and the starts of phases are marks. edk2's pairs of start and end records are spans. */
+struct fpdt fpdt_read(const struct memory *memory, uint64_t table_address);

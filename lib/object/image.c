@@ -4,12 +4,11 @@
 #include <string.h>
 
 #include "lib/base/bits.h"
+#include "lib/code/instruction.h"
 
-#define OPCODE_CALL        0xE8U
 #define OPCODE_LEA         0x8DU
 #define OPCODE_MOVABS      0xB8U /* plus the register */
-#define REX_W              0x48U
-#define REX_B              0x01U
+#define REX_PREFIX 0x40U
 #define MODRM_REG          0x38U
 #define MODRM_RIP_RELATIVE 0x05U
 #define CALL_BYTES         5U
@@ -87,7 +86,7 @@ static void add_references(struct boot_image *image)
 
     /* GRUB's large code model loads each callee's address with MOVABS, and calls through the register. */
     for (size_t at = 0; at + MOVABS_BYTES <= min_u64(bytes_left(&image->code), BIT64(18)); at++)
-        if ((code[at] & ~REX_B) == REX_W && (code[at + 1] & ~7U) == OPCODE_MOVABS)
+        if ((code[at] & ~REX_B) == (REX_PREFIX | REX_W) && (code[at + 1] & ~7U) == OPCODE_MOVABS)
             add_if_code(image, bytes_field(image->code, at + 2, 8) - image->address);
 
     /* Tables of function pointers, such as protocols. The limit skips a kernel's megabytes of payload. */

@@ -7,6 +7,7 @@
 #include "lib/code/epilogue.h"
 #include "lib/object/pe.h"
 #include "lib/util/alloc.h"
+#include "lib/wire/format.h"
 
 #define STILL_LOADED UINT64_MAX
 
@@ -21,6 +22,8 @@ struct boot_image {
     uint64_t loaded_ns, unloaded_ns;
     char *name;
     bool is_profiler;
+    enum image_role role;
+    uint8_t file_guid[16]; /* of its file in a firmware volume; else zeros */
     unsigned word_size;
 
     struct pe pe;          /* as loaded; zeroed if it is no PE image, or its bytes are gone */

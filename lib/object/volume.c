@@ -79,6 +79,11 @@ static bool search_volume(struct bytes files, const struct pe *image, struct ffs
     }
 }
 
+bool volume_is_in(struct bytes region)
+{
+    return bytes_left(&region) && memmem(region.next, bytes_left(&region), "_FVH", 4);
+}
+
 bool volume_find_file(struct bytes region, const struct pe *image, struct ffs_file *module)
 {
     for (size_t at = VOLUME_SIGNATURE; at < bytes_left(&region); at++) {

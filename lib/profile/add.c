@@ -42,7 +42,7 @@ bool profile_add_frame(struct profile *profile, uint64_t frame, uint64_t caller,
     const uint16_t depth = (uint16_t)(profile->frames.items[caller].depth + 1);
     if (depth >= CAPTURE_MAX_DEPTH)
         return false;
-    profile->frames.items[frame] = (struct frame){address, (uint32_t)caller, inferred, depth};
+    profile->frames.items[frame] = (struct frame){address, (uint32_t)caller, inferred, depth, 0};
     profile->last_frame = frame;
     return true;
 }

@@ -31,6 +31,10 @@ void profile_clear(struct profile *profile)
         free(profile->marks.items[i].name);
     for (size_t i = 0; i < profile->spans.count; i++)
         free(profile->spans.items[i].label);
+    for (size_t i = 0; i < profile->notes.count; i++)
+        free(profile->notes.items[i].text);
+    free(profile->notes.items);
+    free(profile->causes.items);
     free(profile->wall_samples.items);
     free(profile->marks.items);
     free(profile->spans.items);

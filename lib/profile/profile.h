@@ -21,6 +21,7 @@ struct image {
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
     uint64_t machine; /* as in a PE header; 0 if it is not stated */
+    uint64_t role, entry; /* an enum image_role, and the offset of its entry point or 0 */
 };
 
 /* Whether a kernel stated it through the library, so that its addresses are those of its file. */
@@ -35,6 +36,7 @@ struct frame {
     uint32_t caller;  /* always an earlier frame */
     bool inferred;    /* the caller was found with neither unwind data nor a frame pointer */
     uint16_t depth;
+    uint16_t cause; /* of a boot's samples here: see profile_cause() */
 };
 
 struct cost {
@@ -72,6 +74,12 @@ struct mark {
     char *name;
 };
 
+struct note {
+    uint64_t time_ns;
+    enum note_source source;
+    char *text;
+};
+
 #define LAST_LINES 8U
 
 /* Oldest first. The unused ones are empty. */
@@ -92,6 +100,8 @@ struct profile {
     VECTOR(struct sample_record) wall_samples; /* of a boot; each weighs the time that led up to it */
     VECTOR(struct mark) marks;
     VECTOR(struct span) spans;
+    VECTOR(struct note) notes; /* in order of time */
+    VECTOR(struct cause) causes; /* none if the capture does not state them. The first is work */
     struct profile_event events[CAPTURE_MAX_EVENTS];
     unsigned event_count;
     VECTOR(struct core_event) cores;
@@ -116,6 +126,12 @@ const char *profile_fact(const struct profile *profile, const char *key);
 bool profile_disturbances(const struct profile *profile, struct disturbances *disturbances);
 
 const struct image *profile_image(const struct profile *profile, uint64_t address);
+
+static inline const struct cause *profile_cause(const struct profile *profile, size_t frame)
+{
+    static const struct cause unknown = {.kind = CAUSE_UNKNOWN};
+    return profile->causes.count ? &profile->causes.items[profile->frames.items[frame].cause] : &unknown;
+}
 
 /* To be sorted, with symbols_sort(), once they are all there. */
 static inline struct symbols profile_symbols(const struct profile *profile)

@@ -68,6 +68,43 @@ static bool read_mark(struct profile *profile, struct bytes *record)
     return true;
 }
 
+/* Those of the driver and of the host do not interleave, so they arrive in order. */
+static bool read_note(struct profile *profile, struct bytes *record)
+{
+    const uint64_t time_ns = bytes_number(record) * SPAN_UNIT_NS, source = bytes_number(record);
+    if (source >= NOTE_SOURCES || profile->notes.count == CAPTURE_MAX_NOTES)
+        return false;
+    *vector_add(&profile->notes) = (struct note){time_ns, (enum note_source)source, read_string(record)};
+    return true;
+}
+
+static bool is_same_cause(const struct cause *a, const struct cause *b)
+{
+    return a->kind == b->kind && a->access.space == b->access.space && a->access.address == b->access.address &&
+           a->access.is_write == b->access.is_write;
+}
+
+static bool read_cause(struct profile *profile, struct bytes *record)
+{
+    const uint64_t kind = bytes_number(record), how = bytes_number(record);
+    if (kind >= CAUSE_KINDS || how / 2 > SPACE_MEMORY || profile->causes.count == CAPTURE_MAX_CAUSES)
+        return false;
+    struct cause cause = {.kind = (enum cause_kind)kind,
+                          .access = {(enum space)(how / 2), how % 2, bytes_number(record)}};
+    read_text(record, cause.device, sizeof cause.device);
+    if (!profile->causes.count)
+        *vector_add(&profile->causes) = (struct cause){.kind = CAUSE_WORK};
+    uint16_t number = 0;
+    while (number < profile->causes.count && !is_same_cause(&profile->causes.items[number], &cause))
+        number++;
+    if (number == profile->causes.count)
+        *vector_add(&profile->causes) = cause;
+    for (uint64_t frame = 0; bytes_left(record);)
+        if ((frame += bytes_number(record)) < profile->frames.count)
+            profile->frames.items[frame].cause = number;
+    return true;
+}
+
 static bool read_region(struct profile *profile, struct bytes *record)
 {
     struct region_row row = {.name = read_string(record)};
@@ -104,7 +141,7 @@ static bool read_image(struct profile *profile, struct bytes *record)
     image->name = read_string(record);
     image->build_id = read_string(record);
     uint64_t *fields[] = {&image->load_address, &image->loaded_ns, &image->unloaded_ns, &image->code_start,
-                          &image->fingerprint,  &image->timestamp, &image->machine};
+                          &image->fingerprint,  &image->timestamp, &image->machine, &image->role, &image->entry};
     for (size_t i = 0; i < LENGTH(fields) && bytes_left(record); i++)
         *fields[i] = bytes_number(record);
     image->unloaded_ns--; /* it is sent plus 1, so that 0 means never */
@@ -147,7 +184,7 @@ static bool read_record(struct capture_reader *reader, uint64_t type, struct byt
     static bool (*const table_readers[])(struct profile *, struct bytes *) = {
         [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,           [RECORD_IMAGE] = read_image,
         [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket,         [RECORD_END] = read_end,
-        [RECORD_MARK] = read_mark,     [RECORD_CORE_EVENT] = read_core_event,
+        [RECORD_MARK] = read_mark, [RECORD_CAUSE] = read_cause, [RECORD_NOTE] = read_note,     [RECORD_CORE_EVENT] = read_core_event,
     };
     static bool (*const stream_readers[])(struct capture_reader *, struct bytes *) = {
         [RECORD_OUTPUT] = read_output,

@@ -11,6 +11,7 @@ struct row {
     const struct symbol *symbol;
     uint64_t address;
     const char *line;
+    const struct cause *cause;
     struct cost self, total;
     uint64_t rank; /* the weight to sort by */
 };
@@ -29,6 +30,8 @@ static int by_place(const void *left, const void *right)
     order = order ? order : compare((uintptr_t)a->image, (uintptr_t)b->image);
     order = order ? order : compare((uintptr_t)a->symbol, (uintptr_t)b->symbol);
     order = order ? order : compare(a->address, b->address);
+    order = order || !a->cause ? order : compare(a->cause->kind, b->cause->kind);
+    order = order || !a->cause ? order : compare(a->cause->access.address, b->cause->access.address);
     return order || a->line == b->line ? order : strcmp(a->line, b->line);
 }
 
@@ -58,6 +61,7 @@ static void add_frames(row_list *rows, const struct profile *profile, const stru
         struct row *row = vector_add(rows);
         *row = make_row(profile, profile->frames.items[frame].address, options->keys);
         row->cpu = options->keys & SORT_CPU ? event->cpu : 0;
+        row->cause = options->keys & SORT_CAUSE ? profile_cause(profile, frame) : NULL;
         row->self = event->by_frame.items[frame];
         if (options->keys & SORT_LINE && options->lines[frame])
             row->line = options->lines[frame];
@@ -96,6 +100,16 @@ static void merge_and_rank(row_list *rows, bool by_total)
     qsort(rows->items, rows->count, sizeof *rows->items, by_rank);
 }
 
+static void print_cause(FILE *out, const struct cause *cause)
+{
+    static const char *const names[CAUSE_KINDS] = {"work", "delay", "device", "idle", "SMM", "[unknown]"};
+    fputs(names[cause->kind], out);
+    if (cause->access.space) {
+        fputs(cause->kind == CAUSE_DELAY ? " between reads of " : " ", out);
+        print_device(out, cause);
+    }
+}
+
 /* An address within an image is shown as in its file, which is what a disassembler wants. */
 static void print_label(FILE *out, const struct row *row, unsigned keys)
 {
@@ -118,15 +132,21 @@ static void print_label(FILE *out, const struct row *row, unsigned keys)
         fprintf(out, "%s%s", gap, place_name(row->symbol, row->address));
         gap = "  ";
     }
-    if (keys & SORT_LINE)
+    if (keys & SORT_LINE) {
         fprintf(out, "%s%s", gap, row->line);
+        gap = "  ";
+    }
+    if (row->cause) {
+        fputs(gap, out);
+        print_cause(out, row->cause);
+    }
     fputc('\n', out);
 }
 
 static void print_rows(FILE *out, const row_list *rows, struct cost total, bool has_totals,
                        const struct report_options *options)
 {
-    static const char *const names[] = {"CPU", "image", "function", "address", "line"};
+    static const char *const names[] = {"CPU", "image", "function", "address", "line", "cause"};
     size_t shown = options->rows && options->rows < rows->count ? options->rows : rows->count;
     uint64_t weight_left = total.weight, largest = 0;
 

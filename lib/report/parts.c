@@ -67,6 +67,11 @@ void print_sampled_share(FILE *out, struct cost cost, const struct cost *with_ca
     fprintf(out, " %8lu  ", cost.samples);
 }
 
+void print_device(FILE *out, const struct cause *cause)
+{
+    fprintf(out, "0x%lx (%s)", cause->access.address, *cause->device ? cause->device : "an unknown port");
+}
+
 const char *colour(FILE *out, enum colour which)
 {
     static const char *const codes[] = {

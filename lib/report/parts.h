@@ -43,7 +43,14 @@ void print_stacks(FILE *out, const struct chains *chains, size_t rows);
 void print_tree(FILE *out, const struct chains *chains, bool inverted);
 void print_regions(FILE *out, const struct profile *profile);
 void print_boot(FILE *out, const struct profile *profile, size_t rows);
+void print_ending(FILE *out, const struct profile *profile, const char *failure);
+void print_blame(FILE *out, const struct profile *profile, size_t rows); /* all for 0 rows */
+void print_timeline(FILE *out, const struct profile *profile);
 
+/* "0xfed40000 (TPM)" */
+void print_device(FILE *out, const struct cause *cause);
+
+const char *note_source_name(enum note_source source);
 const char *span_kind_name(enum span_kind kind);
 
 /* Its label, else the image that served it, else its kind. */

@@ -112,6 +112,8 @@ static void print_histograms(FILE *out, const struct profile *profile, const str
     if (options->callers)
         print_tree(out, &gathered, true);
     if (!options->keys && !options->tree && !options->callers) {
+        if (profile->causes.count)
+            print_histogram(out, profile, event, NULL, &(struct report_options){.keys = SORT_CAUSE, .rows = rows});
         if (profile_is_boot(profile))
             print_histogram(out, profile, event, NULL,
                             &(struct report_options){.keys = SORT_IMAGE, .rows = rows});
@@ -145,8 +147,19 @@ static void print_cores(FILE *out, const struct profile *profile, const struct r
 
 void report_profile(FILE *out, const struct profile *profile, const struct report_options *options)
 {
+    const char *failure = profile_fact(profile, FACT_FAILURE);
+    if (failure && profile->marks.count)
+        print_ending(out, profile, failure);
     print_facts(out, profile);
     print_damage(out, profile, options->before_end);
+    if (options->blame)
+        print_blame(out, profile, options->rows);
+    if (options->timeline)
+        print_timeline(out, profile);
+    if ((options->blame || options->timeline) && !options->keys) {
+        fputc('\n', out);
+        return;
+    }
     if (profile_is_boot(profile) && !options->keys)
         print_boot(out, profile, options->rows ? options->rows : SUMMARY_ROWS);
     if (has_counts(profile))

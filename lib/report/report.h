@@ -23,6 +23,7 @@ enum sort_key {
     SORT_SYMBOL = 1 << 2,
     SORT_ADDRESS = 1 << 3,
     SORT_LINE = 1 << 4,
+    SORT_CAUSE = 1 << 5,
 };
 
 struct report_options {
@@ -32,6 +33,7 @@ struct report_options {
     const char *const *lines; /* "file:line" or NULL by frame, for SORT_LINE */
     bool by_total;            /* functions in order of their cost with all that they call */
     bool tree, callers;
+    bool blame, timeline; /* of a boot, in place of all else */
     const struct profile_event *only;
     bool before_end; /* the capture is still being written, so it is no fault that it has no end record */
 };

@@ -14,7 +14,7 @@ void send_begin(struct boot_sender *sender, struct capture_writer *writer, struc
                 const struct profile *earlier, uint64_t period_ns)
 {
     static const struct profile nothing;
-    sender->map = map;
+    *sender = (struct boot_sender){.map = map};
     sender->earlier = earlier ? earlier : &nothing;
     sender->frame_cache = allocate(FRAME_CACHE_BYTES, 1);
     encoder_begin(&sender->encoder, writer, PROFILE_BOOT, sender->frame_cache, FRAME_CACHE_BYTES);
@@ -76,8 +76,10 @@ static bool take_earlier_base(const struct boot_sender *sender, struct boot_imag
 }
 
 /* Gives it a base in the capture. If the same image has been sent before, that record stands. */
-static void send_image(struct boot_sender *sender, struct boot_image *image)
+void send_image(struct boot_sender *sender, struct boot_image *image)
 {
+    if (image->used)
+        return;
     image->fingerprint =
         image->word_size == 8 ? code_fingerprint(image->code) : code_fingerprint_32_bit(image->code);
     image->used = true;
@@ -99,8 +101,15 @@ static void send_image(struct boot_sender *sender, struct boot_image *image)
         .fingerprint = image->fingerprint,
         .timestamp = image->pe.timestamp,
         .machine = image->word_size == 8 ? PE_MACHINE_X64 : PE_MACHINE_I386,
+        .role = image->role,
+        .entry = image->pe.entry,
     };
     encode_image(&sender->encoder, &record);
+}
+
+static uint64_t address_in_capture(const struct stack_frame *frame)
+{
+    return frame->image ? frame->address - frame->image->address + frame->image->base : frame->address;
 }
 
 static uint32_t send_frame(struct boot_sender *sender, uint32_t caller, const struct stack_frame *frame)
@@ -109,12 +118,11 @@ static uint32_t send_frame(struct boot_sender *sender, uint32_t caller, const st
     struct boot_image *image = frame->image;
     if (!image)
         return encode_frame(encoder, caller, frame->address, frame->inferred);
-    if (!image->used)
-        send_image(sender, image);
+    send_image(sender, image);
 
     const uint32_t known_frames = encoder->last_frame;
     const uint32_t number =
-        encode_frame(encoder, caller, frame->address - image->address + image->base, frame->inferred);
+        encode_frame(encoder, caller, address_in_capture(frame), frame->inferred);
     struct function *function = number > known_frames ? image_function(image, frame->address) : NULL;
     if (function && !function->used) {
         function->used = true;
@@ -132,19 +140,52 @@ uint32_t send_stack(struct boot_sender *sender, const struct stack_frame *frames
     return number;
 }
 
-void send_end(struct boot_sender *sender)
+static struct sampled_frame *sampled_frame(struct boot_sender *sender, uint32_t number)
 {
-    encoder_flush(&sender->encoder);
+    while (sender->sampled.count <= number - sender->truncated)
+        (void)vector_add(&sender->sampled);
+    return &sender->sampled.items[number - sender->truncated];
+}
+
+uint32_t send_sampled_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth, bool is_cut,
+                            uint16_t cause)
+{
+    const struct stack_frame *leaf = &frames[depth - 1];
+    const uint32_t caller = send_stack(sender, frames, depth - 1, is_cut);
+    uint32_t number = send_frame(sender, caller, leaf);
+    for (struct sampled_frame *frame; (frame = sampled_frame(sender, number))->has_samples && frame->cause != cause;
+         number = frame->next)
+        if (!frame->next)
+            frame->next = encode_new_frame(&sender->encoder, caller, address_in_capture(leaf), leaf->inferred);
+    sampled_frame(sender, number)->has_samples = true;
+    sampled_frame(sender, number)->cause = cause;
+    return number;
+}
+
+/* Work is sent with no frames, to show that the others are stated. */
+void send_end(struct boot_sender *sender, const cause_list *causes)
+{
+    uint32_t *frames = allocate(sender->sampled.count + 1, sizeof *frames);
+    encode_cause(&sender->encoder, &(struct cause){.kind = CAUSE_WORK}, NULL, 0);
+    for (size_t cause = 0; cause < causes->count; cause++) {
+        size_t count = 0;
+        for (uint32_t i = 0; i < sender->sampled.count; i++)
+            if (sender->sampled.items[i].cause == cause + 1)
+                frames[count++] = sender->truncated + i;
+        if (count)
+            encode_cause(&sender->encoder, &causes->items[cause], frames, count);
+    }
+    free(frames);
+    free(sender->sampled.items);
     free(sender->frame_cache);
 }
 
-void send_wall_time_event(struct capture_writer *writer, uint64_t covered_ns, uint64_t samples,
-                          uint64_t period_ns)
+struct event_record wall_time_event(uint64_t covered_ns, uint64_t samples, uint64_t period_ns)
 {
     struct event_record record = {.name = "wall-time", .flags = EVENT_CLOCK | EVENT_SAMPLED, .runs = 1};
     record.value = record.estimate = record.minimum = record.maximum = covered_ns;
     record.enabled_ns = record.running_ns = covered_ns;
     record.asked_period = record.last_period = period_ns;
     record.taken = record.kept = samples;
-    capture_event(writer, WALL_TIME_EVENT, &record);
+    return record;
 }

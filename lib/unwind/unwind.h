@@ -11,6 +11,7 @@
 
 #define DEFAULT_BOOT_HZ      1000U
 #define DEFAULT_BOOT_SECONDS 60U
+#define VPMU_BOOT_SECONDS 300U /* at 32 ns an instruction, UEFI takes over a minute to boot Linux */
 
 struct registers {
     uint64_t ip, sp, fp;

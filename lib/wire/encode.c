@@ -58,7 +58,7 @@ static struct packed *open_record(struct encoder *encoder)
     return &encoder->packed;
 }
 
-static uint32_t add_frame(struct encoder *encoder, uint64_t caller, uint64_t address, bool inferred)
+uint32_t encode_new_frame(struct encoder *encoder, uint64_t caller, uint64_t address, bool inferred)
 {
     struct packed *packed = open_record(encoder);
     const uint32_t line = encoder->writer->line;
@@ -89,7 +89,7 @@ uint32_t encode_frame(struct encoder *encoder, uint32_t caller, uint64_t address
         if (slot->frame && slot->address == address && slot->link == link)
             return slot->frame;
     }
-    const uint32_t frame = add_frame(encoder, caller, address, inferred);
+    const uint32_t frame = encode_new_frame(encoder, caller, address, inferred);
     *slot = (struct frame_slot){address, link, frame};
     if (encoder->on_new_frame)
         encoder->on_new_frame(encoder->context, address);
@@ -178,7 +178,7 @@ void encode_image(struct encoder *encoder, const struct image_record *image)
 {
     const uint64_t of_boot[] = {image->load_address, image->loaded_ns,   image->unloaded_ns + 1,
                                 image->code_start,   image->fingerprint, image->timestamp,
-                                image->machine};
+                                image->machine, image->role, image->entry};
     struct capture_writer *writer = encoder->writer;
     capture_open(writer, RECORD_IMAGE);
     capture_number(writer, image->base);
@@ -197,4 +197,30 @@ void encode_mark(struct encoder *encoder, const char *name, uint64_t time_ns)
     capture_number(encoder->writer, time_ns);
     capture_string(encoder->writer, name);
     capture_close(encoder->writer);
+}
+
+void encode_note(struct encoder *encoder, enum note_source source, const char *text, uint64_t time_ns)
+{
+    capture_open(encoder->writer, RECORD_NOTE);
+    capture_number(encoder->writer, time_ns / SPAN_UNIT_NS);
+    capture_number(encoder->writer, source);
+    capture_string(encoder->writer, text);
+    capture_close(encoder->writer);
+}
+
+void encode_cause(struct encoder *encoder, const struct cause *cause, const uint32_t *frames, size_t count)
+{
+    struct capture_writer *writer = encoder->writer;
+    size_t next = 0;
+    encoder_flush(encoder);
+    do {
+        capture_open(writer, RECORD_CAUSE);
+        capture_number(writer, cause->kind);
+        capture_number(writer, 2 * cause->access.space + cause->access.is_write);
+        capture_number(writer, cause->access.address);
+        capture_string(writer, cause->device);
+        for (uint32_t last = 0; next < count && (!last || !capture_line_full(writer)); last = frames[next++])
+            capture_number(writer, frames[next] - last);
+        capture_close(writer);
+    } while (next < count);
 }

@@ -52,6 +52,9 @@ void encoder_begin(struct encoder *encoder, struct capture_writer *writer, enum 
  */
 uint32_t encode_frame(struct encoder *encoder, uint32_t caller, uint64_t address, bool inferred);
 
+/* A number of its own, even if the same frame has been sent. */
+uint32_t encode_new_frame(struct encoder *encoder, uint64_t caller, uint64_t address, bool inferred);
+
 /* `details` may be NULL. Any order is right, but one CPU's samples pack best in order of time. */
 void encode_sample(struct encoder *encoder, const struct sample_record *sample,
                    const struct sample_details *details);
@@ -67,6 +70,10 @@ void encode_symbol(struct encoder *encoder, uint64_t address, uint64_t size, con
 /* A boot's timeline. A span's label may be NULL. */
 void encode_span(struct encoder *encoder, const struct span *span);
 void encode_mark(struct encoder *encoder, const char *name, uint64_t time_ns);
+void encode_note(struct encoder *encoder, enum note_source source, const char *text, uint64_t time_ns);
+
+/* The cause of the samples in these frames, which have been encoded and are in rising order. */
+void encode_cause(struct encoder *encoder, const struct cause *cause, const uint32_t *frames, size_t count);
 
 /* Gives the writer all that has been gathered. Encoding can go on afterwards. */
 void encoder_flush(struct encoder *encoder);

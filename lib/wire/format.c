@@ -1,5 +1,8 @@
 #include "lib/wire/format.h"
 
+#include "lib/base/bits.h"
+#include "lib/base/slice.h"
+
 const char capture_alphabet[65] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 #define CRC_BIT(crc)  ((crc) >> 1 ^ ((crc)&1 ? UINT32_C(0xEDB88320) : 0))
@@ -19,4 +22,24 @@ uint32_t capture_crc(const uint8_t *bytes, size_t size)
         crc = crc >> 4 ^ by_nibble[crc & 0xF];
     }
     return ~crc;
+}
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (slice_is(slice_of(name), names[i]))
+            return true;
+    return false;
+}
+
+bool is_phase_name(const char *name)
+{
+    static const char *const names[] = {"SEC", "PEI", "DXE", MARK_BDS, MARK_LOADER};
+    return is_among(name, names, LENGTH(names));
+}
+
+bool mark_is_the_profilers(const char *name)
+{
+    static const char *const names[] = {"EndOfDxe", "ReadyToBoot", "ExitBootServices", "loader returned"};
+    return is_phase_name(name) || is_among(name, names, LENGTH(names));
 }

@@ -18,6 +18,8 @@ static inline unsigned capture_run_bytes(unsigned version)
 #define CAPTURE_MAX_STRING      512U
 #define CAPTURE_MAX_LINE        1536U /* bytes before base64 */
 #define CAPTURE_MAX_EVENTS      64U
+#define CAPTURE_MAX_CAUSES 4096U
+#define CAPTURE_MAX_NOTES 65536U
 #define CAPTURE_MAX_DEPTH       512U
 #define CAPTURE_MAX_LINE_FRAMES UINT64_C(1024)
 #define CAPTURE_MAX_FRAMES      (UINT32_C(1) << 24)
@@ -37,6 +39,8 @@ enum record_type {
     RECORD_END = 11,
     RECORD_MARK = 18,
     RECORD_PACKED = 20, /* frames, samples, symbols and spans */
+    RECORD_CAUSE = 21,
+    RECORD_NOTE = 22,
     RECORD_CORE_EVENT = 32,
 
     /* Version 1 had these in place of RECORD_PACKED. They are still read. */
@@ -68,6 +72,7 @@ enum span_kind {
     SPAN_BLOCK_READ,
     SPAN_REGION,
     SPAN_FPDT,
+    SPAN_SMM, /* `calls` SMIs came at `caller`, and the longest took `duration_ns` or more */
     SPAN_KINDS,
 };
 
@@ -77,20 +82,77 @@ struct span {
     unsigned count_count;
     uint64_t calls, began_ns, duration_ns;
     uint32_t caller, subject; /* frames, or 0 */
-    uint64_t amount;          /* microseconds asked for, or bytes */
-    char *label;
+    uint64_t amount;          /* microseconds asked for; bytes; or for StartImage, Start and a region, SMIs */
+    char *label; /* for a Start with a subject, the device's path */
     uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
+};
+
+/* Whether it had not returned when the profile ended. Both of its times are rounded. */
+static inline bool span_is_open_at(const struct span *span, uint64_t end_ns)
+{
+    return !span->calls && span->began_ns + span->duration_ns + 2 * (uint64_t)SPAN_UNIT_NS >= end_ns;
+}
+
+#define DEVICE_NAME_BYTES 48U
+
+enum space {
+    SPACE_NONE,
+    SPACE_PORT,
+    SPACE_MEMORY,
+};
+
+struct access {
+    enum space space;
+    bool is_write;
+    uint64_t address;
+};
+
+enum cause_kind {
+    CAUSE_WORK,
+    CAUSE_DELAY,
+    CAUSE_DEVICE,
+    CAUSE_IDLE,
+    CAUSE_SMM,
+    CAUSE_UNKNOWN,
+    CAUSE_KINDS,
+};
+
+/* Why the time of a boot's sample passed. */
+struct cause {
+    enum cause_kind kind;
+    struct access access;           /* for a delay, what is read between delays */
+    char device[DEVICE_NAME_BYTES]; /* empty if it is not known */
+};
+
+/* Of a line on a boot's timeline. */
+enum note_source {
+    NOTE_CONSOLE,
+    NOTE_DEBUG,
+    NOTE_POST,
+    NOTE_SOURCES,
+};
+
+/* Decides who is charged for the time in an image. */
+enum image_role {
+    ROLE_DRIVER,   /* itself if a core called it, and else its caller */
+    ROLE_CORE,     /* its caller, if that is a driver or a loader */
+    ROLE_PROVIDER, /* its caller: it gives the core delays, interrupts or the timer */
+    ROLE_LOADER,   /* itself: a boot loader has started it */
+    IMAGE_ROLES,
 };
 
 /* Keys of RECORD_FACT that mean something to a report. It prints any other as it comes. */
 #define FACT_EMULATOR     "emulator"
-#define FACT_CLOCK        "clock" /* from the resident driver; to a host, the sign that it has begun */
+#define FACT_CLOCK        "clock"
 #define FACT_COMMAND      "command"
 #define FACT_SMIS         "SMIs"         /* a number, or else why there is none */
 #define FACT_FOREIGN_NMIS "foreign NMIs" /* a number */
 #define FACT_LIBRARY      "bp_dump"      /* its address in the kernel, in hexadecimal. It is not printed */
 #define SMIS_UNKNOWN      "not counted by this processor"
 #define FACT_FAILURE      "failure" /* why the run failed */
+#define FACT_OUTSIDE "outside" /* what a host sampled */
+#define FACT_ORIGIN "origin" /* why a boot's times count from the driver's start, and not from reset */
+#define FACT_REPEAT "repeat" /* "2 of 5": the boots of a series follow one another in the log */
 #define FACT_KIND         "kind"    /* KIND_PROGRAM or KIND_BOOT. It is not printed */
 
 #define EMULATOR_STOCK "QEMU, so times are not a real machine's"
@@ -98,6 +160,10 @@ struct span {
 
 #define MARK_OUTSIDE_ONLY "end of sampling" /* ends a run that has no samples of the driver's */
 #define MARK_TIME_LIMIT   "time limit"
+#define MARK_INTERRUPTED "interrupted"
+#define MARK_ASSERT "an ASSERT"
+#define MARK_BDS "BDS"
+#define MARK_LOADER "loader"
 #define DRIVER_IMAGE      "bareperf-dxe.efi"
 
 #define KIND_PROGRAM "program"
@@ -154,6 +220,7 @@ struct image_record {
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
     uint64_t machine; /* as in a PE header; 0 if it is not stated */
+    uint64_t role, entry; /* an enum image_role, and the offset of its entry point or 0 */
 };
 
 /* A sample, as the encoder takes it and the reader delivers it. */
@@ -187,6 +254,12 @@ struct sample_details {
 };
 
 extern const char capture_alphabet[65];
+
+/* Whether a mark of that name begins one of the firmware's phases. */
+bool is_phase_name(const char *name);
+
+/* Whether it is one of those, or of the other marks that a boot gets by itself. */
+bool mark_is_the_profilers(const char *name);
 
 /* The CRC-32 of zlib and Ethernet. */
 uint32_t capture_crc(const uint8_t *bytes, size_t size);

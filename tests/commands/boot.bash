@@ -103,3 +103,23 @@ row() {
 ms_in() {
     folded "${@:2}" | awk -v pattern="$1" '{ ns = $NF; sub(/ [0-9]+$/, "") } $0 ~ pattern { all += ns } END { print all / 1e6 }'
 }
+
+# share_of CAUSE [REPORT_OPTION...]: the percentage of the causes that match.
+share_of() {
+    bareperf report --sort cause "${@:2}" |
+        awk -v pattern="$1" '$1 ~ /%$/ { share = $1; sub(/^[^a-zA-Z[]*/, "") } $0 ~ pattern { all += share } { share = 0 } END { print all + 0 }'
+}
+
+# Sets $EDK2 to a build tree with an FPDT, $EDK2_FIRMWARE to its firmware, and $EDK2_CASE to its Case.efi.
+build_edk2() {
+    EDK2=$(XDG_CACHE_HOME=$REAL_CACHE "$ROOT/tests/edk2/build.sh")/Build
+    local built=("$EDK2"/*/DEBUG_GCC5)
+    # shellcheck disable=SC2034 # for the tests
+    EDK2_FIRMWARE=${built[0]}/FV/OVMF_CODE.fd EDK2_CASE=${built[0]}/X64/Case.efi
+}
+
+# edk2_case MODE: makes Case.efi, which does what tests/edk2/Case.c has for that mode.
+edk2_case() {
+    build_edk2
+    LC_ALL=C sed "s/=\x00w\x00o\x00r\x00k\x00/=\x00${1:0:1}\x00${1:1:1}\x00${1:2:1}\x00${1:3:1}\x00/" "$EDK2_CASE" >Case.efi
+}

@@ -8,17 +8,21 @@ load boot
     run -0 --separate-stderr bareperf boot --cpu-flags "$METERED"
     holds "$(covered) >= 95 && $(named) >= 98"
     says "from reset to ReadyToBoot"
-    says "Start of Ps2KeyboardDxe < DxeCore"
+    says "Start of Ps2KeyboardDxe on PciRoot(0x0)/Pci(0x1F,0x0)/Acpi(PNP0303,0x0) < DxeCore"
     holds "($(meter nmi_instructions) + $(meter window_instructions)) / $(meter nmis) <= 5000"
 
     bareperf report -n 10 >./report
     grep -F SecMain+0x report
     [[ -z $(ls tmp) ]]
+    bareperf report -n 50 | grep 'Ps2KeyboardDxe, which reads port 0x64'
+    holds "$(share_of '^work' --time ",$(awk '$NF == "PEI" { print $(NF - 3) }' <<<"$output")ms") >= 95"
 
     on_debian_12 || skip "later builds of OVMF do not wait for an absent TPM"
     near "$(row 'Tcg2ConfigPei[+].* <[?] PeiCore')" 1500 150
     holds "$(awk '$NF == "PEI" { print $(NF - 2) }' <<<"$output") > 1500"
     grep -F Tcg2ConfigPei+0x report
+    says "ms in a delay loop, from Tcg2ConfigPei, which reads 0xfed40000 (TPM)"
+    holds "$(bareperf report --blame | awk '$NF == "Tcg2ConfigPei" { print ($2 + $3) / $1 }') >= 0.9"
 }
 
 @test "planted faults go to the right image and caller" {
@@ -26,7 +30,7 @@ load boot
     efi faults efi_application
     run -0 --separate-stderr bareperf boot "${rom[@]}" --symbols . -e instructions,branches faults.efi
 
-    near "$(row 'Start of slow_driver < DxeCore')" 2000 100
+    near "$(row 'Start of slow_driver on PciRoot.* < DxeCore')" 2000 100
     near "$(ms_in 'DxeCore[^;]*;slow_start' --symbols .)" 2000 100
     near "$(row 'Stall [(]700,000 us[)] < faults.efi!stalls')" 700 35
     near "$(ms_in 'efi_main;stalls;' --symbols .)" 700 35
@@ -124,6 +128,10 @@ load boot
     says "cannot read missing.img"
     run -2 --separate-stderr bareperf boot --firmware cut.efi
     says "is no flash image"
+    run -2 --separate-stderr bareperf boot --disk cut.efi,bus=floppy
+    says "there is no bus 'floppy'"
+    run -2 --separate-stderr bareperf boot --vars cut.efi
+    says "is no store of UEFI variables"
     run -2 --separate-stderr bareperf boot --disk cut.efi -o cut.efi
     [[ $(stat -c %s cut.efi) == 900 ]]
 }

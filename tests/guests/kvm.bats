@@ -9,7 +9,10 @@ under_kvm() {
     carry_modules irqbypass kvm ccp kvm-amd
     carry_libraries / /usr/bin/qemu-system-x86_64
     cp -L --parents -t root /usr/bin/qemu-system-x86_64 /usr/share/ovmf/OVMF.fd \
-        /usr/share/qemu/{kvmvapic,linuxboot_dma}.bin
+        /usr/share/qemu/{kvmvapic,linuxboot_dma}.bin /usr/share/seabios/vgabios-stdvga.bin
+    cp "$ROOT/build/bareperf-dxe.rom" root/opt
+    efi stalls efi_application
+    cp stalls.efi root/work
     nest_run -kernel "$KERNEL/vmlinuz" -initrd initramfs -append "${LINUX_ARGUMENTS[*]}"
 }
 
@@ -35,4 +38,16 @@ END
     check_loop cold
     diff <(cut -d, -f1,3 results/restored.err) <(cut -d, -f1,3 results/cold.err)
     check_split_by_timer timer kvm.enable_pmu=Y
+}
+
+@test "under KVM a boot's clock is right, although the TSC runs on while the host stops the guest" {
+    under_kvm <<'END'
+job boot boot --target kvm -F 100 --limit 600 --timeout 800 stalls.efi
+END
+    run -0 --separate-stderr bareperf report -i results/boot.log
+    says 'samples of the first'
+    near "$(row 'Stall [(]700,000 us[)]')" 700 14
+    holds "$(covered) >= 99"
+    # The two parts neither overlap nor leave a gap.
+    near "$(sed -n 's/^ Boot: \([0-9.]*\) ms.*/\1/p' <<<"$output")" "$(ms_in . -i results/boot.log)" 25
 }

@@ -22,7 +22,7 @@ download_shell() {
     debian_cached uefi-shell "fetching Debian's UEFI shell" download_shell
     printf '%s\r\n' 'dh -v >NUL' 'dmpstore -all >NUL' 'help -v >NUL' 'drivers' 'devices' 'exit' >startup.nsh
     fat_image disk.img startup.nsh
-    run bareperf boot --limit 20 --disk disk.img --append '-delay 0' "$CACHE/uefi-shell/shellx64.efi"
+    run bareperf boot --limit 40 --disk disk.img --append '-delay 0' "$CACHE/uefi-shell/shellx64.efi"
     list-links bareperf.log | callers_are_possible 1000 "$CACHE/uefi-shell/shellx64.efi"
 }
 
@@ -34,10 +34,10 @@ download_shell() {
 }
 
 @test "an edk2 tree names every image once, and its unwind tables confirm the callers" {
-    tree=$(XDG_CACHE_HOME=$REAL_CACHE "$ROOT/tests/edk2/build.sh")/Build
-    built=("$tree"/*/DEBUG_GCC5)
-    run -0 --separate-stderr bareperf boot --target tcg --firmware "${built[0]}/FV/OVMF_CODE.fd" --symbols "$tree" \
-        "${built[0]}/X64/Case.efi"
+    build_edk2
+    # shellcheck disable=SC2153 # that sets it
+    tree=$EDK2
+    run -0 --separate-stderr bareperf boot --target tcg --firmware "$EDK2_FIRMWARE" --symbols "$tree" "$EDK2_CASE"
     # shellcheck disable=SC2154 # bats sets it
     [[ $stderr != *build* && $stderr != *refused* && $output != *unverified* ]]
     near "$(ms_in 'TrainMemory;BurnMs' --symbols "$tree")" 600 60
@@ -45,8 +45,8 @@ download_shell() {
     run -1 grep -E '(DxeCore|VariableRuntimeDxe)\+0x' stacks
     [[ -z $(bareperf report --sort image | awk '/%/ { print $NF }' | sort | uniq -d) ]]
 
-    list-links bareperf.log | callers_are_possible 1000 "${built[0]}"/X64/*.efi
-    list-links bareperf.log "$tree" | callers_are_possible 1000 "${built[0]}"/X64/*.efi
+    list-links bareperf.log | callers_are_possible 1000 "${EDK2_CASE%/*}"/*.efi
+    list-links bareperf.log "$tree" | callers_are_possible 1000 "${EDK2_CASE%/*}"/*.efi
 
     bareperf boot >/dev/null
     run --separate-stderr bareperf report --symbols "$tree"

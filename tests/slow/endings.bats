@@ -4,45 +4,142 @@
 load ../commands/helpers
 load ../commands/boot
 
-# ends FUNCTION CAUSE STACK: as the command shows it, and as a reader of the log does.
-ends() {
-    efi endings efi_application "-DENDING=$1"
-    run -1 --separate-stderr bareperf boot -F 500 --limit 3 --symbols endings.pdb endings.efi
-    says "$2"
+# shows CAUSE STACK: of the capture in bareperf.log.
+shows() {
     run -0 --separate-stderr bareperf report --symbols endings.pdb
-    says "ms: $2"
-    says "stopped in endings.efi!$3"
+    says "ms: $1"
+    says "stopped in endings.efi!$2"
     says 'in StartImage endings.efi, since'
-    holds "$(covered) >= 99"
+    says '     so far so good'
     near "$(ms_in 'efi_main;works' --symbols endings.pdb)" 600 30
 }
 
+# ends FUNCTION CAUSE STACK [OPTION...]
+ends() {
+    efi endings efi_application "-DENDING=$1"
+    run -1 --separate-stderr bareperf boot -F 500 --limit 28 "${@:4}" endings.efi
+    says "$2"
+    shows "$2" "$3"
+    holds "$(covered) >= 99"
+}
+
+# with_no_host JOB: the firmware starts endings.efi, and the serial line is on the standard streams.
+with_no_host() {
+    exec "$QEMU" skylake -m 512 -bios /usr/share/ovmf/OVMF.fd -serial stdio -kernel endings.efi \
+        -device "pci-testdev,romfile=$ROOT/build/bareperf-dxe.rom" -fw_cfg "name=opt/org.bareperf/job,string=$1 endings.efi"
+}
+
+await_capture() {
+    until bareperf report >/dev/null 2>&1; do
+        kill -0 "$1" || bareperf report >/dev/null
+        sleep 0.3
+    done
+    kill "$1" || true
+}
+
+# The same from the serial log alone.
+ends_with_no_host() {
+    efi endings efi_application "-DENDING=$1"
+    with_no_host 'boot -F 500 --limit 4' </dev/null >bareperf.log 3>&- &
+    await_capture $!
+    grep -aF "ms: $2" bareperf.log
+    shows "$2" "$3"
+}
+
+ends_either_way() {
+    ends "$@"
+    ends_with_no_host "$@"
+}
+
 @test "a hang" {
-    ends hangs 'it had not finished at the time limit' 'polls < endings.efi!hangs <'
-    says '     so far so good'
+    ends_either_way hangs 'it had not finished at the time limit' 'polls < endings.efi!hangs <'
 }
 
 @test "a hang with interrupts off" {
-    ends hangs_with_interrupts_off 'it hung' 'polls < endings.efi!hangs_with_interrupts_off <'
+    ends_either_way hangs_with_interrupts_off 'it hung' 'polls < endings.efi!hangs_with_interrupts_off <'
 }
 
 @test "a hang at a raised TPL" {
-    ends hangs_at_a_raised_level 'it hung' 'polls < endings.efi!hangs_at_a_raised_level <'
+    ends_either_way hangs_at_a_raised_level 'it hung' 'polls < endings.efi!hangs_at_a_raised_level <'
 }
 
 @test "an exception" {
-    ends traps '#UD' 'traps <'
+    efi endings efi_application -DENDING=traps
+    run -1 bareperf boot -F 500 endings.efi
+    mv bareperf.log hosted.log
+    with_no_host 'boot -F 500' </dev/null >bareperf.log 3>&- &
+    await_capture $!
+    for log in hosted.log bareperf.log; do
+        run -0 --separate-stderr bareperf report -i $log --symbols endings.pdb
+        says 'ms: #UD'
+        says 'stopped in endings.efi!traps <'
+        near "$(ms_in 'efi_main;works' -i $log --symbols endings.pdb)" 600 30
+    done
+}
+
+@test "an ASSERT" {
+    ends_either_way asserts 'ASSERT [Endings] endings.c(1): ready' 'asserts <'
 }
 
 @test "a reset" {
-    ends resets 'ResetSystem, for a warm reset' 'resets < endings.efi!efi_main'
+    ends_either_way resets 'ResetSystem, for a warm reset' 'resets < endings.efi!efi_main'
 }
 
-@test "a triple fault leaves a capture that says what it lacks" {
-    efi endings efi_application -DENDING=triple_faults
-    run -1 bareperf boot -F 100 endings.efi
-    run --separate-stderr bareperf report
-    says 'Ended early: the machine stopped before the driver had sent its samples'
+@test "a triple fault, and a reset through a port, which only the host can see" {
+    ends triple_faults 'a triple fault' 'triple_faults < endings.efi!efi_main' -e instructions
+    says 'the reset has cleared the counters'
+    ends resets_by_port 'it reset the machine through a port' 'resets_by_port <'
+}
+
+@test "a hang that no NMI reaches" {
+    efi endings efi_application -DENDING=goes_deaf
+    run -1 --separate-stderr bareperf boot -F 500 --limit 26 --symbols endings.pdb endings.efi
+    says 'it hung where our NMIs no longer reach'
+    says 'stopped in endings.efi!polls < endings.efi!goes_deaf'
+}
+
+@test "Ctrl-C on the UART, whether or not the firmware reads it" {
+    for ending in hangs hangs_with_interrupts_off; do
+        efi endings efi_application "-DENDING=$ending"
+        : >bareperf.log
+        mkfifo "$ending"
+        with_no_host 'boot -F 500 --limit 9000' <"$ending" >bareperf.log 3>&- &
+        {
+            until grep -q 'so far so good' bareperf.log; do kill -0 $! && sleep 0.1; done
+            sleep 0.3
+            printf '\003'
+            await_capture $!
+        } >"$ending"
+        shows 'it was interrupted by Ctrl-C' "polls < endings.efi!$ending <"
+    done
+}
+
+@test "a host that is interrupted keeps the whole profile" {
+    efi endings efi_application -DENDING=hangs_with_interrupts_off
+    run -1 --separate-stderr bareperf boot -F 500 --limit 9000 --until 'so far' --keep-running --timeout 15 endings.efi
+    says 'timed out while the OS ran on'
+    run -1 --separate-stderr bareperf boot --target tcg --timeout 12 endings.efi
+    says 'it timed out after 12 seconds'
+    says 'in StartImage endings.efi'
+}
+
+@test "the limit holds from reset, and Secure Boot's refusal is named" {
+    run -1 --separate-stderr bareperf boot --limit 1
+    says 'it had not loaded our option ROM at the time limit'
+    says 'stopped in SecMain'
+
+    efi stalls efi_application
+    run -1 --separate-stderr bareperf boot --target tcg --firmware /usr/share/OVMF/OVMF_CODE_4M.ms.fd stalls.efi
+    says 'the firmware found nothing that it could boot; Secure Boot had refused stalls.efi'
+    says 'No bootable option or device was found'
+}
+
+@test "a kernel that has moved itself is named, and its triple fault is a failure" {
+    gcc -m32 -nostdlib -static -Wl,-Ttext=0x100000,--build-id=none,-N "$PROGRAMS/moves.S" -o moves.elf 2>/dev/null
+    run -1 --separate-stderr bareperf boot --kernel moves.elf --symbols moves.elf
+    says 'ms: a triple fault'
+    says 'stopped in moves.elf!moved'
+    near "$(ms_in 'moved;works$')" 640 32
 }
 
 @test "an FPDT's time that lies after the end does not lengthen the boot" {

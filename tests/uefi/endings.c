@@ -16,6 +16,9 @@ APART void hangs_at_a_raised_level(void);
 APART void traps(void);
 APART void resets(void);
 APART void triple_faults(void);
+APART void resets_by_port(void);
+APART void asserts(void);
+APART void goes_deaf(void);
 
 void works(void)
 {
@@ -60,6 +63,34 @@ void triple_faults(void)
 {
     static const UINT8 no_table[10];
     __asm__ volatile("cli; lidt %0; ud2" : : "m"(no_table));
+}
+
+void resets_by_port(void)
+{
+    __asm__ volatile("outb %b0, %w1" : : "a"(6), "d"(0xCF9));
+    while (!ready)
+        ;
+}
+
+/* As edk2's DebugAssert() does. */
+void asserts(void)
+{
+    static const char message[] = "ASSERT [Endings] endings.c(1): ready\n";
+    volatile char buffer[256];
+    for (UINTN i = 0; i < sizeof message; i++)
+        buffer[i] = message[i];
+    while (buffer[0])
+        ;
+}
+
+/* Masks the line of the profiler's timer at the I/O APIC. */
+void goes_deaf(void)
+{
+    volatile UINT32 *const ioapic = (volatile UINT32 *)0xFEC00000;
+    __asm__ volatile("cli");
+    ioapic[0] = 0x14;
+    ioapic[4] = 0x10000;
+    polls();
 }
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *table)

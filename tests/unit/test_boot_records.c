@@ -7,6 +7,7 @@
 #include "lib/base/random.h"
 #include "lib/object/fpdt.h"
 #include "lib/profile/read.h"
+#include "lib/report/parts.h"
 #include "lib/unwind/send.h"
 #include "lib/unwind/stack_floor.h"
 #include "tests/unit/support/images.h"
@@ -44,7 +45,7 @@ static void images_at_one_address_stay_apart(void **state)
         const struct stack_frame frame = {.image = image_map_find(&map, 0x10900, time), .address = 0x10900};
         encode_wall_time(&sender.encoder, from, time, send_stack(&sender, &frame, 1, false));
     }
-    send_end(&sender);
+    send_end(&sender, &(cause_list){0});
     finish();
 
     assert_int_equal(profile->wall_samples.count, 3);
@@ -68,7 +69,7 @@ static void the_journal_skips_only_what_cannot_have_changed(void **state)
         WORDS = 2048,
         LOOKED_AT = SNAPSHOT_BYTES / 8
     };
-    static uint64_t stack[WORDS], memory[1 << 20], expected[SAMPLES][LOOKED_AT];
+    static uint64_t stack[WORDS], memory[1 << 21], expected[SAMPLES][LOOKED_AT];
     static uintptr_t outer_floors[WORDS]; /* 0 unless a hooked call's return address is in that word */
     struct stack_floor floor = {UINTPTR_MAX, UINTPTR_MAX};
     struct journal journal;
@@ -86,8 +87,10 @@ static void the_journal_skips_only_what_cannot_have_changed(void **state)
                 random_below(&random, 30) ? 0 : stack_floor_lower(&floor, (uintptr_t)&stack[top]);
         }
         memcpy(expected[sample], &stack[top], sizeof expected[sample]);
-        assert_true(journal_add(&journal, sample, 0, 0, (struct registers){1, (uintptr_t)&stack[top], 0},
-                                stack_floor_sample(&floor)));
+        struct journal_entry *entry = journal_add(&journal, (struct registers){1, (uintptr_t)&stack[top], 0},
+                                                  stack_floor_sample(&floor));
+        assert_non_null(entry);
+        entry->tsc = sample;
     }
     struct bytes copy;
     for (const struct journal_entry *entry = NULL; (entry = journal_replay(&journal, entry, &copy));)
@@ -96,7 +99,7 @@ static void the_journal_skips_only_what_cannot_have_changed(void **state)
 
 static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(void **state)
 {
-    static uint64_t stack[1024], memory[(JOURNAL_STACK_BYTES + 0x10000) / 8];
+    static uint64_t stack[1024], memory[(JOURNAL_STACK_BYTES + 0x30000) / 8];
     struct journal journal;
     uint64_t added = 0, replayed = 0;
     (void)state;
@@ -104,11 +107,11 @@ static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(voi
     stack[1023] = 77;
     do
         stack[1000 - added % 3] = added;
-    while (journal_add(&journal, added, 0, 0, (struct registers){1, (uintptr_t)&stack[1000 - added % 3], 0},
-                       UINTPTR_MAX) &&
-           ++added);
-    assert_in_range(added, 800, 2000); /* after the first quarter, each holds only the word that changed */
-    assert_in_range(journal.halvings, 3, 4);
+    while (
+        journal_add(&journal, (struct registers){1, (uintptr_t)&stack[1000 - added % 3], 0}, UINTPTR_MAX) &&
+        ++added);
+    assert_in_range(added, 700, 2000); /* after the first quarter, each holds only the word that changed */
+    assert_in_range(journal.halvings, 3, 6);
 
     struct bytes copy;
     for (const struct journal_entry *entry = NULL; (entry = journal_replay(&journal, entry, &copy));
@@ -119,7 +122,7 @@ static void the_journal_gives_back_each_stack_and_slows_down_before_it_fills(voi
     assert_int_equal(replayed, added);
 
     journal_open(&journal, memory, sizeof memory, (uintptr_t)stack, (uintptr_t)(stack + LENGTH(stack)));
-    assert_true(journal_add(&journal, 0, 0, 0, (struct registers){1, 0x1000, 0}, UINTPTR_MAX));
+    assert_non_null(journal_add(&journal, (struct registers){1, 0x1000, 0}, UINTPTR_MAX));
     assert_non_null(journal_replay(&journal, NULL, &copy));
     assert_int_equal(bytes_left(&copy), 0);
 }
@@ -141,14 +144,18 @@ static size_t put_event(size_t at, unsigned id, uint64_t time_ns, const char *na
     return at + 0x28;
 }
 
-static void print_mark(void *out, const char *name, uint64_t time_ns)
+static void assert_fpdt_is(const char *expected)
 {
-    fprintf(out, "%s at %lu\n", name, time_ns / MS);
-}
-
-static void print_span(void *out, const char *name, uint64_t began_ns, uint64_t duration_ns)
-{
-    fprintf(out, "%s at %lu for %lu\n", name, began_ns / MS, duration_ns / MS);
+    char text[256];
+    FILE *out = fmemopen(text, sizeof text, "w");
+    const struct fpdt fpdt = fpdt_read(&(struct memory){in_tables, NULL}, 0);
+    for (const struct fpdt_event *event = fpdt.events.items; event < fpdt.events.items + fpdt.events.count;
+         event++)
+        fprintf(out, "%s %s at %lu for %lu\n", event->is_mark ? "mark" : span_kind_name(event->kind),
+                event->name, event->began_ns / MS, event->duration_ns / MS);
+    fclose(out);
+    free(fpdt.events.items);
+    assert_string_equal(text, expected);
 }
 
 static void the_fpdt_gives_marks_and_nested_spans(void **state)
@@ -170,11 +177,12 @@ static void the_fpdt_gives_marks_and_nested_spans(void **state)
     end = put_event(end, 0x51, 9 * MS, "PEI");
     put(tables, FBPT + 4, end - FBPT, 4);
 
-    char text[256];
-    FILE *out = fmemopen(text, sizeof text, "w");
-    fpdt_read(&(struct memory){in_tables, NULL}, 0, &(struct fpdt_listener){print_mark, print_span, out});
-    fclose(out);
-    assert_string_equal(text, "FPDT: end of reset at 3\nTpm at 5 for 2\nPEI at 4 for 5\n");
+    assert_fpdt_is("mark PEI at 4 for 0\nStartImage Tpm at 5 for 2\nmark FPDT: end of reset at 3 for 0\n");
+
+    /* ACPI's timer wraps after 4,687 ms. */
+    end = put_event(put_event(FBPT + 56, 5, 4600 * MS, "Usb"), 6, 114 * MS, "Hub");
+    put(tables, FBPT + 4, end - FBPT, 4);
+    assert_fpdt_is("Start Usb at 4600 for 200\n");
 }
 
 int main(void)

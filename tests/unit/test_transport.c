@@ -116,7 +116,8 @@ static void a_burst_costs_only_its_own_lines(void **state)
 static void compare(uint64_t seed, double slowdown, char *names, size_t capacity)
 {
     char *before = made_up(40000, 2 * seed, 1), *after = made_up(40000, 2 * seed + 1, slowdown);
-    changes list = changes_find(read_into(&readers[0], before), read_into(&readers[1], after));
+    const struct profile *old = read_into(&readers[0], before), *new = read_into(&readers[1], after);
+    changes list = changes_find((struct run_set){&old, 1}, (struct run_set){&new, 1});
     size_t length = 0;
     names[0] = '\0';
     for (const struct change *change = list.items; change < list.items + list.count; change++)

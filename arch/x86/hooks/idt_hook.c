@@ -12,8 +12,8 @@
 #define GATE_STACK_BITS  (UINT64_C(7) << GATE_STACK_SHIFT)
 
 /* Shared with idt_hook_entry.S. */
-extern const char borrowed_nmi_entry[], borrowed_fault_entry[], watch_stubs[], diversion_entry[];
-nmi_claim *borrowed_nmi_claim;
+extern const char borrowed_nmi_entry[], others_nmi_entry[], borrowed_fault_entry[], watch_stubs[], diversion_entry[];
+nmi_claim *borrowed_nmi_claim, *others_nmi_claim;
 uintptr_t firmware_nmi_entry, firmware_fault_entry, firmware_exception_entries[WATCH_STUB_COUNT];
 volatile struct exception last_exception;
 void (*diversion)(void);
@@ -49,11 +49,15 @@ static uintptr_t entry_of(enum vector vector)
     return gate->high << 32 | (gate->low >> 32 & 0xFFFF0000) | (gate->low & 0xFFFF);
 }
 
-static void set_entry(enum vector vector, uintptr_t entry)
+static void point_gate(struct gate_descriptor *gate, uintptr_t entry)
 {
-    struct gate_descriptor *gate = live_gate(vector);
     gate->low = (gate->low & ~GATE_OFFSET_BITS) | ((entry << 32 | (entry & 0xFFFF)) & GATE_OFFSET_BITS);
     gate->high = entry >> 32;
+}
+
+static void set_entry(enum vector vector, uintptr_t entry)
+{
+    point_gate(live_gate(vector), entry);
 }
 
 /* The firmware's, or else a new one in a copy of its GDT. NULL if that is too large. */
@@ -159,4 +163,33 @@ bool idt_hook_divert(struct return_frame *frame, void (*function)(void))
     frame->rflags = RFLAGS_RESERVED;
     diversion = function;
     return true;
+}
+
+/* The firmware gives its other processors this IDT too, but not the TSS that has our stack. */
+void idt_hook_prepare_others(nmi_claim *claim)
+{
+    const struct table_pointer live = cpu_live_tables().idt;
+    struct gate_descriptor *gate = &own_memory->others_idt[VECTOR_NMI];
+    __builtin_memcpy(own_memory->others_idt, live.base, min_u64(live.limit + 1U, sizeof own_memory->others_idt));
+    point_gate(gate, (uintptr_t)others_nmi_entry);
+    gate->low &= ~GATE_STACK_BITS;
+    others_nmi_claim = claim;
+}
+
+static void load_idt(struct table_pointer idt)
+{
+    __asm__ volatile("lidt %0" : : "m"(idt) : "memory");
+}
+
+struct table_pointer idt_hook_enter_other(void)
+{
+    const struct table_pointer firmware_idt = cpu_live_tables().idt;
+    load_idt((struct table_pointer){sizeof own_memory->others_idt - 1, own_memory->others_idt});
+    return firmware_idt;
+}
+
+void idt_hook_leave_other(struct table_pointer firmware_idt)
+{
+    if (cpu_live_tables().idt.base == own_memory->others_idt)
+        load_idt(firmware_idt);
 }

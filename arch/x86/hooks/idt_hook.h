@@ -4,8 +4,14 @@
 
 #include "arch/x86/cpu.h"
 
+/* `general` is in the order of the registers' numbers, with nothing of use in RSP's place. */
+struct nmi_frame {
+    uint64_t general[16];
+    struct return_frame at;
+};
+
 /* Returns whether the NMI was ours. It must not touch vector registers. */
-typedef bool nmi_claim(struct return_frame *frame, uintptr_t fp);
+typedef bool nmi_claim(struct nmi_frame *frame);
 
 /* The latest exception that went on to the firmware. idt_hook_entry.S knows the order of the fields. */
 extern volatile struct exception {
@@ -20,6 +26,7 @@ struct idt_hook_memory {
     _Alignas(16) char diversion_stack[0x40000];
     struct task_state tss;
     uint64_t gdt[256];
+    struct gate_descriptor others_idt[256];
 };
 
 /* #GP goes to bp_fixup(). False if there is no way to give NMIs a stack of their own. */
@@ -32,3 +39,8 @@ void idt_unhook(void);
  * shadow stacks forbid that.
  */
 bool idt_hook_divert(struct return_frame *frame, void (*function)(void));
+
+/* On the boot processor. The others then take NMIs on their present stacks, between these two calls. */
+void idt_hook_prepare_others(nmi_claim *claim);
+struct table_pointer idt_hook_enter_other(void);
+void idt_hook_leave_other(struct table_pointer firmware_idt);

@@ -3,18 +3,29 @@
 #include "arch/x86/hooks/idt_hook_entry.h"
 #include "arch/x86/trap.h"
 
-function borrowed_nmi_entry
-    push_scratch
+/* Builds a struct nmi_frame. The registers that a C function keeps need not be loaded again. */
+.macro nmi_entry name, claim
+function \name
+    .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rsp, rbx, rdx, rcx, rax
+    push %\register
+    .endr
     cld
-    lea NMI_SAVED_BYTES(%rsp), %rdi
-    mov %rbp, %rsi
-    call *borrowed_nmi_claim(%rip)
+    mov %rsp, %rdi
+    push %rax
+    call *\claim(%rip)
     test %al, %al
-    pop_scratch
+    .irp register, rax, rax, rcx, rdx, rbx, rsi, rbp, rsi, rdi, r8, r9, r10, r11
+    pop %\register
+    .endr
+    lea 32(%rsp), %rsp
     jz 1f
     iretq
 1:  jmp *firmware_nmi_entry(%rip)
-end borrowed_nmi_entry
+end \name
+.endm
+
+nmi_entry borrowed_nmi_entry, borrowed_nmi_claim
+nmi_entry others_nmi_entry, others_nmi_claim
 
 /* bp_fixup is assembly, and changes only RAX. */
 function borrowed_fault_entry

@@ -1,0 +1,73 @@
+#include "host/diff/boot_rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/report/boot_parts.h"
+
+struct side {
+    changes *list;
+    const struct profile *profile;
+    struct askers askers;
+    bool is_after;
+};
+
+/* Takes `name`. */
+static struct change *add(const struct side *side, enum change_kind kind, char *name, uint64_t ns)
+{
+    struct change *change = vector_add(side->list);
+    *change = (struct change){.kind = kind, .event = WALL_TIME_EVENT, .name = name};
+    *(side->is_after ? &change->after : &change->before) = (double)ns;
+    return change;
+}
+
+/* "PREFIX Image!function", from malloc. An offset would not match across builds, so a guessed function is left out. */
+static char *name_with_place(const struct side *side, const char *prefix, uint32_t frame)
+{
+    const struct image *image = side->askers.image[frame];
+    const struct symbol *symbol =
+        frame ? symbols_find(profile_symbols(side->profile), side->profile->frames.items[frame].address) : NULL;
+    const bool is_named = symbol && !strstr(symbol->name, "+0x");
+    if (is_named && image && names_image(symbol, image))
+        return format_string("%s%s", prefix, symbol->name);
+    return format_string("%s%s%s%s", prefix, image ? image->name : "[unknown]", is_named ? "!" : "",
+                         is_named ? symbol->name : "");
+}
+
+static void add_samples(const struct side *side)
+{
+    const struct profile_event *time = boot_processor_time(side->profile);
+    for (uint32_t frame = 1; frame < time->by_frame.count; frame++) {
+        const uint64_t ns = time->by_frame.items[frame].weight;
+        if (ns)
+            add(side, CHANGE_MODULE, format_string("%s", askers_module(&side->askers, frame)), ns);
+        if (ns && profile_cause(side->profile, frame)->kind == CAUSE_DELAY)
+            add(side, CHANGE_DELAY, name_with_place(side, "", side->askers.frame[frame]), ns);
+    }
+}
+
+static void add_call(const struct side *side, const struct span *span)
+{
+    const char *module = span_module(side->profile, span), *kind = span_kind_name(span->kind), *device = span_device(span);
+    if (span->kind == SPAN_STALL)
+        add(side, CHANGE_CALL, name_with_place(side, "Stall from ", span->caller), span->amount * SPAN_UNIT_NS)->is_exact = true;
+    else if (module || span->kind == SPAN_REGION || span->kind == SPAN_FPDT)
+        add(side, CHANGE_CALL,
+            format_string("%s %s%s%s%s", kind, module ? "of " : "", module ? module : span->label, *device ? " on " : "", device),
+            span->duration_ns);
+}
+
+void boot_rows_add(changes *list, const struct profile *profile, bool is_after)
+{
+    struct side side = {list, profile, askers_find(profile), is_after};
+    for (size_t i = 0; i + 1 < profile->marks.count && !profile_fact(profile, FACT_COMMAND); i++) {
+        const struct mark *mark = &profile->marks.items[i];
+        if (mark_begins_phase(profile, mark))
+            add(&side, CHANGE_PHASE, format_string("%s", mark->name), phase_end(profile, mark) - mark->time_ns);
+    }
+    add_samples(&side);
+    for (size_t i = 0; i < profile->spans.count; i++)
+        if (!profile->spans.items[i].calls)
+            add_call(&side, &profile->spans.items[i]);
+    askers_free(&side.askers);
+}

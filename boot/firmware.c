@@ -132,7 +132,7 @@ const void *firmware_acpi_rsdp(void)
     return rsdp ? rsdp : uefi_table((EFI_GUID)ACPI_TABLE_GUID);
 }
 
-static int64_t unix_time(void)
+int64_t firmware_unix_time(void)
 {
     EFI_TIME now;
     if (EFI_ERROR(uefi_system->RuntimeServices->GetTime(&now, NULL)))
@@ -157,7 +157,7 @@ void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count)
         .revision = uefi_system->FirmwareRevision,
         .uefi_revision = uefi_system->Hdr.Revision,
         .acpi_rsdp = firmware_acpi_rsdp(),
-        .unix_time = unix_time(),
+        .unix_time = firmware_unix_time(),
         .low_pages = EFI_ERROR(status) || low < NULL_GUARD_BYTES ? 0 : low,
         .image_base = (uintptr_t)uefi_loaded_image()->ImageBase,
         .image_size = uefi_loaded_image()->ImageSize,

@@ -55,6 +55,9 @@ bool firmware_started_us_from_shell(void);
 /* The shell's arguments after the program's name, or a boot entry's options, as ASCII. False if too long. */
 bool firmware_command_line(char *line, size_t capacity);
 
+/* 0 if there is no clock. */
+int64_t firmware_unix_time(void);
+
 /* NULL until the firmware has published its ACPI tables. */
 const void *firmware_acpi_rsdp(void);
 

@@ -4,6 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "arch/x86/core/access.h"
+#include "arch/x86/tsc.h"
+#include "boot/firmware.h"
 #include "boot/uefi.h"
 #include "lib/base/assert.h"
 #include "lib/base/bits.h"
@@ -163,4 +166,10 @@ enum status next_boot_install(const char *job)
         return STATUS_OK;
     set_variable(name_of(number).text, NULL, 0);
     return fail(STATUS_FAILED, "the firmware refused to store DriverOrder");
+}
+
+uint64_t next_boot_tsc_epoch(void)
+{
+    const int64_t now = firmware_unix_time();
+    return now > 0 ? (uint64_t)now - (tsc_read() + tsc_hz() / 2) / tsc_hz() : 0;
 }

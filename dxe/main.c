@@ -19,8 +19,8 @@
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
 
-#define JOURNAL_BYTES     BIT64(26)
-#define MEMORY_BYTES      BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
+#define JOURNAL_BYTES BIT64(26)
+#define MEMORY_BYTES  BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
 
 static struct settings settings;
 static struct image_map images;
@@ -35,9 +35,10 @@ static void start(void)
         return;
     if (settings.command != COMMAND_BOOT)
         firmware_disarm_watchdog();
-    timeline_mark(settings.command == COMMAND_BOOT ? "bareperf-dxe.efi starts" : "program starts");
+    const uint64_t began = settings.command == COMMAND_BOOT ? entered : tsc_read();
+    timeline_mark_at(settings.command == COMMAND_BOOT ? "bareperf-dxe.efi starts" : "program starts", began);
     post_mortem_open(owner.limit_ns, !settings.link);
-    sampling_start(settings.command == COMMAND_BOOT ? entered : tsc_read());
+    sampling_start(began);
 }
 
 static void finish(const struct ending *ending)
@@ -72,7 +73,8 @@ static enum status read_job(void)
                                                  : settings_parse(&settings, words, SIDE_TARGET);
 }
 
-/* A program runs to its end, or until the host gives up. With no host, nothing vouches for the time so far. */
+/* A program runs to its end, or until the host gives up. With no host, nothing vouches for the time so far.
+ */
 static uint64_t time_left_ns(void)
 {
     const uint64_t seconds = settings.command != COMMAND_BOOT ? UINT32_MAX

@@ -4,13 +4,14 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/cpuid_bits.h"
 #include "arch/x86/tsc.h"
+#include "boot/next_boot.h"
 #include "dxe/host.h"
 #include "lib/base/bits.h"
 #include "lib/base/scale.h"
 
-#define MSR_TSC_ADJUST      0x3BU
-#define LEAF_MORE_FEATURES  7U
-#define HAS_TSC_ADJUST      BIT64(1)
+#define MSR_TSC_ADJUST       0x3BU
+#define LEAF_MORE_FEATURES   7U
+#define HAS_TSC_ADJUST       BIT64(1)
 #define LONGEST_POST_SECONDS 300U
 
 /* Whatever has been written to the TSC since reset has moved this register by as much. */
@@ -26,12 +27,15 @@ struct origin origin_find(uint64_t entered, const struct settings *settings)
 {
     if (handover.elapsed_ns)
         return (struct origin){entered - scale(handover.elapsed_ns, tsc_hz(), NS_PER_SECOND), NULL};
-    /* A driver starts earlier in a boot than the program that arms it. */
-    if (settings->boot.armed_tsc && entered > settings->boot.armed_tsc)
-        return (struct origin){entered, "the TSC has run on over the reset, so the time before the driver is not known"};
+    /* A TSC that has restarted has moved its epoch by all of the last boot. Each reading may be a second off.
+     */
+    if (settings->boot.tsc_epoch && next_boot_tsc_epoch() - settings->boot.tsc_epoch + 1 <= 2)
+        return (struct origin){
+            entered, "the TSC has run on over the reset, so the time before the driver is not known"};
     const uint64_t reset = adjustment();
     if ((entered - reset) / tsc_hz() >= LONGEST_POST_SECONDS)
-        return (struct origin){entered, "the TSC stood at over five minutes, as after a warm reset, so the time before "
-                                        "the driver is left out"};
+        return (struct origin){
+            entered, "the TSC stood at over five minutes, as after a warm reset, so the time before "
+                     "the driver is left out"};
     return (struct origin){reset, NULL};
 }

@@ -22,7 +22,9 @@ void other_cpus_run(const struct other_work *work, unsigned number)
     }
     apic_find(&apic);
     struct other_cpu *cpu = &others.cpus[number];
-    *cpu = (struct other_cpu){OTHER_AWAY, apic.id, (uintptr_t)__builtin_frame_address(0), work->deadline};
+    cpu->apic_id = apic.id;
+    cpu->stack_top = (uintptr_t)__builtin_frame_address(0);
+    cpu->deadline = work->deadline;
     for (unsigned limit; (limit = others.cpu_limit) <= number;)
         __sync_bool_compare_and_swap(&others.cpu_limit, limit, number + 1);
 

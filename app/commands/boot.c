@@ -1,6 +1,6 @@
 /* `boot` in the UEFI shell, where the boot to profile can only be the next one. */
 #include "app/commands/commands.h"
-#include "arch/x86/core/access.h"
+#include "arch/x86/tsc.h"
 #include "boot/next_boot.h"
 #include "lib/util/words.h"
 #include "runtime/machine.h"
@@ -22,7 +22,8 @@ static enum status install(const struct settings *settings)
     static char job[1024];
     FILE *out = fmemopen(job, sizeof job - 1, "w");
     struct settings armed = *settings;
-    armed.boot.armed_tsc = tsc_read();
+    tsc_calibrate(firmware_stall);
+    armed.boot.tsc_epoch = next_boot_tsc_epoch();
     settings_forward(&armed, out);
     if (settings->operands[0])
         words_quote(out, settings->operands[0]);

@@ -115,6 +115,7 @@ bool timeline_is_free(void);
 /* `owner` must last. */
 void timeline_begin(const struct timeline_owner *owner);
 void timeline_mark(const char *name);
+void timeline_mark_at(const char *name, uint64_t tsc);
 
 /* Ends the profile with no call to the firmware. Interrupts must be off. */
 void timeline_abandon(const struct ending *ending);
@@ -130,7 +131,8 @@ void timeline_send_spans(struct boot_sender *sender);
 void timeline_send_console(struct encoder *encoder);
 
 /* Finds a call that took about so long. `module` is the one that serves it, or NULL for any. */
-bool timeline_find_call(enum span_kind kind, const struct boot_image *module, uint64_t duration_ns, uint64_t *began_ns);
+bool timeline_find_call(enum span_kind kind, const struct boot_image *module, uint64_t duration_ns,
+                        uint64_t *began_ns);
 
 extern uint64_t timeline_reset_tsc;
 uint64_t nanoseconds_of(uint64_t ticks);

@@ -75,7 +75,8 @@ static bool counts_smis(enum span_kind kind)
 static void copy_path(struct open_span *entry, const EFI_DEVICE_PATH *path)
 {
     const EFI_DEVICE_PATH *end = path;
-    while (!IsDevicePathEndType(end) && uefi_node_size(end) >= sizeof *end && (size_t)((char *)end - (char *)path) < PATH_BYTES)
+    while (!IsDevicePathEndType(end) && uefi_node_size(end) >= sizeof *end &&
+           (size_t)((char *)end - (char *)path) < PATH_BYTES)
         end = uefi_next_node(end);
     memcpy(entry->path, path, min_u64((size_t)((const char *)(end + 1) - (const char *)path), PATH_BYTES));
 }
@@ -122,11 +123,16 @@ struct open_span *timeline_total(enum span_kind kind, uintptr_t subject)
 }
 
 /* The last place is always the latest mark's, so the ending is never left out. */
-void timeline_mark(const char *name)
+void timeline_mark_at(const char *name, uint64_t tsc)
 {
     const size_t index = min_u64(__atomic_fetch_add(&mark_count, 1, __ATOMIC_RELAXED), MAX_MARKS - 1);
-    marks[index].tsc = tsc_read();
+    marks[index].tsc = tsc;
     strlcpy(marks[index].name, name, sizeof marks[index].name);
+}
+
+void timeline_mark(const char *name)
+{
+    timeline_mark_at(name, tsc_read());
 }
 
 static bool is_goal(const char *name)
@@ -204,12 +210,14 @@ void timeline_send_spans(struct boot_sender *sender)
     }
 }
 
-bool timeline_find_call(enum span_kind kind, const struct boot_image *module, uint64_t duration_ns, uint64_t *began_ns)
+bool timeline_find_call(enum span_kind kind, const struct boot_image *module, uint64_t duration_ns,
+                        uint64_t *began_ns)
 {
     uint64_t least = duration_ns / 32 + SHORTEST_SPAN_NS;
     bool found = false;
     for (const struct open_span *entry = entries; entry < entries + entry_count; entry++) {
-        if (entry->span.kind != kind || entry->is_total || (module && entry->subject - module->address >= module->size))
+        if (entry->span.kind != kind || entry->is_total ||
+            (module && entry->subject - module->address >= module->size))
             continue;
         const uint64_t ours = nanoseconds_of(entry->ticks);
         const uint64_t difference = max_u64(ours, duration_ns) - min_u64(ours, duration_ns);
@@ -230,9 +238,11 @@ void timeline_abandon(const struct ending *ending)
     timeline_mark(ending->mark);
     hooks_remove();
     if (ending->failure)
-        snprintf(failure, sizeof failure, "%s%s%s", ending->failure, *refused ? "; Secure Boot had refused " : "", refused);
+        snprintf(failure, sizeof failure, "%s%s%s", ending->failure,
+                 *refused ? "; Secure Boot had refused " : "", refused);
     else if (timeline_owner->until && !is_goal(ending->mark))
-        snprintf(failure, sizeof failure, "it came to '%s' without a mark or a line '%s'", ending->mark, timeline_owner->until);
+        snprintf(failure, sizeof failure, "it came to '%s' without a mark or a line '%s'", ending->mark,
+                 timeline_owner->until);
     timeline_owner->finish(&(struct ending){ending->mark, *failure ? failure : NULL, ending->at});
 }
 

@@ -12,19 +12,21 @@ struct others others;
 static unsigned ticks_a_sample(void)
 {
     unsigned halvings = 0;
-    while (halvings < MAX_HALVINGS && others.count > MAX_OTHER_SAMPLES - (MAX_OTHER_SAMPLES >> (halvings + 1)))
+    while (halvings < MAX_HALVINGS &&
+           others.count > MAX_OTHER_SAMPLES - (MAX_OTHER_SAMPLES >> (halvings + 1)))
         halvings++;
     return 1U << halvings;
 }
 
 void others_signal(const struct apic *apic, uint64_t tsc, uint64_t last_tsc)
 {
-    others.unsignalled_ticks += tsc - last_tsc;
+    for (struct other_cpu *cpu = others.cpus; cpu < others.cpus + others.cpu_limit; cpu++)
+        if (cpu->state != OTHER_AWAY)
+            __atomic_fetch_add(&cpu->ticks, tsc - last_tsc, __ATOMIC_RELAXED);
     if (++others.skipped < ticks_a_sample())
         return;
     others.tsc = tsc;
-    others.ticks = others.unsignalled_ticks;
-    others.unsignalled_ticks = others.skipped = 0;
+    others.skipped = 0;
 
     /* The firmware may be between the two writes of an IPI of its own. */
     const uint32_t destination = apic->base ? apic->read(apic->base, APIC_ICR_HIGH) : 0;
@@ -56,7 +58,7 @@ bool others_on_nmi(struct nmi_frame *frame)
         copy_words(sample->state.general, frame->general, sizeof sample->state / sizeof(uint64_t));
         sample->state.general[REGISTER_SP] = sp;
         sample->tsc = others.tsc;
-        sample->ticks = others.ticks;
+        sample->ticks = __atomic_exchange_n(&cpu->ticks, 0, __ATOMIC_RELAXED);
         sample->stack_top = cpu->stack_top;
         sample->words = (uint16_t)min_u64((cpu->stack_top - sp) / sizeof(uint64_t), OTHER_STACK_WORDS);
         copy_words(sample->stack, (const uint64_t *)sp, sample->words);

@@ -18,6 +18,7 @@ struct other_cpu {
     enum other_state state;
     uint32_t apic_id;
     uintptr_t stack_top;
+    uint64_t ticks;    /* at work since its last sample, as far as the clock's ticks have found it so */
     uint64_t deadline; /* a TSC reading. At the end of its time, the firmware resets it */
 };
 
@@ -35,8 +36,7 @@ extern struct others {
     unsigned cpu_limit, at_work;
     struct other_sample *samples; /* NULL until one of them first works */
     size_t count;                 /* may pass the most that fit */
-    uint64_t tsc, ticks; /* of the last signal, and the time that it stands for */
-    uint64_t unsignalled_ticks;
+    uint64_t tsc;                 /* of the last signal */
     unsigned skipped;
 } others;
 

@@ -102,16 +102,24 @@ void guest_find_caller(struct guest *guest, struct recording *recording, uint64_
         *unknown = address;
 }
 
-/* The boot manager's entry point runs in DXE. It is BDS from when the boot manager is in every whole stack. */
+/*
+ * The core also calls the boot manager's entry point and its event handlers, in DXE. The call that begins BDS is the
+ * outermost, and its place in the core calls no other module.
+ */
 void guest_see_stack(struct guest *guest, const struct unwinder *unwinder, uint64_t time_ns)
 {
-    bool has_boot_manager = false;
-    for (size_t i = 0; i < unwinder->depth; i++)
-        has_boot_manager |= unwinder->frames[i].image && strcasestr(unwinder->frames[i].image->name, MARK_BDS);
-    if (has_boot_manager && !guest->phase_began_ns[PHASE_BDS])
-        guest->phase_began_ns[PHASE_BDS] = time_ns;
-    if (!has_boot_manager && !unwinder->is_cut)
-        guest->phase_began_ns[PHASE_BDS] = 0;
+    for (size_t i = 0; i + 1 < unwinder->depth; i++) {
+        const struct stack_frame *caller = &unwinder->frames[i], *callee = caller + 1;
+        if (!caller->image || caller->image->role != ROLE_CORE || !callee->image || callee->image == caller->image)
+            continue;
+        const bool is_boot_manager = strcasestr(callee->image->name, MARK_BDS);
+        if (is_boot_manager && unwinder->registers[i].sp > guest->call_of_bds.sp) {
+            guest->call_of_bds = unwinder->registers[i];
+            guest->phase_began_ns[PHASE_BDS] = time_ns;
+        } else if (!is_boot_manager && unwinder->registers[i].ip == guest->call_of_bds.ip) {
+            guest->phase_began_ns[PHASE_BDS] = 0;
+        }
+    }
 }
 
 bool guest_is_in_smm(const struct guest *guest, const struct boot_image *image)

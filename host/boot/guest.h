@@ -22,6 +22,7 @@ struct guest {
     uint64_t low_ram_bytes; /* the rest lies from 4 GiB up */
     VECTOR(const struct boot_image *) in_smm;
     uint64_t phase_began_ns[PHASE_COUNT];
+    struct registers call_of_bds;
     VECTOR(void *) copies;
     uint64_t unknown[UNKNOWN_ADDRESSES]; /* callers that were found to be in no image, by a hash */
 };

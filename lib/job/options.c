@@ -182,7 +182,7 @@ const struct option_spec option_specs[] = {
     {0, "cold", NULL, "boot the guest, and neither use nor save a snapshot", STARTS, HOST, FLAG(guest.cold)},
     {0, "link", NULL, NULL, STARTS, TARGET, FLAG(link)},
     {0, "exact-only", NULL, NULL, STARTS, TARGET, FLAG(exact_only)},
-    {0, "armed-tsc", "N", NULL, BOOT, TARGET, NUMBER(boot.armed_tsc, 0, UINT64_MAX)},
+    {0, "tsc-epoch", "N", NULL, BOOT, TARGET, NUMBER(boot.tsc_epoch, 0, UINT64_MAX)},
     {0, "firmware-only", NULL, NULL, BOOT, TARGET, FLAG(boot.firmware_only)},
 };
 /* clang-format on */

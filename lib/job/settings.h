@@ -85,7 +85,7 @@ struct boot_settings {
     const char *firmware, *variables, *kernel, *append, *machine, *until;
     struct texts disks;
     uint64_t limit_seconds;
-    uint64_t armed_tsc; /* the TSC when --next-boot was given */
+    uint64_t tsc_epoch; /* when --next-boot was given: see next_boot_tsc_epoch() */
     bool keep_running, next_boot, cancel, firmware_only, warm;
 };
 

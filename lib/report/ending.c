@@ -13,21 +13,23 @@ static bool is_hang(const struct mark *end)
     return strcmp(end->name, MARK_TIME_LIMIT) == 0 || strcmp(end->name, MARK_INTERRUPTED) == 0;
 }
 
-/* The last sample is of the failure itself. A hang has no such moment, so its commonest caller decides. */
+/* The last sample is of the failure itself. A hang has no such moment, so its heaviest caller decides. */
 static uint32_t last_place(const struct profile *profile, const struct mark *end)
 {
     const struct sample_record *samples = profile->wall_samples.items;
     const struct frame *frames = profile->frames.items;
-    size_t last = 0, most = 0;
+    size_t last = 0;
+    uint64_t most = 0;
     for (size_t i = 0; i < profile->wall_samples.count; i++)
         last = samples[i].time_ns >= samples[last].time_ns ? i : last;
 
     uint32_t place = samples[last].frame;
     const size_t first = is_hang(end) ? last - min_u64(last, LAST_SAMPLES) : last;
     for (size_t i = first; i <= last; i++) {
-        size_t alike = 0;
+        uint64_t alike = 0;
         for (size_t other = first; other <= last; other++)
-            alike += frames[samples[other].frame].caller == frames[samples[i].frame].caller;
+            if (frames[samples[other].frame].caller == frames[samples[i].frame].caller)
+                alike += samples[other].weight;
         place = alike >= most ? samples[i].frame : place;
         most = max_u64(most, alike);
     }
@@ -54,7 +56,8 @@ static void print_last_stay(FILE *out, const struct profile *profile, const stru
 
 static void print_last_lines(FILE *out, const struct profile *profile)
 {
-    const struct note *notes = profile->notes.items, *end = notes + profile->notes.count, *first = end, *post = NULL;
+    const struct note *notes = profile->notes.items, *end = notes + profile->notes.count, *first = end,
+                      *post = NULL;
     for (unsigned count = 0; first > notes && count < LAST_LINES;)
         count += (--first)->source != NOTE_POST;
     for (const struct note *note = notes; note < end; note++)

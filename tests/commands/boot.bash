@@ -123,3 +123,12 @@ edk2_case() {
     build_edk2
     LC_ALL=C sed "s/=\x00w\x00o\x00r\x00k\x00/=\x00${1:0:1}\x00${1:1:1}\x00${1:2:1}\x00${1:3:1}\x00/" "$EDK2_CASE" >Case.efi
 }
+
+# await_capture PID: ends that machine once bareperf.log holds a whole capture.
+await_capture() {
+    until bareperf report >/dev/null 2>&1; do
+        kill -0 "$1" || bareperf report >/dev/null
+        sleep 0.3
+    done
+    kill "$1" || true
+}

@@ -20,7 +20,7 @@ add_to_platform() {
         for kind in DXE_DRIVER UEFI_DRIVER UEFI_APPLICATION; do
             printf '[LibraryClasses.common.%s]\nPerformanceLib|%s\n' $kind "$MODULE/Library/DxePerformanceLib/DxePerformanceLib.inf"
         done
-        printf '[PcdsFixedAtBuild]\ngEfiMdePkgTokenSpaceGuid.PcdPerformanceLibraryPropertyMask|0x11\n'
+        printf '[PcdsFixedAtBuild]\ngEfiMdePkgTokenSpaceGuid.PcdPerformanceLibraryPropertyMask|0x09\n' # all but Supported
         printf 'gEfiMdeModulePkgTokenSpaceGuid.PcdExtFpdtBootRecordPadSize|0x40000\n'
         printf '[Components]\nOvmfPkg/Case/Case.inf\n%s\n' "${PERFORMANCE_MODULES[@]}"
     } >>"$dsc"

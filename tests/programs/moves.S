@@ -27,5 +27,5 @@ works:
     ret
     .size works, . - works
 no_table:
-    .fill 6
+    .fill 256
 end:

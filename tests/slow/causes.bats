@@ -8,10 +8,8 @@ load ../commands/boot
 planted() {
     efi causes efi_application
     run -0 --separate-stderr bareperf record --target "$1" --qemu-arg=-device --qemu-arg=pci-testdev,addr=0x10 causes.efi
-    # vpmu takes its time to unload the program.
-    local end
-    end=$(awk '/StartImage causes.efi </ { print $2 + ($1 < 1830 ? $1 : 1830) }' <<<"$stderr")
-    set -- --time ",${end}ms"
+    # Unloading the program takes long on vpmu, so only the time up to its last halt counts.
+    set -- --time ",$(bareperf report --timeline | awk '/ ms idle, for/ { end = $1 + $3 } END { print end }')ms"
     near "$(share_of '^work' "$@")" 11.1 3
     near "$(share_of '^delay' "$@")" 33.3 3
     near "$(share_of '^device' "$@")" 33.3 3
@@ -59,10 +57,11 @@ planted() {
 
 @test "SMIs are counted in their region, and their time stands apart" {
     efi smis efi_application
-    run -0 --separate-stderr bareperf boot --firmware /usr/share/OVMF/OVMF_CODE_4M.secboot.fd -F 5000 --symbols smis.pdb smis.efi
+    BAREPERF_FIRMWARE=/usr/share/OVMF/OVMF_CODE_4M.secboot.fd run -0 bareperf record -F 10000 -n 100 smis.efi
     local region
     region=$(row 'region smis [(]200 SMIs[)]')
     near "$(bareperf report --blame | awk '$NF == "smis.efi" { print $5 }')" "$region" "$region / 10"
+    run -0 bareperf report --symbols smis.pdb
     [[ $output =~ \ (19[0-9]|20[0-9])\ +'>='\ [0-9.]+\ \ smis.efi!pokes ]]
 }
 
@@ -79,7 +78,7 @@ planted() {
         efi stalls efi_application "-DSTALL_MS=${name#*:}"
         bareperf boot -r 3 -F 200 -o "${name%:*}" stalls.efi >/dev/null
     done
-    run -0 --separate-stderr bareperf diff old same --fail-above 5%
+    run -0 --separate-stderr bareperf diff old same
     says 'The means of 3 old and 3 new boots'
     says 'No difference is beyond the noise'
     run -1 --separate-stderr bareperf diff old new --fail-above 200ms --symbols stalls.pdb

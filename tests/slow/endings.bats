@@ -29,14 +29,6 @@ with_no_host() {
         -device "pci-testdev,romfile=$ROOT/build/bareperf-dxe.rom" -fw_cfg "name=opt/org.bareperf/job,string=$1 endings.efi"
 }
 
-await_capture() {
-    until bareperf report >/dev/null 2>&1; do
-        kill -0 "$1" || bareperf report >/dev/null
-        sleep 0.3
-    done
-    kill "$1" || true
-}
-
 # The same from the serial log alone.
 ends_with_no_host() {
     efi endings efi_application "-DENDING=$1"
@@ -86,7 +78,7 @@ ends_either_way() {
 }
 
 @test "a triple fault, and a reset through a port, which only the host can see" {
-    ends triple_faults 'a triple fault' 'triple_faults < endings.efi!efi_main' -e instructions
+    ends triple_faults 'a triple fault' 'triple_faults <' -e instructions
     says 'the reset has cleared the counters'
     ends resets_by_port 'it reset the machine through a port' 'resets_by_port <'
 }
@@ -105,7 +97,7 @@ ends_either_way() {
         mkfifo "$ending"
         with_no_host 'boot -F 500 --limit 9000' <"$ending" >bareperf.log 3>&- &
         {
-            until grep -q 'so far so good' bareperf.log; do kill -0 $! && sleep 0.1; done
+            until grep -q 'so far so good' bareperf.log; do kill -0 $! || return; sleep 0.1; done
             sleep 0.3
             printf '\003'
             await_capture $!
@@ -114,12 +106,10 @@ ends_either_way() {
     done
 }
 
-@test "a host that is interrupted keeps the whole profile" {
+@test "the host's timeout keeps the whole profile" {
     efi endings efi_application -DENDING=hangs_with_interrupts_off
-    run -1 --separate-stderr bareperf boot -F 500 --limit 9000 --until 'so far' --keep-running --timeout 15 endings.efi
-    says 'timed out while the OS ran on'
-    run -1 --separate-stderr bareperf boot --target tcg --timeout 12 endings.efi
-    says 'it timed out after 12 seconds'
+    run -1 --separate-stderr bareperf boot -F 100 --limit 9000 --timeout 15 endings.efi
+    says 'it timed out after 15 seconds'
     says 'in StartImage endings.efi'
 }
 

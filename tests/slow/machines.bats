@@ -52,7 +52,8 @@ bootable() {
     run -0 --separate-stderr bareperf boot --target tcg --firmware /usr/share/seabios/bios-256k.bin
     says 'from reset to nothing to boot'
     [[ $output != *SEC* ]]
-    holds "$(ms_in '(^|;)0x([ef]....|3f......|c....|ffff....)$') > 0.9 * $(ms_in .)"
+    # Its code is below 1 MiB, at the top of RAM, or in the flash.
+    holds "$(ms_in '(^|;)0x([c-f]....|3[ef]......|fff.....)$') > 0.9 * $(ms_in .)"
 
     fetch_u_boot
     run -0 --separate-stderr bareperf boot --target tcg --machine pc --firmware "$U_BOOT"
@@ -66,8 +67,8 @@ bootable() {
     "$QEMU" skylake -m 512 -bios /usr/share/ovmf/OVMF.fd -serial file:bareperf.log -device "${rom[1]#*=}" \
         -device "pci-testdev,addr=0x11,romfile=$ROOT/build/bareperf-dxe.rom" -kernel stalls.efi \
         -fw_cfg 'name=opt/org.bareperf/job,string=boot -F 100 stalls.efi' 3>&- &
-    until bareperf report >report 2>&1; do kill -0 $! && sleep 0.3; done
-    kill $!
+    await_capture $!
+    bareperf report >report
     grep "ms from the driver's start to loader returned" report
     holds "$(sed -n 's/^ Boot: \([0-9.]*\) ms.*/\1/p' report) < 10000"
 }

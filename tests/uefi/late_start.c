@@ -3,7 +3,8 @@
 
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
 {
-    (void)image, (void)system;
+    (void)image;
+    system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
     while (__builtin_ia32_rdtsc() < 600000000000)
         __asm__ volatile("hlt");
     return EFI_SUCCESS;

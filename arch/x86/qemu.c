@@ -138,8 +138,9 @@ void qemu_pause(void)
 
 void qemu_pause_until(const volatile bool *flag, uint64_t sign, void *address)
 {
-    __asm__ volatile("outb %b0, %w1; 1: cmpb $0, %2; je 1b"
+    /* The host may look at any moment, so the sign comes last, in a register that holds no argument. */
+    __asm__ volatile("mov %3, %%r11; outb %b0, %w1; 1: cmpb $0, %2; je 1b; xor %%r11d, %%r11d"
                      :
-                     : "a"(PVPANIC_PANICKED), "d"(PVPANIC_PORT), "m"(*flag), "S"(sign), "D"(address)
-                     : "memory", "cc");
+                     : "a"(PVPANIC_PANICKED), "d"(PVPANIC_PORT), "m"(*flag), "b"(sign), "D"(address)
+                     : "r11", "memory", "cc");
 }

@@ -31,5 +31,5 @@ void qemu_stop_rtc(void);
 /* With pvpanic and -action panic=pause, returns when the host resumes the machine, or a snapshot of it. */
 void qemu_pause(void);
 
-/* The same, until the host has set `*flag`. Meanwhile it finds `sign` in RSI and `address` in RDI. */
+/* The same, until the host has set `*flag`. Meanwhile it finds `sign` in R11 and `address` in RDI. */
 void qemu_pause_until(const volatile bool *flag, uint64_t sign, void *address);

@@ -8,7 +8,10 @@
 
 #define RESCUE_SEGMENT 0x0100U /* firmware keeps nothing there that the capture needs */
 
-enum { SI = 6, DI };
+enum {
+    DI = 7,
+    R11 = 11,
+};
 
 static void put(const struct driver *driver, size_t offset, const void *bytes, size_t size)
 {
@@ -18,10 +21,11 @@ static void put(const struct driver *driver, size_t offset, const void *bytes, s
 
 bool driver_is_waiting(const struct processor *processor)
 {
-    return processor->state.general[SI] == HANDOVER_MAGIC;
+    return processor->state.general[R11] == HANDOVER_MAGIC;
 }
 
-void driver_meet(struct driver *driver, const struct guest *guest, const struct processor *processor, uint64_t elapsed_ns)
+void driver_meet(struct driver *driver, const struct guest *guest, const struct processor *processor,
+                 uint64_t elapsed_ns)
 {
     const uint64_t address = processor->state.general[DI];
     if (address >= guest->low_ram_bytes - sizeof(struct handover) || address % _Alignof(struct handover))
@@ -56,6 +60,8 @@ bool driver_rescue(const struct driver *driver, struct gdb *gdb, struct qmp *qmp
     const bool is_reset = qmp_await_event(qmp, "RESET");
     qmp_send(qmp, "set-action", "{\"reboot\": \"shutdown\"}", -1);
     *qmp->shutdown = '\0';
-    return is_reset && gdb_write(gdb, 16 * (uint64_t)RESCUE_SEGMENT, (const void *)driver->shared->rescue, RESCUE_BYTES) &&
+    return is_reset &&
+           gdb_write(gdb, 16 * (uint64_t)RESCUE_SEGMENT, (const void *)driver->shared->rescue,
+                     RESCUE_BYTES) &&
            gdb_go_to_segment(gdb, RESCUE_SEGMENT) && gdb_resume(gdb);
 }

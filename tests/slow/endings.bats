@@ -80,6 +80,7 @@ ends_either_way() {
 @test "a triple fault, and a reset through a port, which only the host can see" {
     ends triple_faults 'a triple fault' 'triple_faults <' -e instructions
     says 'the reset has cleared the counters'
+    rm bareperf.log
     ends resets_by_port 'it reset the machine through a port' 'resets_by_port <'
 }
 
@@ -108,8 +109,8 @@ ends_either_way() {
 
 @test "the host's timeout keeps the whole profile" {
     efi endings efi_application -DENDING=hangs_with_interrupts_off
-    run -1 --separate-stderr bareperf boot -F 100 --limit 9000 --timeout 15 endings.efi
-    says 'it timed out after 15 seconds'
+    run -1 --separate-stderr bareperf boot -F 100 --limit 9000 --timeout 20 endings.efi
+    says 'it timed out after 20 seconds'
     says 'in StartImage endings.efi'
 }
 

@@ -8,6 +8,7 @@
 
 #include "app/commands/commands.h"
 #include "app/embedded.h"
+#include "app/linux/job.h"
 #include "app/processors.h"
 #include "app/program/clock.h"
 #include "app/program/fault.h"
@@ -131,7 +132,7 @@ enum status job_run(struct cpu *caller, const struct settings *settings)
 
     /* `info` describes them all, or those that start. */
     const bool surveys = settings->command == COMMAND_INFO && settings->cpu == NO_CPU;
-    if (surveys)
+    if (surveys || linux_takes_all_cpus(settings))
         job_choose_cpus("all", needed);
     const unsigned failed = processors_take(needed);
     enum status status =

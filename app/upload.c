@@ -4,6 +4,7 @@
 
 #include "app/decompress.h"
 #include "app/embedded.h"
+#include "app/linux/libraries.h"
 #include "app/serial_receive.h"
 #include "runtime/console.h"
 #include "runtime/machine.h"
@@ -29,6 +30,7 @@ void upload_open(void)
     const size_t share = (machine.memory.high - machine.memory.low) / SHARE_OF_MEMORY;
     last_job_store.capacity = min_u64(share, LINK_MAX_BASE_BYTES);
     last_job_store.bytes = arena_take(&machine.memory, last_job_store.capacity, PAGE_BYTES);
+    libraries_open(&machine.memory, share);
     bases[LINK_BASE_DEMO] =
         bytes_over(embedded_demo, (uintptr_t)embedded_demo_end - (uintptr_t)embedded_demo);
     identify_base(LINK_BASE_DEMO);
@@ -40,6 +42,7 @@ void upload_announce(void)
     struct link_message ready = {.type = LINK_READY, .offset = LINK_VERSION, .size = sizeof base_ids};
     identify_base(LINK_BASE_LAST_JOB);
     memcpy(ready.bytes, base_ids, sizeof base_ids);
+    ready.size += libraries_list(ready.bytes + ready.size);
     console_text("\n", 1); /* in case the end of the last line was lost */
     console_send(&ready);
 }

@@ -50,9 +50,10 @@ static void send_wall_time(struct event_record total)
     capture_event(console_capture(), WALL_TIME_EVENT, &total);
     for (unsigned cpu = 0; total.kept > own.kept && cpu < MAX_CPUS; cpu++) {
         const struct event_record part =
-            cpu ? wall_time_event(nanoseconds_of(parts[cpu].ticks), parts[cpu].samples, sampling.period_ns) : own;
+            cpu ? wall_time_event(nanoseconds_of(parts[cpu].ticks), parts[cpu].samples, sampling.period_ns)
+                : own;
         if (part.kept)
-            capture_core_event(console_capture(), cpu, WALL_TIME_EVENT, &part);
+            capture_part_event(console_capture(), PART_CPU, cpu, WALL_TIME_EVENT, &part);
     }
 }
 
@@ -110,7 +111,8 @@ static void send_profile(struct image_map *images, struct cause_finder *finder)
                      nanoseconds_of(examining_ticks) / sampling.journal.count);
 }
 
-void dump_boot(struct image_map *images, struct cause_finder *finder, const struct settings *settings, const char *doubted_origin, const char *failure)
+void dump_boot(struct image_map *images, struct cause_finder *finder, const struct settings *settings,
+               const char *doubted_origin, const char *failure)
 {
     /* Only now, as ACPI's tables come late in a boot. */
     if (machine.uart.bus == UART_NONE)

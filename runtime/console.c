@@ -207,12 +207,12 @@ void console_program_write(unsigned stream, const char *bytes, size_t size)
         dropped += size;
         return;
     }
-    if (!linked) {
+    if (!linked && stream != STREAM_TREE) {
         console_text(bytes, size);
         return;
     }
     for (size_t done = 0; done < size; done += OUTPUT_CHUNK) {
-        capture_open(&writer, RECORD_OUTPUT);
+        capture_open(console_capture(), RECORD_OUTPUT);
         capture_number(&writer, stream);
         capture_bytes(&writer, bytes + done, min_u64(size - done, OUTPUT_CHUNK));
         capture_close(&writer);

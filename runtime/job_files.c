@@ -9,11 +9,8 @@
 static struct {
     const char *name;
     struct bytes contents;
-} from_disk[] = {{.name = FILE_PROGRAM},
-                 {.name = FILE_EVENTS},
-                 {.name = FILE_SNIPPETS},
-                 {.name = FILE_CONFIG},
-                 {.name = FILE_MSRS}};
+} from_disk[] = {{.name = FILE_PROGRAM},  {.name = FILE_TREE},   {.name = FILE_EVENTS},
+                 {.name = FILE_SNIPPETS}, {.name = FILE_CONFIG}, {.name = FILE_MSRS}};
 
 /* The program is named by the command. The other files belong to the job file, so a typed command ignores
  * them. */

@@ -50,7 +50,8 @@ enum status measure_check_events(const struct bp_session *session, const struct 
                         event->name);
         if (event->unsupported && !bp_pmu_problem(session))
             remark("cannot count %s: %s", event->name, event->unsupported);
-        else if (!event->unsupported && event->role != ROLE_CLOCK && !event->os)
+        else if (!event->unsupported && event->role != ROLE_CLOCK && !event->os &&
+                 !session_defaults_to_ring_3(session))
             remark("%s counts only ring 3, and programs run in ring 0 here", event->name);
     }
     return STATUS_OK;

@@ -73,9 +73,11 @@ void session_drain(struct bp_session *session, sample_sink *sink, void *context)
         stream->drained.events += events_for(stream, stream->drained.periods - stream->periods_before_drain);
 }
 
-void session_drop_samples_in(struct bp_session *session, uintptr_t start, size_t size)
+void session_drop_samples_in(struct bp_session *session, event_set events, uintptr_t start, size_t size)
 {
     for_each_stream (stream, session) {
+        if (!(events & BIT64(stream->event)))
+            continue;
         uint64_t periods = 0;
         const uint64_t dropped = buffer_drop(&session->buffer, stream->event, start, size, &periods);
         stream->taken -= dropped;

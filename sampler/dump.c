@@ -8,14 +8,15 @@
 #include "lib/code/eh_frame.h"
 #include "pmu/driver/vpmu_query.h"
 #include "sampler/overflow.h"
-#include "sampler/regions.h"
+#include "sampler/visits.h"
 
 #define TIME_PRECISION 32U /* a sample's time is kept to about this fraction of the mean gap */
 
 struct sample_dump {
     struct bp_session *session;
     struct encoder *encoder;
-    uint16_t cpu;
+    sample_origin *origin;
+    void *context;
     uint64_t count, first_ns;
 };
 
@@ -60,45 +61,34 @@ static void dump_sample(void *context, const struct sample *sample)
     const struct sample_record record = {
         .time_ns = nanoseconds_at(session, sample->tsc),
         .weight = sample->weight,
-        .frame = session->sampling.stacks ? stack_encode(&session->stack_reader, dump->encoder, sample)
-                                          : encode_frame(dump->encoder, 0, sample->ip, false),
+        .frame = session->unwinder          ? stack_encode_unwound(dump->encoder, sample)
+                 : session->sampling.stacks ? stack_encode(&session->stack_reader, dump->encoder, sample)
+                                            : encode_frame(dump->encoder, 0, sample->ip, false),
         .event = (uint16_t)sample->event,
-        .cpu = dump->cpu,
+        .cpu = (uint16_t)dump->origin(dump->context, sample->tsc),
     };
     choose_time_unit(dump, record.time_ns);
     encode_sample(dump->encoder, &record, sample->details.fields ? &sample->details : NULL);
 }
 
-void dump_samples(struct bp_session *session, struct encoder *encoder, unsigned cpu)
+void dump_samples_by(struct bp_session *session, struct encoder *encoder, sample_origin *origin,
+                     void *context)
 {
-    struct sample_dump dump = {.session = session, .encoder = encoder, .cpu = (uint16_t)cpu};
+    struct sample_dump dump = {.session = session, .encoder = encoder, .origin = origin, .context = context};
     stack_reader_begin(&session->stack_reader, known_code(session));
     session_drain(session, dump_sample, &dump);
     encoder_flush(encoder);
 }
 
-static void dump_region(struct capture_writer *writer, const struct bp_region *region, unsigned event,
-                        unsigned row)
+static unsigned one_cpu(void *cpu, uint64_t tsc)
 {
-    struct bp_summary summary;
-    bp_region_summary(region, event, &summary);
-    uint64_t numbers[] = {row,         event,           summary.count,    summary.minimum, summary.median,
-                          summary.p99, summary.maximum, summary.unmatched};
-    capture_open(writer, RECORD_REGION);
-    capture_string(writer, region->name);
-    for (unsigned i = 0; i < LENGTH(numbers); i++)
-        capture_number(writer, numbers[i]);
-    capture_close(writer);
+    (void)tsc;
+    return *(const unsigned *)cpu;
+}
 
-    struct bp_bucket bucket;
-    for (unsigned i = 0; bp_region_bucket(region, event, i, &bucket); i++) {
-        capture_open(writer, RECORD_BUCKET);
-        capture_number(writer, row);
-        capture_number(writer, bucket.low);
-        capture_number(writer, bucket.high - bucket.low);
-        capture_number(writer, bucket.count);
-        capture_close(writer);
-    }
+void dump_samples(struct bp_session *session, struct encoder *encoder, unsigned cpu)
+{
+    dump_samples_by(session, encoder, one_cpu, &cpu);
 }
 
 static void dump_counts(const struct bp_session *session, struct capture_writer *writer)
@@ -109,11 +99,7 @@ static void dump_counts(const struct bp_session *session, struct capture_writer 
         session_describe_event(session, event, &record);
         capture_event(writer, event, &record);
     }
-    unsigned row = 0;
-    for (const struct bp_region *region = session->regions; region; region = region->next)
-        for (unsigned event = 0; event < region->event_count; event++)
-            if (!list->events[event].unsupported)
-                dump_region(writer, region, event, row++);
+    regions_dump(session->regions, session_supported_events(session), writer);
 }
 
 /* Each capture describes only its own samples. */

@@ -20,6 +20,7 @@ static enum bp_status parse(struct bp_session *session, const char *events)
         struct event *event = &counters->list.events[i];
         if (event->refusal)
             return session_fail(session, BP_ERR_EVENT, "cannot count %s: %s", event->name, event->refusal);
+        event->os &= event->names_rings || !session->defaults_to_ring_3;
         claim_try_event(&counters->claim, &counters->pmu, event);
     }
     return BP_OK;

@@ -33,14 +33,22 @@ static enum bp_nmi late_or_foreign(struct bp_session *session)
     return BP_NMI_LATE;
 }
 
+INLINE size_t store_stack(const struct bp_session *session, uint64_t *words, uintptr_t ip, uintptr_t sp,
+                          uintptr_t fp)
+{
+    return session->unwinder ? session->unwinder(session->unwinder_context, ip, sp, fp, words)
+                             : walk_stack(session, words, sp, fp);
+}
+
 INLINE void take_sample(struct bp_session *session, struct stream *stream)
 {
     struct stored_sample *sample = session->buffer.head;
     sample->tsc = session->at.tsc;
     sample->ip = session->at.ip;
-    commit_sample(
-        session, stream, sample, stream->header,
-        session->sampling.stacks ? walk_stack(session, sample->words, session->at.sp, session->at.fp) : 0);
+    commit_sample(session, stream, sample, stream->header,
+                  session->sampling.stacks
+                      ? store_stack(session, sample->words, sample->ip, session->at.sp, session->at.fp)
+                      : 0);
 }
 
 /* `count` has had `at_overflow` brought up to the present. */
@@ -283,7 +291,7 @@ direct_nmi_handler *overflow_one_event_handler(const struct bp_session *session)
 
     /* handle_one() acknowledges without enabling the counters first, which fails on ZX-C if they are stopped.
      */
-    if (counters->list.count != 1 || !session->stream_count || session->hook_always ||
+    if (counters->list.count != 1 || !session->stream_count || session->hook_always || session->unwinder ||
         !counters->claim.lvtpc_free || session->streams[0].rule.multiple != 1 || counters->counts[0].paired ||
         counters->counts[0].top_bit < LEAST_TOP_BIT || counters->pmu.errata & ERRATUM_ACK_NEEDS_ENABLE)
         return NULL;
@@ -344,7 +352,7 @@ void overflow_add_sample(struct bp_session *session, struct stream *stream, uint
     sample->ip = ip;
     size_t words = fields ? buffer_store_details(sample->words, details, fields) : 0;
     if (session->sampling.stacks)
-        words += walk_stack(session, sample->words + words, sp, fp);
+        words += store_stack(session, sample->words + words, ip, sp, fp);
     commit_sample(session, stream, sample, stream->header | (uint64_t)fields << HEADER_FIELDS_SHIFT, words);
     tsc_add_to(&session->cost_ticks);
 }

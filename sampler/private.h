@@ -78,8 +78,11 @@ struct bp_session {
     uint64_t dumped_cost_ticks; /* the part of `cost_ticks` that bp_dump() has reported */
 
     struct bp_region *regions;
-    struct region_entry *open_regions; /* a stack of BP_MAX_NESTING */
-    unsigned depth;
+    struct visits *visits;
+
+    bool defaults_to_ring_3;
+    stack_unwinder *unwinder; /* NULL to follow frame pointers */
+    void *unwinder_context;
 
     char *free_memory, *memory_end;
     char error[ERROR_SIZE];

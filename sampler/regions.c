@@ -1,97 +1,55 @@
-/* Named regions. Their bookkeeping runs with the counters stopped, so a call adds a small, known count. */
-#include "sampler/regions.h"
-
-struct region_entry {
-    struct bp_region *region;
-    uint64_t *began; /* by event */
-};
+/* A session's regions. Their bookkeeping runs with the counters stopped, so a call adds a small, known count.
+ */
+#include "sampler/private.h"
+#include "sampler/visits.h"
 
 _Static_assert(sizeof(struct bp_region) + sizeof(struct histogram) + BP_MAX_NESTING * sizeof(uint64_t) + 64 <=
                    BP_REGION_BYTES,
                "raise BP_REGION_BYTES");
 
-static bool make_open_regions(struct bp_session *session)
+static bool make_visits(struct bp_session *session)
 {
-    unsigned events = session->counters.list.count;
-    size_t size = BP_MAX_NESTING * (sizeof(struct region_entry) + events * sizeof(uint64_t));
-    session->open_regions = session_allocate(session, size, "nesting regions");
-    for (size_t i = 0; session->open_regions && i < BP_MAX_NESTING; i++)
-        session->open_regions[i].began = (uint64_t *)(session->open_regions + BP_MAX_NESTING) + i * events;
-    return session->open_regions;
+    session->visits =
+        session_allocate(session, visits_bytes(session->counters.list.count), "nesting regions");
+    if (session->visits)
+        session->visits->depth = 0;
+    return session->visits;
 }
 
 struct bp_region *bp_region(struct bp_session *session, const char *name)
 {
-    unsigned events = session->counters.list.count;
-    size_t length = text_length(name);
-    if (length >= REGION_NAME_SIZE || session->counters.schedule.count > 1) {
+    const unsigned events = session->counters.list.count;
+    if (text_length(name) >= REGION_NAME_SIZE || session->counters.schedule.count > 1) {
         session_fail(session, BP_ERR_USAGE,
                      "a region needs a name of under %u bytes, and a counter for each event",
                      REGION_NAME_SIZE);
         return NULL;
     }
-
-    struct bp_region **link = &session->regions;
-    for (; *link; link = &(*link)->next)
-        if (__builtin_memcmp((*link)->name, name, length + 1) == 0)
-            return *link;
-
-    size_t size = sizeof(struct bp_region) + events * sizeof(struct histogram);
-    struct bp_region *region =
-        session->open_regions || make_open_regions(session) ? session_allocate(session, size, name) : NULL;
-    if (!region)
-        return NULL;
-    __builtin_memset(region, 0, size);
-    __builtin_memcpy(region->name, name, length);
-    region->event_count = events;
-    *link = region;
-    return region;
+    struct bp_region **link = region_find(&session->regions, name);
+    if (*link)
+        return *link;
+    void *memory = session->visits || make_visits(session)
+                       ? session_allocate(session, region_bytes(events), name)
+                       : NULL;
+    *link = memory ? region_create(memory, name, events) : NULL;
+    return *link;
 }
 
-static uint64_t net_count(const struct bp_session *session, unsigned event)
+static uint64_t net_count(const void *counters, unsigned event)
 {
-    return counters_gross(&session->counters, event) - counters_leaked(&session->counters, event);
+    return counters_gross(counters, event) - counters_leaked(counters, event);
 }
 
-static void begin(struct bp_session *session, void *argument)
+static void begin(struct bp_session *session, void *region)
 {
-    struct bp_region *region = argument;
-    if (session->depth++ >= BP_MAX_NESTING) {
-        region->unmatched++;
-        return;
-    }
-    struct region_entry *entry = &session->open_regions[session->depth - 1];
-    entry->region = region;
-    for (unsigned event = 0; event < region->event_count; event++)
-        entry->began[event] = net_count(session, event);
+    visit_begin(session->visits, region,
+                &(struct visit_counts){net_count, &session->counters, session_supported_events(session)});
 }
 
-static void end(struct bp_session *session, void *argument)
+static void end(struct bp_session *session, void *region)
 {
-    struct bp_region *region = argument;
-    if (session->depth > BP_MAX_NESTING) {
-        session->depth--;
-        return;
-    }
-
-    /* Inner regions that were left open, as by an early return, end here unmeasured. */
-    unsigned depth = session->depth;
-    while (depth && session->open_regions[depth - 1].region != region)
-        depth--;
-    if (!depth) {
-        region->unmatched++;
-        return;
-    }
-    while (session->depth > depth)
-        session->open_regions[--session->depth].region->unmatched++;
-
-    const struct region_entry *entry = &session->open_regions[--session->depth];
-    for (unsigned event = 0; event < region->event_count; event++) {
-        if (session->counters.list.events[event].unsupported)
-            continue;
-        const int64_t cost = (int64_t)(net_count(session, event) - entry->began[event]);
-        histogram_add(&region->costs[event], cost > 0 ? (uint64_t)cost : 0);
-    }
+    visit_end(session->visits, region,
+              &(struct visit_counts){net_count, &session->counters, session_supported_events(session)});
 }
 
 void bp_region_begin(struct bp_session *session, struct bp_region *region)
@@ -102,34 +60,4 @@ void bp_region_begin(struct bp_session *session, struct bp_region *region)
 void bp_region_end(struct bp_session *session, struct bp_region *region)
 {
     session_pause(session, region, end);
-}
-
-bool bp_region_summary(const struct bp_region *region, unsigned event, struct bp_summary *summary)
-{
-    if (event >= region->event_count)
-        return false;
-    const struct histogram *costs = &region->costs[event];
-    *summary = (struct bp_summary){
-        .count = costs->count,
-        .minimum = costs->minimum,
-        .maximum = costs->maximum,
-        .median = histogram_percentile(costs, 50),
-        .p99 = histogram_percentile(costs, 99),
-        .unmatched = region->unmatched,
-    };
-    return true;
-}
-
-bool bp_region_bucket(const struct bp_region *region, unsigned event, unsigned index,
-                      struct bp_bucket *bucket)
-{
-    for (unsigned i = 0; event < region->event_count && i < HISTOGRAM_BUCKETS; i++) {
-        const struct histogram *costs = &region->costs[event];
-        if (costs->buckets[i] && index-- == 0) {
-            *bucket =
-                (struct bp_bucket){histogram_low(costs, i), histogram_high(costs, i), costs->buckets[i]};
-            return true;
-        }
-    }
-    return false;
 }

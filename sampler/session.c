@@ -109,6 +109,31 @@ const struct schedule *session_schedule(const struct bp_session *session)
     return &session->counters.schedule;
 }
 
+event_set session_supported_events(const struct bp_session *session)
+{
+    event_set supported = 0;
+    for (unsigned event = 0; event < session->counters.list.count; event++)
+        supported |= session->counters.list.events[event].unsupported ? 0 : BIT64(event);
+    return supported;
+}
+
+void session_default_to_ring_3(struct bp_session *session)
+{
+    session->defaults_to_ring_3 = true;
+}
+
+bool session_defaults_to_ring_3(const struct bp_session *session)
+{
+    return session->defaults_to_ring_3;
+}
+
+void session_set_unwinder(struct bp_session *session, stack_unwinder *unwinder, void *context)
+{
+    ASSERT(!session->prepared);
+    session->unwinder = unwinder;
+    session->unwinder_context = context;
+}
+
 bool session_is_running(const struct bp_session *session)
 {
     return counters_running(&session->counters);

@@ -15,6 +15,8 @@ const struct claim *session_claim(const struct bp_session *session);
 const struct event_list *session_events(const struct bp_session *session);
 const struct schedule *session_schedule(const struct bp_session *session);
 
+event_set session_supported_events(const struct bp_session *session);
+
 /* Whether cpu-clock is among the sampled events. */
 bool session_samples_clock(const struct bp_session *session);
 
@@ -22,6 +24,21 @@ bool session_samples_clock(const struct bp_session *session);
 void session_describe_event(const struct bp_session *session, unsigned index, struct event_record *record);
 
 /* ---- Setting it up, before the first start ---- */
+
+/* Before events are added. Those that name no ring then count ring 3 only. */
+void session_default_to_ring_3(struct bp_session *session);
+bool session_defaults_to_ring_3(const struct bp_session *session);
+
+/*
+ * Context: NMI. Stores a sample's callers, innermost first and each as the last byte of its call, and returns
+ * how many words that took: at most STACK_MAX_RETURNS. SKIPPED_ADDRESS and TRUNCATED_ADDRESS may be among
+ * them.
+ */
+typedef size_t stack_unwinder(void *context, uintptr_t ip, uintptr_t sp, uintptr_t fp, uint64_t *callers);
+#define CALLER_INFERRED BIT64(62) /* added to a caller that was found with no unwind data */
+
+/* Takes the place of the walk along frame pointers, and makes a sample dearer. */
+void session_set_unwinder(struct bp_session *session, stack_unwinder *unwinder, void *context);
 
 /* As bp_add(), for events that are encoded already. Each becomes a group of its own. */
 enum bp_status session_add_encoded(struct bp_session *session, const struct event *events, unsigned count);
@@ -86,8 +103,9 @@ struct direct_nmi *session_direct_nmi(struct bp_session *session);
 /* Runs `work` with the counters stopped. All callers share this code, so one calibration fits them all. */
 void session_pause(struct bp_session *session, void *argument, void (*work)(struct bp_session *, void *));
 
-/* While stopped: forgets the waiting samples that were taken in this code, as if they had never been. */
-void session_drop_samples_in(struct bp_session *session, uintptr_t start, size_t size);
+/* While stopped: forgets the waiting samples of `events` that were taken in this code, as if they had never
+ * been. */
+void session_drop_samples_in(struct bp_session *session, event_set events, uintptr_t start, size_t size);
 
 /* `sample` and what it points to are valid only during the call. */
 typedef void sample_sink(void *context, const struct sample *sample);

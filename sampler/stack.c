@@ -3,6 +3,7 @@
 #include "lib/base/bits.h"
 #include "lib/code/eh_frame.h"
 #include "lib/code/epilogue.h"
+#include "sampler/session.h"
 
 #define MAX_ENTRIES (2 * BP_MAX_DEPTH + 4) /* each caller may be followed by a gap */
 #define MAX_RULES   16384U
@@ -159,4 +160,13 @@ uint32_t stack_encode(struct stack_reader *reader, struct encoder *encoder, cons
         frame = encode_frame(encoder, frame, reader->entries[reading.count].address,
                              frame && reader->entries[reading.count].inferred);
     return frame;
+}
+
+uint32_t stack_encode_unwound(struct encoder *encoder, const struct sample *sample)
+{
+    uint32_t frame = 0;
+    bool inferred = false;
+    for (size_t i = sample->stack_words; i--; inferred = sample->stack[i] & CALLER_INFERRED)
+        frame = encode_frame(encoder, frame, sample->stack[i] & ~CALLER_INFERRED, inferred);
+    return encode_frame(encoder, frame, sample->ip, inferred);
 }

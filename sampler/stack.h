@@ -34,5 +34,6 @@ void stack_reader_open(struct stack_reader *reader, void *memory, size_t size);
 /* Before a series of stacks. `code` may be read meanwhile. */
 void stack_reader_begin(struct stack_reader *reader, struct code code);
 
-/* Returns the number of the sample's innermost frame. */
+/* Both return the number of the sample's innermost frame. The second is for the words of a stack_unwinder. */
 uint32_t stack_encode(struct stack_reader *reader, struct encoder *encoder, const struct sample *sample);
+uint32_t stack_encode_unwound(struct encoder *encoder, const struct sample *sample);

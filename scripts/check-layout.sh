@@ -14,7 +14,7 @@ ORDER=(
 # The headers that come with the compiler, and need no C library.
 FREESTANDING_HEADERS='^(float|limits|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdnoreturn)\.h$'
 # They show the inside of a session. Only sampler/'s own sources include them, and they each other.
-PRIVATE_HEADERS='^sampler/(private|buffer|calibrate|overflow|pace|regions|stack|walk)\.h$'
+PRIVATE_HEADERS='^sampler/(private|buffer|calibrate|overflow|pace|stack|walk)\.h$'
 
 declare -A rank is_freestanding
 for index in "${!ORDER[@]}"; do rank[${ORDER[index]}]=$index; done

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "app/job.h"
+#include "app/linux/job.h"
 #include "arch/x86/tsc.h"
 #include "lib/util/alloc.h"
 #include "runtime/console.h"
@@ -20,47 +21,79 @@ static enum status find_function(struct run *run, const char *name)
                : fail(STATUS_BAD_INPUT, "the program has no function '%s' that is not static", name);
 }
 
+static enum status open_ring_0_program(struct run *run)
+{
+    run->program = allocate(1, sizeof *run->program);
+    enum status status = program_open(run->program, run->arguments);
+    for (unsigned i = 0; status == STATUS_OK && i < run->worker_count; i++) {
+        machine_use_node(run->workers[i].cpu->node);
+        status = program_add_thread(run->program, &run->workers[i].thread);
+    }
+    machine_use_node(run->workers->cpu->node);
+    if (status != STATUS_OK)
+        return status;
+    code_images_add(&run->images, run->arguments[0], &run->program->elf, (uintptr_t)run->program->base);
+    return find_function(run, run->settings->function);
+}
+
 enum status measure_begin_run(struct run *run, struct cpu *cpu, const struct settings *settings)
 {
+    const bool is_linux = linux_is_job(settings);
     bool chosen[MAX_CPUS] = {0};
     *run = (struct run){
-        .program = allocate(1, sizeof *run->program),
+        .settings = settings,
+        .arguments = settings->operands,
         .workers = allocate(machine.smp.count, sizeof *run->workers),
         .deadline = measure_deadline(settings),
     };
+    if (settings_check_program(settings, is_linux) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     chosen[cpu->index] = true;
-    if (settings->cpus)
-        job_choose_cpus(settings->cpus, chosen);
+    if (settings->cpus || linux_takes_all_cpus(settings))
+        job_choose_cpus(settings->cpus ? settings->cpus : "all", chosen);
+    for (unsigned i = 0; i < machine.smp.count; i++)
+        if (chosen[i])
+            run->workers[run->worker_count++].cpu = machine.smp.cpus[i];
+    return is_linux ? linux_open(run) : open_ring_0_program(run);
+}
 
-    enum status status = program_open(run->program, settings->operands);
-    for (unsigned i = 0; status == STATUS_OK && i < machine.smp.count; i++) {
-        if (!chosen[i])
-            continue;
-        run->workers[run->worker_count].cpu = machine.smp.cpus[i];
-        machine_use_node(machine.smp.cpus[i]->node);
-        status = program_add_thread(run->program, &run->workers[run->worker_count++].thread);
-    }
-    machine_use_node(cpu->node);
-    return status == STATUS_OK ? find_function(run, settings->function) : status;
+struct bp_session *measure_open_for(const struct run *run, const struct worker *worker, size_t extra_bytes)
+{
+    struct bp_session *session = measure_open(worker->cpu, extra_bytes);
+    if (run->linux_job)
+        session_default_to_ring_3(session);
+    return session;
+}
+
+enum status measure_run(struct run *run)
+{
+    return run->program ? run_program(run) : linux_run(run);
 }
 
 /* A run leaves its sessions saved, so nothing remains to do on their CPUs. */
 void measure_end_run(struct run *run)
 {
-    for (unsigned i = 0; i < run->worker_count; i++)
+    for (unsigned i = 0; i < run->worker_count; i++) {
         free(run->workers[i].session);
-    program_close(run->program);
+        free(run->workers[i].callers);
+    }
+    if (run->program)
+        program_close(run->program);
+    linux_close(run->linux_job);
+    code_images_clear(&run->images);
+    marks_clear(&run->marks);
+    intervals_close(run->intervals);
     free(run->program);
     free(run->workers);
 }
 
 void measure_add_event(struct event_record *total, const struct event_record *one, bool is_first)
 {
-    if (is_first || total->flags & EVENT_UNSUPPORTED) {
+    if (is_first || total->flags & EVENT_UNSUPPORTED || (!total->enabled_ns && one->enabled_ns)) {
         *total = *one;
         return;
     }
-    if (one->flags & EVENT_UNSUPPORTED)
+    if (one->flags & EVENT_UNSUPPORTED || !one->enabled_ns) /* a CPU that had nothing to run */
         return;
     /* If any CPU did not count the event, the sum is "not counted" too, or it would pass for the whole. */
     total->running_ns = total->running_ns && one->running_ns ? total->running_ns + one->running_ns : 0;
@@ -97,7 +130,7 @@ void measure_record_facts(const struct run *run)
 {
     char command[CAPTURE_MAX_STRING];
     struct text text = text_over(command, sizeof command);
-    for (char **word = run->program->arguments; *word; word++)
+    for (char **word = run->arguments; *word; word++)
         text_add(&text, "%s%s", text.length ? " " : "", *word);
 
     measure_fact(FACT_COMMAND, "%s", command);
@@ -108,6 +141,10 @@ void measure_record_facts(const struct run *run)
     if (run->function)
         measure_fact("function", "%s, on %u CPUs at once", program_symbol(run->program, run->function)->name,
                      run->worker_count);
+    if (run->linux_job)
+        linux_record_facts(run);
+    if (run->elapsed_ns)
+        measure_fact(FACT_ELAPSED, "%lu", run->elapsed_ns);
     if (run->timer)
         measure_fact("timer", "%s, by NMI", run->timer);
     capture_disturbances(console_capture(), &run->disturbances);

@@ -8,6 +8,12 @@
 enum status measure_begin_run(struct run *run, struct cpu *cpu, const struct settings *settings);
 void measure_end_run(struct run *run);
 
+/* As measure_open(). A Linux program's events count ring 3, unless they name their rings. */
+struct bp_session *measure_open_for(const struct run *run, const struct worker *worker, size_t extra_bytes);
+
+/* Runs the program once, and leaves the sessions saved. */
+enum status measure_run(struct run *run);
+
 /* Adds one CPU's counts to those of the others. */
 void measure_add_event(struct event_record *total, const struct event_record *one, bool is_first);
 

@@ -1,8 +1,10 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "app/commands/commands.h"
+#include "app/commands/frames.h"
 #include "app/commands/program_run.h"
-#include "lib/object/twins.h"
+#include "app/linux/job.h"
 #include "lib/report/report.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
@@ -14,6 +16,7 @@
 #define DEFAULT_RING_BYTES BIT64(24)       /* or an eighth of a small machine's free memory */
 #define RAISED_RING_BYTES  (9 * BIT64(17)) /* the most to which the library raises a small ring */
 #define LEAST_RING_BYTES   BIT64(20)       /* where the default is shared among CPUs */
+#define PROLOGUE_BYTES     256U
 
 struct record_job {
     const struct settings *settings;
@@ -21,6 +24,37 @@ struct record_job {
     size_t default_ring_bytes;
     struct event_record totals[MAX_EVENTS];
 };
+
+/* Whether main() moves RSP, and makes no frame. The rest of the program is taken to be built in the same way.
+ */
+static bool omits_frame_pointers(const struct program *program)
+{
+    const uintptr_t start = (uintptr_t)program->module->main;
+    const struct symbol *function = symbols_find(program->symbols, start);
+    bool moves_sp = false;
+    for (size_t i = 0; function && program->unwind_table && i < min_u64(function->size, PROLOGUE_BYTES);
+         i++) {
+        const int64_t offset = eh_frame_return_offset(program->unwind_table, start + i);
+        if (offset == EH_FRAME_FRAMED)
+            return false;
+        moves_sp |= offset > 0;
+    }
+    return moves_sp;
+}
+
+/* The session's own walk along frame pointers is the cheapest, but it knows only one stack and one image. */
+static void choose_unwinder(const struct run *run, struct worker *worker)
+{
+    const char *asked = run->settings->call_graph;
+    const bool by_frame_pointers =
+        asked ? strcmp(asked, "fp") == 0 : run->program && !omits_frame_pointers(run->program);
+    if (by_frame_pointers && run->program)
+        return;
+    worker->callers = allocate(1, sizeof *worker->callers);
+    worker->callers->images = &run->images;
+    worker->callers->by_frame_pointers = by_frame_pointers;
+    session_set_unwinder(worker->session, callers_find, worker->callers);
+}
 
 static enum status open_session(struct worker *worker, void *argument)
 {
@@ -37,7 +71,7 @@ static enum status open_session(struct worker *worker, void *argument)
                           : max_u64(job->default_ring_bytes / job->run.worker_count, LEAST_RING_BYTES),
     };
     struct bp_session *session = worker->session =
-        measure_open(worker->cpu, max_u64(sampling.ring_bytes, RAISED_RING_BYTES) / 4 * 5);
+        measure_open_for(&job->run, worker, max_u64(sampling.ring_bytes, RAISED_RING_BYTES) / 4 * 5);
     char *asked = measure_asked_events(settings);
     enum bp_status status = bp_sample(session,
                                       asked                  ? asked
@@ -54,69 +88,59 @@ static enum status open_session(struct worker *worker, void *argument)
     }
     if (status != BP_OK)
         return measure_refuse(session, status);
+    if (settings->stacks)
+        choose_unwinder(&job->run, worker);
     job->run.ticks = session_samples_clock(session);
+    job->run.marks.events = session_supported_events(session);
     return is_first ? measure_check_events(session, settings) : STATUS_OK;
 }
 
-static enum status send_counts(struct worker *worker, void *argument)
+/* Our few events are not in the counts, so they get no samples, unless a Linux program's event asks for ring
+ * 0. */
+static void drop_own_samples(const struct run *run, struct bp_session *session)
+{
+    const struct event_list *list = session_events(session);
+    event_set events = 0;
+    for (unsigned event = 0; event < list->count; event++)
+        events |= run->linux_job && list->events[event].os ? 0 : BIT64(event);
+    session_drop_samples_in(session, events, machine.firmware.image_base, machine.firmware.image_size);
+}
+
+static enum status send_cpu_counts(struct worker *worker, void *argument)
 {
     struct record_job *job = argument;
-    /* The trampoline's few events are not in the counts, so they get no samples. */
-    session_drop_samples_in(worker->session, machine.firmware.image_base, machine.firmware.image_size);
+    drop_own_samples(&job->run, worker->session);
     for (unsigned event = 0; event < session_events(worker->session)->count; event++) {
         struct event_record record;
         session_describe_event(worker->session, event, &record);
         measure_add_event(&job->totals[event], &record, worker == job->run.workers);
-        if (job->run.worker_count > 1)
-            capture_core_event(console_capture(), worker->cpu->index, event, &record);
+        if (job->run.program && job->run.worker_count > 1)
+            capture_part_event(console_capture(), PART_CPU, worker->cpu->index, event, &record);
     }
     return STATUS_OK;
 }
 
-/* A function's symbol goes out with the first frame in it, so a cut capture still has its names. */
-struct symbol_sender {
-    struct encoder *encoder;
-    const struct program *program;
-    bool *sent; /* by symbol */
-};
-
-static void send_symbol(void *context, uint64_t address)
+static unsigned thread_rows(const struct run *run)
 {
-    struct symbol_sender *sender = context;
-    const struct symbol *symbol = symbols_find(sender->program->symbols, address);
-    if (!symbol || sender->sent[symbol - sender->program->symbols.items])
-        return;
-    sender->sent[symbol - sender->program->symbols.items] = true;
-    const struct twins twins =
-        twins_find(&sender->program->elf, symbol->name, symbol->address - (uintptr_t)sender->program->base);
-    char *name = twins_name(&twins, symbol->name);
-    encode_symbol(sender->encoder, symbol->address, symbol->size, name);
-    free(name);
-    free(twins.all.items);
+    const unsigned rows = run->linux_job ? linux_thread_rows(run->linux_job) : 0;
+    return rows > 1 ? rows : 0;
 }
 
-static void send_samples(const struct run *run, struct encoder *encoder)
+static void send_counts(struct record_job *job)
 {
-    struct symbol_sender sender = {encoder, run->program,
-                                   allocate(run->program->symbols.count, sizeof *sender.sent)};
-    encoder->on_new_frame = send_symbol;
-    encoder->context = &sender;
-    for (const struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
-        dump_samples(worker->session, encoder, worker->cpu->index);
-    encoder->on_new_frame = NULL;
-    encoder->context = NULL;
-    free(sender.sent);
-}
-
-static void send_image(const struct program *program, struct encoder *encoder)
-{
-    char build_id[BUILD_ID_TEXT_SIZE];
-    elf_build_id(&program->elf, build_id);
-    encode_image(encoder, &(struct image_record){.base = (uintptr_t)program->base,
-                                                 .size = program->size,
-                                                 .name = program->arguments[0],
-                                                 .build_id = build_id});
-    encoder_flush(encoder);
+    struct run *run = &job->run;
+    const unsigned events = session_events(run->workers->session)->count;
+    run_on_each(run, send_cpu_counts, job);
+    for (unsigned row = 0; row < thread_rows(run); row++) {
+        for (unsigned event = 0; event < events; event++) {
+            const struct event_record record =
+                tally_record(linux_thread_tally(run->linux_job, row, event), &job->totals[event]);
+            capture_part_event(console_capture(), PART_THREAD, linux_thread_number(row), event, &record);
+        }
+    }
+    for (unsigned event = 0; event < events; event++)
+        capture_event(console_capture(), event, &job->totals[event]);
+    marks_send(&run->marks, run->marks.events, console_capture());
 }
 
 static void report(struct record_job *job)
@@ -125,14 +149,19 @@ static void report(struct record_job *job)
 
     measure_record_facts(run);
     struct encoder *encoder = dump_begin_encoder(run->workers->session, console_capture());
-    send_image(run->program, encoder);
-    run_on_each(run, send_counts, job);
-    for (unsigned event = 0; event < session_events(run->workers->session)->count; event++)
-        capture_event(console_capture(), event, &job->totals[event]);
+    struct frame_namer *namer = frame_namer_open(encoder, &run->images);
+    send_counts(job);
 
     /* The samples are held back, so that the readable report gets out first if the serial line is cut. */
     console_hold();
-    send_samples(run, encoder);
+    for (unsigned i = 0; i < run->worker_count; i++) {
+        if (thread_rows(run))
+            dump_samples_by(run->workers[i].session, encoder, linux_thread_at,
+                            linux_turns(run->linux_job, i));
+        else
+            dump_samples(run->workers[i].session, encoder, run->workers[i].cpu->index);
+    }
+    frame_namer_close(namer);
 
     struct report_options options = {.rows = job->settings->rows, .before_end = true};
     /* A firmware's screen cannot be scrolled back. */
@@ -155,7 +184,7 @@ enum status command_record(struct cpu *cpu, const struct settings *settings)
     if (status == STATUS_OK)
         status = run_on_each(&job.run, open_session, &job);
     if (status == STATUS_OK)
-        status = run_program(&job.run);
+        status = measure_run(&job.run);
     if (job.run.measured)
         report(&job);
     measure_end_run(&job.run);

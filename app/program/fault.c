@@ -7,8 +7,7 @@
 #include "lib/code/eh_frame.h"
 #include "runtime/machine.h"
 
-#define PAGE_FAULT_WRITE BIT64(1)
-#define MAX_CALLERS      8U
+#define MAX_CALLERS 8U
 
 struct place fault_place(const struct program *program, uint64_t address)
 {

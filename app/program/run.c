@@ -36,10 +36,18 @@ enum status run_on_each(struct run *run, enum status (*task)(struct worker *work
     return call.status;
 }
 
-static enum status prepare(struct worker *worker, void *argument)
+struct preparation {
+    struct run *run;
+    enum bp_status (*prepare)(struct worker *worker);
+};
+
+static enum status prepare_worker(struct worker *worker, void *argument)
 {
-    struct run *run = argument;
+    const struct preparation *preparation = argument;
+    struct run *run = preparation->run;
     worker->program = run->program;
+    worker->marks = &run->marks;
+    worker->is_paused = run->settings->paused;
     worker->ended = false;
     worker->exit_status = worker->signal = 0;
     worker->supervisor = (struct supervisor){
@@ -47,12 +55,14 @@ static enum status prepare(struct worker *worker, void *argument)
         .trampoline.session = worker->session,
         .ticks = run->ticks,
         .deadline = run->deadline,
+        .intervals = run->intervals,
+        .number = (unsigned)(worker - run->workers),
         .leader = &run->workers->supervisor,
         .next = worker + 1 < run->workers + run->worker_count ? &worker[1].supervisor : NULL,
     };
-    if (worker_prepare(worker) != BP_OK)
+    if (preparation->prepare(worker) != BP_OK)
         return fail(STATUS_FAILED, "%s", bp_error(worker->session));
-    if (run->function)
+    if (run->program && (run->function || worker->is_paused))
         bp_save(worker->session);
     return STATUS_OK;
 }
@@ -67,7 +77,63 @@ static enum status clean_up(struct worker *worker, void *argument)
 {
     (void)argument;
     supervisor_clean_up(&worker->supervisor);
+    marks_end_thread(&worker->visits);
     return STATUS_OK;
+}
+
+enum status run_begin(struct run *run, enum bp_status (*prepare)(struct worker *worker))
+{
+    const struct bp_session *session = run->workers->session;
+    run->marks.event_count = session_events(session)->count;
+    run->marks.rotates = session_schedule(session)->count > 1 && !run->settings->passes;
+    if (run_on_each(run, prepare_worker, &(struct preparation){run, prepare}) == STATUS_OK &&
+        supervisor_begin(&run->workers->supervisor) == STATUS_OK)
+        return STATUS_OK;
+    for (struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
+        smp_run(run->workers->cpu, worker->cpu, save_session, worker->session);
+    return STATUS_FAILED;
+}
+
+static void end_last_interval(const struct run *run)
+{
+    intervals_end_one(run->intervals);
+    for (unsigned i = 0; i < run->worker_count; i++)
+        intervals_note(run->intervals, i, run->workers[i].session);
+}
+
+enum status run_end(struct run *run, enum status (*report_ending)(struct run *run))
+{
+    struct supervisor *leader = &run->workers->supervisor;
+    intervals_hold(run->intervals, true);
+    run_on_each(run, clean_up, NULL);
+
+    run->measured = true;
+    run->timer = leader->timer.device ? timer_name(&leader->timer) : NULL;
+    const enum status machine_status = supervisor_end(leader), status = report_ending(run);
+    if (run->intervals)
+        end_last_interval(run);
+    run->disturbances.counts_smis = leader->disturbances.counts_smis;
+    run->disturbances.smis += leader->disturbances.smis;
+    run->disturbances.foreign_nmis += leader->disturbances.foreign_nmis;
+    if (machine_status != STATUS_OK && !run->ending[0])
+        strcpy(run->ending, "damaged the machine");
+    return status != STATUS_OK ? status : machine_status;
+}
+
+struct worker *run_worker_on(const struct run *run, const struct cpu *cpu)
+{
+    struct worker *worker = run->workers;
+    while (worker->cpu != cpu)
+        worker++;
+    return worker;
+}
+
+void run_describe_exit(struct run *run, int exit_status, int signal, const char *name)
+{
+    if (signal)
+        snprintf(run->ending, sizeof run->ending, "ended by signal %d (%s)", signal, name);
+    else if (exit_status)
+        snprintf(run->ending, sizeof run->ending, "exited with status %d", exit_status);
 }
 
 /* Copies them to its heap, as the program may change them and a repeated run must not see that. */
@@ -113,12 +179,10 @@ static void leave_counting(struct worker *worker)
 static void run_function(struct cpu *cpu, void *argument)
 {
     struct run *run = argument;
-    struct worker *worker = run->workers;
-    while (worker->cpu != cpu)
-        worker++;
-
+    struct worker *worker = run_worker_on(run, cpu);
     cpu_state_reset_for_program(worker->thread.pointer);
-    bp_restore(worker->session);
+    if (!worker->is_paused)
+        bp_restore(worker->session);
     worker->supervisor.trampoline.arguments[0] = (uint64_t)(worker - run->workers);
     worker->supervisor.trampoline.arguments[1] = run->worker_count;
     __atomic_add_fetch(&run->arrived, 1, __ATOMIC_ACQ_REL);
@@ -131,16 +195,16 @@ static void run_function(struct cpu *cpu, void *argument)
         supervisor_stop_all(&worker->supervisor, STOP_WITH_OTHERS);
 }
 
-static void run_everywhere(struct run *run)
+void run_everywhere(struct run *run, void (*task)(struct cpu *cpu, void *run))
 {
     struct worker *leader = run->workers, *end = run->workers + run->worker_count;
     run->arrived = 0;
     for (struct worker *worker = leader + 1; worker < end; worker++) {
-        worker->call = (struct call){.task = run_function, .argument = run};
+        worker->call = (struct call){.task = task, .argument = run};
         smp_post(leader->cpu, worker->cpu, &worker->call);
     }
     leader->supervisor.leads_others = true;
-    run_function(leader->cpu, run);
+    task(leader->cpu, run);
 
     for (struct worker *worker = leader + 1; worker < end; worker++) {
         while (!worker->call.done && leader->supervisor.stop == STOP_NONE)
@@ -165,7 +229,7 @@ static void execute(struct run *run)
     worker_call(leader, (uintptr_t)module->main);
     int status = (int)trampoline->result;
     if (run->function && worker_goes_on(leader) && status == 0)
-        run_everywhere(run);
+        run_everywhere(run, run_function);
 
     /* Without exit handlers or destructors, exit() only flushes our streams, which is not counted. */
     if (!module->exit_handlers && module->destructors == module->destructors_end)
@@ -208,43 +272,26 @@ static enum status report_ending(struct run *run)
     if (!worker->ended)
         text_add(&ending, "%s in %s", supervisor->stop == STOP_TIMED_OUT ? "timed out" : "was stopped",
                  rip ? place.text : "its input or output");
-    else if (worker->signal)
-        text_add(&ending, "ended by signal %u (%s)", (unsigned)worker->signal,
-                 worker->signal == SIGABRT ? "Aborted" : strsignal(worker->signal));
-    else if (worker->exit_status)
-        text_add(&ending, "exited with status %u", (unsigned)worker->exit_status);
-    return ending.length ? fail(STATUS_FAILED, "%s %s", run->program->arguments[0], run->ending) : STATUS_OK;
+    else
+        run_describe_exit(run, worker->exit_status, worker->signal,
+                          worker->signal == SIGABRT ? "Aborted" : strsignal(worker->signal));
+    return run->ending[0] ? fail(STATUS_FAILED, "%s %s", run->arguments[0], run->ending) : STATUS_OK;
 }
 
 static enum status run_with_heap(struct run *run, char *heap, size_t heap_bytes)
 {
-    struct supervisor *leader = &run->workers->supervisor;
     program_reset(run->program);
-    if (run_on_each(run, prepare, run) != STATUS_OK || supervisor_begin(leader) != STATUS_OK) {
-        for (struct worker *worker = run->workers; worker < run->workers + run->worker_count; worker++)
-            smp_run(run->workers->cpu, worker->cpu, save_session, worker->session);
+    if (run_begin(run, worker_prepare) != STATUS_OK)
         return STATUS_FAILED;
-    }
     set_up_module(run->workers, heap, heap_bytes);
     execute(run);
-    run_on_each(run, clean_up, NULL);
-
-    run->measured = true;
-    run->timer = leader->timer.device ? timer_name(&leader->timer) : NULL;
-    const enum status machine_status = supervisor_end(leader), status = report_ending(run);
-    run->disturbances.counts_smis = leader->disturbances.counts_smis;
-    run->disturbances.smis += leader->disturbances.smis;
-    run->disturbances.foreign_nmis += leader->disturbances.foreign_nmis;
-    if (machine_status != STATUS_OK && !run->ending[0])
-        strcpy(run->ending, "damaged the machine");
-    return status != STATUS_OK ? status : machine_status;
+    return run_end(run, report_ending);
 }
 
 enum status run_program(struct run *run)
 {
     const uintptr_t top = machine.memory.high, room = top - machine.memory.low;
     const unsigned guards = machine.paging.guard_count;
-    run->measured = false;
     if (room < OWN_HEAP_BYTES + FENCE_BYTES)
         return fail(STATUS_FAILED,
                     "no memory is left for the program's heap; a guest gets more with --memory");

@@ -26,7 +26,7 @@ static void on_fault(void *context, struct trap_frame *frame, uint64_t address)
 
 static bool wants_timer(const struct supervisor *supervisor)
 {
-    return supervisor->ticks || supervisor->deadline || supervisor->polls_uart;
+    return supervisor->ticks || supervisor->deadline || supervisor->intervals || supervisor->polls_uart;
 }
 
 enum bp_status supervisor_prepare(struct supervisor *supervisor, const struct own_window *window)
@@ -98,10 +98,11 @@ enum status supervisor_begin(struct supervisor *supervisor)
 {
     struct cpu *cpu = supervisor->cpu;
     const bool has_timer = wants_timer(supervisor) && clock_open(&supervisor->timer, cpu);
-    if (!has_timer && (supervisor->ticks || supervisor->deadline))
+    if (!has_timer && (supervisor->ticks || supervisor->deadline || supervisor->intervals))
         return fail(STATUS_FAILED, "%s a timer, and no NMI comes from an HPET, a PIT or a PMU here",
-                    supervisor->ticks ? "cpu-clock, and events that take turns without --passes, need"
-                                      : "--timeout needs");
+                    supervisor->ticks       ? "cpu-clock, and events that take turns without --passes, need"
+                    : supervisor->intervals ? "-I needs"
+                                            : "--timeout needs");
 
     supervisor->leader = supervisor;
     supervisor->checksum = own_checksum();
@@ -109,6 +110,8 @@ enum status supervisor_begin(struct supervisor *supervisor)
     supervisor->smis_before = supervisor->disturbances.counts_smis ? smi_count() : 0;
     supervisor->host_is_linked = console_is_linked();
     supervisor->next_poll = supervisor->began_tsc = tsc_read();
+    if (supervisor->intervals)
+        supervisor->intervals->origin = supervisor->began_tsc;
     for (struct supervisor *each = supervisor; each; each = each->next)
         take_interrupts(each);
     supervisor_listen(supervisor, supervisor->polls_uart || ioapic_route_nmi(&machine.acpi, uart_isa_irq(),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/program/fault.h"
+#include "app/program/intervals.h"
 #include "app/program/trampoline.h"
 #include "runtime/nmi/dispatch.h"
 
@@ -20,6 +21,11 @@ struct supervisor {
     bool ticks;        /* the session needs timer ticks */
     bool polls_uart;   /* from the timer, as its interrupt is not known */
     uint64_t deadline; /* a TSC value; 0 for none */
+    bool runs_ring_3;  /* so a stop request only kicks the CPU, whose scheduler then finds it */
+
+    struct intervals *intervals; /* the run's, or NULL */
+    unsigned number,
+        intervals_noted; /* its own among the run's CPUs, and how many had ended when it last looked */
 
     /* With several CPUs, the leader has the timer and the serial line, and forwards ticks and stop requests
      * by NMI. */

@@ -22,16 +22,45 @@ static void say_lack_once(struct program *program, const char *sentence)
     }
 }
 
-static void read_input(struct worker *worker, struct request *request)
+long worker_read_input(struct worker *worker, char *bytes, size_t capacity)
 {
     struct supervisor *supervisor = worker->supervisor.leader;
     bool listening = supervisor->listening;
     supervisor_listen(supervisor, false);
-    long size = input_read(request->bytes, request->size);
+    const long size = input_read(bytes, capacity);
     supervisor_listen(supervisor, listening);
-    request->size = size < 0 ? 0 : (size_t)size;
     if (size < 0)
         supervisor_stop_all(&worker->supervisor, STOP_INTERRUPTED);
+    return size;
+}
+
+static void read_input(struct worker *worker, struct request *request)
+{
+    const long size = worker_read_input(worker, request->bytes, request->size);
+    request->size = size < 0 ? 0 : (size_t)size;
+}
+
+static uint64_t read_count(const void *context, unsigned event)
+{
+    const struct worker *worker = context;
+    struct bp_count count;
+    bp_read(worker->session, event, &count);
+    return count.value;
+}
+
+/* The trampoline cannot start a session that is saved. */
+static void mark(struct worker *worker, enum bareperf_mark_kind kind, const char *text)
+{
+    char name[REGION_NAME_SIZE] = "";
+    if (kind == BAREPERF_PAUSE || kind == BAREPERF_RESUME) {
+        worker->is_paused = kind == BAREPERF_PAUSE;
+        (worker->is_paused ? bp_save : bp_restore)(worker->session);
+        return;
+    }
+    for (size_t i = 0; i + 1 < sizeof name && paging_has(&machine.paging, (uintptr_t)text + i, 1) && text[i];
+         i++)
+        name[i] = text[i];
+    marks_visit(worker->marks, &worker->visits, kind, name, read_count, worker);
 }
 
 static void serve_request(struct worker *worker, struct request *request)
@@ -49,6 +78,9 @@ static void serve_request(struct worker *worker, struct request *request)
         break;
     case SERVICE_LACK:
         say_lack_once(worker->program, request->bytes);
+        break;
+    case SERVICE_MARK:
+        mark(worker, (enum bareperf_mark_kind)request->status, request->bytes);
         break;
     case SERVICE_EXIT:
         input_unread(request->size);
@@ -86,6 +118,11 @@ static uint32_t read_counter(void *context, uint32_t pmc)
 
 enum bp_status worker_prepare(struct worker *worker)
 {
+    if (worker->callers) {
+        worker->callers->root = (uintptr_t)trampoline_return;
+        worker->callers->readable = callers_read_stack;
+        worker->callers->context = &worker->thread.stack;
+    }
     program_reset_thread(worker->program, &worker->thread, &worker->supervisor.trampoline);
     bp_set_stack(worker->session, worker->thread.stack.low, worker->thread.stack.high);
     session_set_stack_root(worker->session, (uintptr_t)trampoline_return);
@@ -106,7 +143,10 @@ void worker_call(struct worker *worker, uintptr_t function)
         /* There is one serial line, and our own libc is for one CPU at a time. */
         while (__atomic_test_and_set(&program->being_served, __ATOMIC_ACQUIRE))
             spin_pause();
+        struct intervals *intervals = supervisor->leader->leads_others ? NULL : supervisor->intervals;
+        intervals_hold(intervals, true);
         serve_request(worker, supervisor->trampoline.request);
+        intervals_hold(intervals, false);
         if (supervisor == supervisor->leader)
             program->module->served_ticks += tsc_read() - began;
         __atomic_clear(&program->being_served, __ATOMIC_RELEASE);

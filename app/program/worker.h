@@ -2,16 +2,22 @@
 #pragma once
 
 #include "app/program/loader.h"
+#include "app/program/marks.h"
+#include "app/program/nmi/callers.h"
 #include "app/program/supervisor.h"
 #include "arch/x86/smp.h"
 
 struct worker {
     struct cpu *cpu;
-    struct bp_session *session; /* has its events, and was never started */
-    struct thread thread;
+    struct bp_session *session;    /* has its events, and was never started */
+    struct caller_finder *callers; /* NULL unless stacks are unwound in the NMI */
+    struct thread thread;          /* of a program in ring 0 */
 
     /* For one run. */
     struct program *program;
+    struct marks *marks;
+    struct visits *visits;
+    bool is_paused;
     struct supervisor supervisor;
     struct call call;
     bool ended; /* by exit or a signal */
@@ -20,6 +26,9 @@ struct worker {
 
 /* On the worker's CPU. Prepares the session, and calibrates it for the trampoline's entry and exit. */
 enum bp_status worker_prepare(struct worker *worker);
+
+/* As input_read(), but an interruption also stops the run. */
+long worker_read_input(struct worker *worker, char *bytes, size_t capacity);
 
 /* Calls `function` with the trampoline's arguments, until it returns or the run is over. */
 void worker_call(struct worker *worker, uintptr_t function);

@@ -10,6 +10,7 @@
 #include "arch/x86/io.h"
 #include "arch/x86/tsc.h"
 #include "lib/base/bits.h"
+#include "lib/base/scale.h"
 
 #define FEATURE_X2APIC     BIT64(21)
 #define MSR_IA32_APIC_BASE 0x1BU
@@ -34,7 +35,11 @@
 #define APIC_LVT_LINT1     0x360U
 #define APIC_LVT_ERROR     0x370U
 #define APIC_TIMER_START   0x380U
+#define APIC_TIMER_NOW     0x390U
 #define APIC_TIMER_DIVIDER 0x3E0U
+#define TIMER_UNDIVIDED    0xBU
+#define TIMER_RATE_BITS    8U
+#define TIMER_MEASURE_US   1000U
 #define SEND_TIMEOUT_US    1000U
 
 /* Context: any, including NMI, for these four. */
@@ -195,4 +200,28 @@ void apic_send_nmi_to_self(const struct apic *apic)
 bool apic_wake_is_pending(const struct apic *apic)
 {
     return apic->read(apic->base, APIC_IRR + VECTOR_WAKE / 32 * 16) >> VECTOR_WAKE % 32 & 1;
+}
+
+void apic_timer_open(const struct apic *apic, uint8_t vector)
+{
+    apic->write(apic->base, APIC_TIMER_DIVIDER, TIMER_UNDIVIDED);
+    apic->write(apic->base, APIC_LVT_TIMER, vector);
+}
+
+uint64_t apic_timer_measure(const struct apic *apic)
+{
+    apic->write(apic->base, APIC_TIMER_DIVIDER, TIMER_UNDIVIDED);
+    const uint64_t began = tsc_read();
+    apic_timer_set(apic, UINT32_MAX);
+    tsc_delay(TIMER_MEASURE_US);
+    const uint64_t ticks = UINT32_MAX - apic->read(apic->base, APIC_TIMER_NOW), elapsed = tsc_read() - began;
+    apic_timer_set(apic, 0);
+    /* Only the leading bits are kept, as they are the same from one measurement to the next. */
+    const uint64_t hz = scale(ticks, tsc_hz(), elapsed) | BIT64(TIMER_RATE_BITS);
+    return align_down(hz, BIT64(64 - TIMER_RATE_BITS - (unsigned)__builtin_clzll(hz)));
+}
+
+void apic_timer_set(const struct apic *apic, uint32_t ticks)
+{
+    apic->write(apic->base, APIC_TIMER_START, ticks);
 }

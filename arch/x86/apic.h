@@ -55,3 +55,12 @@ void apic_send(const struct apic *apic, uint32_t destination, uint32_t command);
 void apic_send_nmi_to_self(const struct apic *apic);
 
 bool apic_wake_is_pending(const struct apic *apic);
+
+/* Makes this CPU's timer, which is stopped, a one-shot one for `vector`. */
+void apic_timer_open(const struct apic *apic, uint8_t vector);
+
+/* Its ticks a second, while it is still masked. That errs low, so a timer can fire early but never late. */
+uint64_t apic_timer_measure(const struct apic *apic);
+
+/* 0 stops it. */
+void apic_timer_set(const struct apic *apic, uint32_t ticks);

@@ -12,11 +12,12 @@
 #define INTERRUPT_STACK_BYTES 0x4000U
 #define NESTED_STACK_BYTES    0x1000U
 
-#define DESCRIPTOR_CODE UINT64_C(0x00AF9B000000FFFF)
-#define DESCRIPTOR_DATA UINT64_C(0x00CF93000000FFFF)
-#define TYPE_TSS        UINT64_C(0x89)
-#define TYPE_TSS_BUSY   UINT64_C(0x02)
-#define TYPE_INTERRUPT  UINT64_C(0x8E)
+#define DESCRIPTOR_CODE   UINT64_C(0x00AF9B000000FFFF)
+#define DESCRIPTOR_DATA   UINT64_C(0x00CF93000000FFFF)
+#define DESCRIPTOR_RING_3 (UINT64_C(3) << 45)
+#define TYPE_TSS          UINT64_C(0x89)
+#define TYPE_TSS_BUSY     UINT64_C(0x02)
+#define TYPE_INTERRUPT    UINT64_C(0x8E)
 
 #define CR4_PGE              BIT64(7)
 #define BLOCK_ALL_INTERRUPTS 15U
@@ -67,6 +68,8 @@ static void fill_tables(struct cpu *cpu)
 {
     cpu->gdt[SELECTOR_CODE / 8] = DESCRIPTOR_CODE;
     cpu->gdt[SELECTOR_DATA / 8] = DESCRIPTOR_DATA;
+    cpu->gdt[SELECTOR_USER_DATA / 8] = DESCRIPTOR_DATA | DESCRIPTOR_RING_3;
+    cpu->gdt[SELECTOR_USER_CODE / 8] = DESCRIPTOR_CODE | DESCRIPTOR_RING_3;
     task_state_describe(cpu->tss, &cpu->gdt[SELECTOR_TSS / 8]);
     for (enum interrupt_stack stack = 0; stack < INTERRUPT_STACKS; stack++)
         cpu->tss->interrupt_stacks[stack] = anchor_address(cpu, stack);

@@ -10,6 +10,10 @@
 #define SELECTOR_DATA 0x10U
 #define SELECTOR_TSS  0x18U
 
+/* In the order that SYSRET needs, and with the numbers that Linux gives them. */
+#define SELECTOR_USER_DATA 0x2BU
+#define SELECTOR_USER_CODE 0x33U
+
 /* Every vector switches stacks, so a program's RSP can be anything and its red zone is safe. */
 enum interrupt_stack {
     STACK_NMI,
@@ -51,7 +55,7 @@ typedef void fault_handler(void *context, struct trap_frame *frame, uint64_t add
 
 struct cpu {
     struct gate_descriptor idt[256];
-    uint64_t gdt[5];
+    uint64_t gdt[7];
     struct task_state *tss; /* just above the NMI stack, where nmi_stub can reach it */
     struct stack stack, interrupt_stacks[INTERRUPT_STACKS];
     uint64_t page_table;

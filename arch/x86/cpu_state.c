@@ -7,22 +7,18 @@
 #include "arch/x86/trap.h"
 #include "lib/base/bits.h"
 
-#define CR0_MP              BIT64(1)
-#define CR0_EM              BIT64(2)
-#define CR0_TS              BIT64(3)
-#define CR0_NE              BIT64(5)
-#define CR4_MCE             BIT64(6)
-#define CR4_OSFXSR          BIT64(9)
-#define CR4_OSXMMEXCPT      BIT64(10)
-#define CR4_OSXSAVE         BIT64(18)
-#define FEATURE_XSAVE       BIT64(26)
-#define LEAF_XSAVE          0xDU
-#define XCR0_VECTORS        (XCR0_SSE | XCR0_AVX | XCR0_AVX512 | XCR0_AMX | XCR0_APX)
-#define MXCSR_DEFAULT       0x1F80U
-#define MSR_FS_BASE         0xC0000100U
-#define X87_CONTROL_DEFAULT 0x37FU
-#define DR6_DEFAULT         UINT64_C(0xFFFF0FF0)
-#define DR7_DEFAULT         UINT64_C(0x400)
+#define CR0_MP         BIT64(1)
+#define CR0_EM         BIT64(2)
+#define CR0_TS         BIT64(3)
+#define CR0_NE         BIT64(5)
+#define CR4_MCE        BIT64(6)
+#define CR4_OSFXSR     BIT64(9)
+#define CR4_OSXMMEXCPT BIT64(10)
+#define CR4_OSXSAVE    BIT64(18)
+#define FEATURE_XSAVE  BIT64(26)
+#define XCR0_VECTORS   (XCR0_SSE | XCR0_AVX | XCR0_AVX512 | XCR0_AMX | XCR0_APX)
+#define DR6_DEFAULT    UINT64_C(0xFFFF0FF0)
+#define DR7_DEFAULT    UINT64_C(0x400)
 
 static const uint32_t kept_msrs[] = {
     0x3B,       /* IA32_TSC_ADJUST, which undoes a write to the TSC */

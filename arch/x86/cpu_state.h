@@ -3,6 +3,11 @@
 
 #include "arch/x86/apic.h"
 
+#define MSR_FS_BASE         0xC0000100U
+#define LEAF_XSAVE          0xDU
+#define X87_CONTROL_DEFAULT 0x37FU
+#define MXCSR_DEFAULT       0x1F80U
+
 #define CPU_STATE_MSRS 12U
 
 struct cpu_state {

@@ -2,15 +2,8 @@
 #include "arch/x86/paging.h"
 
 #include "arch/x86/io.h"
+#include "arch/x86/page_table.h"
 
-#define TABLE_ENTRIES          512U
-#define ENTRY_PRESENT_WRITABLE UINT64_C(0x3)
-#define ENTRY_PRESENT          BIT64(0)
-#define ENTRY_ACCESSED_DIRTY   UINT64_C(0x60)
-#define ENTRY_LARGE            BIT64(7)
-#define ENTRY_ADDRESS          UINT64_C(0xFFFFFFFFFF000)
-
-#define FIRST_WINDOW   UINT64_C(0x400000000000)
 #define WINDOW_SPACING BIT64(30)
 #define TOP_ENTRY_SPAN BIT64(39)
 
@@ -18,11 +11,6 @@ static uint64_t *new_table(const struct paging *paging)
 {
     uint64_t *table = arena_take(paging->memory, PAGE_BYTES, PAGE_BYTES);
     return table ? __builtin_memset(table, 0, PAGE_BYTES) : NULL;
-}
-
-static unsigned index_at(uint64_t address, unsigned level)
-{
-    return bit_field(address, 9 * level + 11, 9 * level + 3);
 }
 
 /* `last_level` is 1 for a 4 KiB page, 2 for 2 MiB and 3 for 1 GiB. What is mapped already stays. */
@@ -102,16 +90,10 @@ bool paging_stack(struct paging *paging, size_t size, struct stack *stack)
     return stack->low;
 }
 
-/* The entry that maps `address`, or the first that is absent on the way. */
 static uint64_t *find_entry(const struct paging *paging, uint64_t address, unsigned *level)
 {
-    uint64_t *table = paging->root;
-    for (*level = paging->levels;; --*level) {
-        uint64_t *entry = &table[index_at(address, *level)];
-        if (*level == 1 || !(*entry & ENTRY_PRESENT) || *entry & ENTRY_LARGE)
-            return entry;
-        table = (uint64_t *)(*entry & ENTRY_ADDRESS);
-    }
+    *level = paging->levels;
+    return table_find(paging->root, address, level);
 }
 
 static bool add_guard(struct paging *paging)

@@ -9,6 +9,7 @@
 #define LARGE_PAGE_BYTES BIT64(21)
 #define HUGE_PAGE_BYTES  BIT64(30)
 #define NULL_GUARD_BYTES 0x10000U
+#define FIRST_WINDOW     UINT64_C(0x400000000000)
 
 struct paging {
     uint64_t *root;

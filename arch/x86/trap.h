@@ -13,13 +13,24 @@
 #include "arch/x86/core/direct_nmi.h"
 
 enum vector {
+    VECTOR_DIVIDE_ERROR = 0,
+    VECTOR_DEBUG = 1,
     VECTOR_NMI = 2,
+    VECTOR_BREAKPOINT = 3,
     VECTOR_INVALID_OPCODE = 6,
     VECTOR_DOUBLE_FAULT = 8,
+    VECTOR_STACK_FAULT = 12,
     VECTOR_GENERAL_PROTECTION = 13,
     VECTOR_PAGE_FAULT = 14,
+    VECTOR_X87_ERROR = 16,
+    VECTOR_ALIGNMENT_CHECK = 17,
     VECTOR_MACHINE_CHECK = 18,
+    VECTOR_SIMD_ERROR = 19,
 };
+
+/* In a page fault's error code. */
+#define PAGE_FAULT_WRITE 0x2U
+#define PAGE_FAULT_FETCH 0x10U
 
 #define RFLAGS_RESERVED   0x2U
 #define RFLAGS_INTERRUPTS 0x200U

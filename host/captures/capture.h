@@ -10,9 +10,10 @@ struct capture {
     const char *path;
     struct capture_reader reader;
     struct profile *profile;
-    size_t runs; /* in the log */
+    size_t runs;                          /* in the log */
     struct log_tail tail;                 /* empty unless this is the log's last run */
     VECTOR(struct sample_record) samples; /* in order of time, and only if they were asked for */
+    VECTOR(char) tree;                    /* what a Linux program left behind, if the log is a stick's */
 };
 
 /* `*loaded` is never freed. */

@@ -11,6 +11,7 @@
 #include "host/stick/disk.h"
 #include "host/system/files.h"
 #include "lib/base/bits.h"
+#include "lib/job/link.h"
 #include "lib/profile/runs.h"
 #include "lib/wire/write.h"
 
@@ -58,6 +59,17 @@ static void keep_sample(void *capture, const struct sample_record *sample,
     *vector_add(&((struct capture *)capture)->samples) = *sample;
 }
 
+static void keep_tree(void *context, unsigned stream, const uint8_t *bytes, size_t size)
+{
+    struct capture *capture = context;
+    if (stream != STREAM_TREE)
+        return;
+    capture->tree.items =
+        reserve(capture->tree.items, &capture->tree.capacity, capture->tree.count + size, 1);
+    memcpy(capture->tree.items + capture->tree.count, bytes, size);
+    capture->tree.count += size;
+}
+
 static void list_runs(const struct run_index *index, const char *path)
 {
     static struct capture_reader reader;
@@ -91,7 +103,7 @@ static size_t read_chosen_run(struct capture *capture, int file, unsigned number
         list_runs(&index, capture->path);
     if (number <= count) {
         capture_read_clear(&capture->reader);
-        capture->samples.count = 0;
+        capture->samples.count = capture->tree.count = 0;
         runs_read(&index.runs.items[(number ? number : count) - 1], &capture->reader);
     }
     runs_free(&index);
@@ -142,8 +154,8 @@ enum status capture_read_run(struct capture *capture, unsigned number, bool with
     int file;
     if (open_log(capture->path, &file) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    reader->listener =
-        (struct capture_listener){.sampled = with_samples ? keep_sample : NULL, .context = capture};
+    reader->listener = (struct capture_listener){
+        .output = keep_tree, .sampled = with_samples ? keep_sample : NULL, .context = capture};
     const enum gzip_ending ending = gzip_read_mixed(file, to_reader, reader);
     if (ending == GZIP_UNREADABLE)
         return cannot_read(capture->path);

@@ -8,6 +8,8 @@
 #include "host/captures/copy.h"
 #include "host/commands/commands.h"
 #include "host/commands/tables.h"
+#include "host/linux/results.h"
+#include "host/program/kept.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/outputs.h"
 #include "host/system/process.h"
@@ -17,6 +19,23 @@
 enum status check_result(const struct settings *settings, const char *path, const char *const *inputs)
 {
     return settings->command == COMMAND_STAT ? check_output(path, inputs) : check_kept_output(path, inputs);
+}
+
+/* A Linux program's files come back even from a run that failed. */
+static enum status deliver(struct job *job)
+{
+    const char *folder = job->settings->process.out;
+    if (job->program->tree < 0 || job->settings->image)
+        return job_deliver(job);
+    if (folder && results_check_folder(folder) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    job->tree = fdopen(memory_file(NULL, 0), "w");
+    const enum status run = job_deliver(job);
+    fflush(job->tree);
+    const struct mapping tree = map_file(fileno(job->tree));
+    const enum status status = tree.size ? results_take(tree, folder, &job->program->gathering) : STATUS_OK;
+    fclose(job->tree);
+    return run == STATUS_OK ? status : run;
 }
 
 static enum status build_and_run(struct job *job, struct built_program *program, const char *output)
@@ -30,7 +49,7 @@ static enum status build_and_run(struct job *job, struct built_program *program,
         status = tables_for_target(job->settings, &job->events_file);
     if (status == STATUS_OK)
         status = program_begin_build(program, job->settings);
-    return status == STATUS_OK ? job_deliver(job) : status;
+    return status == STATUS_OK ? deliver(job) : status;
 }
 
 enum status save_result(const char *path, struct mapping contents, enum status run, bool is_capture)
@@ -60,7 +79,8 @@ enum status save_capture(const char *path, const char *report, struct mapping lo
 }
 
 /* From malloc. */
-static char *report_of(struct mapping log, const struct settings *settings)
+static char *report_of(struct mapping log, const struct built_program *program,
+                       const struct settings *settings)
 {
     static struct capture_reader reader;
     char *text;
@@ -68,6 +88,7 @@ static char *report_of(struct mapping log, const struct settings *settings)
     FILE *out = open_memstream(&text, &size);
     capture_read(&reader, log.bytes, log.size);
     capture_read_finish(&reader);
+    kept_add(program, &reader.profile);
     symbolize(&reader.profile, &(struct texts){0}, NULL);
     report_profile(out, &reader.profile, &(struct report_options){.rows = settings->rows});
     fclose(out);
@@ -115,8 +136,7 @@ enum status command_record(const struct settings *settings)
         close(kept_output);
     }
     if (job.has_results) {
-        program_keep(&program);
-        char *report = report_of(map_file(job.log), settings);
+        char *report = report_of(map_file(job.log), &program, settings);
         fputs(report, stderr);
         status = save_capture(output, report, map_file(job.log), status);
         free(report);

@@ -5,6 +5,7 @@
 #include "host/commands/commands.h"
 #include "host/exports/exports.h"
 #include "host/html/page.h"
+#include "host/linux/results.h"
 #include "host/stick/disk.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
@@ -22,7 +23,7 @@ static enum status parse_keys(const char *text, unsigned *keys)
     } names[] = {{"image", SORT_IMAGE}, {"dso", SORT_IMAGE},       {"symbol", SORT_SYMBOL},
                  {"sym", SORT_SYMBOL},  {"function", SORT_SYMBOL}, {"address", SORT_ADDRESS},
                  {"line", SORT_LINE},   {"srcline", SORT_LINE},    {"cpu", SORT_CPU},
-                 {"cause", SORT_CAUSE}, {"event", 0}};
+                 {"cause", SORT_CAUSE}, {"thread", SORT_CPU},      {"event", 0}};
 
     for (size_t length; text && *(text += strspn(text, ", ")); text += length) {
         size_t i = 0;
@@ -32,7 +33,8 @@ static enum status parse_keys(const char *text, unsigned *keys)
             i++;
         if (i == LENGTH(names))
             return fail(STATUS_BAD_INPUT,
-                        "cannot sort by '%.*s'; choose from image, symbol, address, line, event, cpu and cause",
+                        "cannot sort by '%.*s'; choose from image, symbol, address, line, event, cpu, thread "
+                        "and cause",
                         (int)length, text);
         *keys |= names[i].key;
     }
@@ -52,9 +54,12 @@ static enum status report_in_text(const struct capture *capture, const struct se
 {
     const struct profile *profile = capture->profile;
     if ((options->blame || options->timeline || options->keys & SORT_CAUSE) && !profile_is_boot(profile))
-        return fail(STATUS_BAD_INPUT, "--blame, --timeline and --sort cause are for a boot's capture, and %s is none", capture->path);
+        return fail(STATUS_BAD_INPUT,
+                    "--blame, --timeline and --sort cause are for a boot's capture, and %s is none",
+                    capture->path);
     if (options->keys & SORT_CAUSE && !profile->causes.count)
-        return fail(STATUS_BAD_INPUT, "%s has no causes: it was cut short, or made by an older bareperf", capture->path);
+        return fail(STATUS_BAD_INPUT, "%s has no causes: it was cut short, or made by an older bareperf",
+                    capture->path);
     char **lines = NULL;
     enum status status =
         options->keys & SORT_LINE ? symbolize_lines(profile, &settings->symbols, &lines) : STATUS_OK;
@@ -112,13 +117,27 @@ static bool show_latest_text(FILE *log, const char *path, enum status *status)
     return has_text;
 }
 
+/* A lost line would shift all that follows it, so nothing is taken from a log that lacks one. */
+static enum status take_results(const struct capture *capture, const char *folder)
+{
+    const struct mapping tree = {capture->tree.items, capture->profile->lines_lost ? 0 : capture->tree.count};
+    if (folder && !tree.size)
+        return fail(STATUS_FAILED, "%s has no files of a Linux program, or has lost some of their lines",
+                    capture->path);
+    if (folder && results_check_folder(folder) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    return tree.size ? results_take(tree, folder, &(struct gathering){0}) : STATUS_OK;
+}
+
 enum status command_report(const struct settings *settings)
 {
     struct report_options options = {.rows = settings->rows,
                                      .all_functions = true,
                                      .by_total = settings->report.children,
                                      .tree = settings->report.tree,
-                                     .callers = settings->report.callers, .blame = settings->report.blame, .timeline = settings->report.timeline};
+                                     .callers = settings->report.callers,
+                                     .blame = settings->report.blame,
+                                     .timeline = settings->report.timeline};
     if (parse_keys(settings->report.sort, &options.keys) != STATUS_OK ||
         check_result_path(settings->report.html, settings) != STATUS_OK)
         return STATUS_BAD_INPUT;
@@ -134,6 +153,8 @@ enum status command_report(const struct settings *settings)
 
     enum status status = settings->report.html ? page_write(settings->report.html, capture, NULL)
                                                : report_in_text(capture, settings, &options);
+    if (status == STATUS_OK)
+        status = take_results(capture, settings->process.out);
     return status == STATUS_OK ? capture_check_complete(capture) : status;
 }
 

@@ -10,6 +10,7 @@
 #include "lib/base/bits.h"
 
 #define PID_AND_TID           UINT64_C(0x100000001) /* both are 1 */
+#define UNKNOWN_CPU           UINT32_MAX
 #define HEADER_EVENT_DESC     12
 #define RECORD_FINISHED_ROUND 68U
 #define ROUND_SAMPLES         4096U /* so that perf need not hold more than that to sort them */
@@ -144,6 +145,7 @@ static enum status map_images(const struct perf_writer *writer)
 static void put_samples(const struct perf_writer *writer, const struct capture *capture)
 {
     const struct frame *frames = writer->profile->frames.items;
+    const bool by_thread = writer->profile->part_kind == PART_THREAD;
     uint64_t words[8 + 2 * CAPTURE_MAX_DEPTH];
     for (size_t i = 0; i < capture->samples.count; i++) {
         const struct sample_record *sample = &capture->samples.items[i];
@@ -151,9 +153,9 @@ static void put_samples(const struct perf_writer *writer, const struct capture *
             continue;
         uint64_t head[] = {sample->event + 1U,
                            frames[sample->frame].address,
-                           PID_AND_TID,
+                           by_thread ? (uint64_t)sample->cpu << 32 | (uint32_t)PID_AND_TID : PID_AND_TID,
                            sample->time_ns,
-                           sample->cpu,
+                           by_thread ? UNKNOWN_CPU : sample->cpu,
                            sample->weight,
                            0, /* the length of the call chain, set below */
                            PERF_CONTEXT_USER};

@@ -72,9 +72,9 @@ static void put_samples(FILE *out, const struct capture *capture, const struct p
         if (only && only != event)
             continue;
         if (!track->named) {
-            char *name =
-                format_string("%s%s on CPU %u", event->record.name,
-                              event->record.flags & EVENT_MODELLED ? " (modelled)" : "", sample->cpu);
+            char *name = format_string("%s%s on %s %u", event->record.name,
+                                       event->record.flags & EVENT_MODELLED ? " (modelled)" : "",
+                                       profile->part_kind == PART_THREAD ? "thread" : "CPU", sample->cpu);
             name_track(out, SPAN_KINDS + 1 + number, name);
             free(name);
             track->named = true;
@@ -106,7 +106,8 @@ void export_trace(FILE *out, const struct capture *capture, const struct profile
         put_event(out, 'i', 1, profile->marks.items[i].time_ns, profile->marks.items[i].name);
         fputs(",\"s\":\"g\"}", out);
     }
-    for (const struct note *note = profile->notes.items; note < profile->notes.items + profile->notes.count; note++) {
+    for (const struct note *note = profile->notes.items; note < profile->notes.items + profile->notes.count;
+         note++) {
         put_event(out, 'i', 0, note->time_ns, note->text);
         fprintf(out, ",\"s\":\"t\",\"cat\":\"%s\"}", note_source_name(note->source));
     }

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/system/cache.h"
 #include "host/system/process.h"
 #include "lib/object/elf.h"
 #include "lib/util/words.h"
@@ -47,13 +46,47 @@ static int copy_linked_program(const char *path)
     return is_linked_program(file) ? memory_file(file.bytes, file.size) : -1;
 }
 
-static enum status refuse_operand(const char *path)
+/* Says what else it is. */
+static enum status check_executable(const char *path)
 {
-    return fail(STATUS_BAD_INPUT,
-                "%s is neither a source (.c, .S, .s, .o or .a) nor the built-in workload 'demo'%s", path,
-                access(path, X_OK) == 0 ? "\nthere is no operating system to run an executable: give its "
-                                          "sources, or link them with bareperf's sdk/cc"
-                                        : "");
+    struct stat status;
+    struct elf elf;
+    const bool exists = stat(path, &status) == 0;
+    const struct mapping file = exists && S_ISREG(status.st_mode) ? map_path(path) : (struct mapping){0};
+    if (file.size >= 2 && memcmp(file.bytes, "#!", 2) == 0)
+        return fail(STATUS_BAD_INPUT,
+                    "%s is a script: give the executable of its interpreter, and the script as an argument",
+                    path);
+    if (file.size < SELFMAG || memcmp(file.bytes, ELFMAG, SELFMAG) != 0)
+        return fail(STATUS_BAD_INPUT,
+                    "%s is neither a source (.c, .S, .s, .o or .a), a Linux executable%s, nor the built-in "
+                    "workload 'demo'",
+                    path,
+                    exists              ? " that can be read"
+                    : strchr(path, '/') ? ""
+                                        : " on PATH");
+    if (!elf_open(&elf, file.bytes, file.size) || elf.ehdr->e_machine != EM_X86_64 ||
+        (elf.ehdr->e_type != ET_EXEC && elf.ehdr->e_type != ET_DYN) || !elf.ehdr->e_entry)
+        return fail(STATUS_BAD_INPUT, "%s is an ELF file, but not a whole executable for x86-64", path);
+    return STATUS_OK;
+}
+
+static enum status find_executable(struct built_program *program, const struct settings *settings)
+{
+    char *path = path_of_program(settings->operands[0]);
+    enum status status = check_executable(path);
+    if (status == STATUS_OK)
+        status = settings_check_program(settings, true);
+    if (status == STATUS_OK)
+        status = gather_job(&program->gathering, settings, path, &program->tree);
+    free(path);
+    const size_t count = program->gathering.files.count;
+    program->name = format_string("%s", settings->operands[0]);
+    program->arguments = settings->operands + 1;
+    program->inputs = allocate(count + 1, sizeof *program->inputs);
+    for (size_t i = 0; i < count; i++)
+        program->inputs[i] = program->gathering.files.items[i];
+    return status;
 }
 
 enum status program_find(struct built_program *program, const struct settings *settings)
@@ -65,8 +98,12 @@ enum status program_find(struct built_program *program, const struct settings *s
     while (linked < 0 && operands[sources] && is_source(operands[sources]))
         sources++;
 
-    *program =
-        (struct built_program){.file = linked, .inputs = allocate(sources + 2, sizeof *program->inputs)};
+    *program = (struct built_program){.file = linked, .tree = -1};
+    if (linked < 0 && !sources && !is_demo)
+        return find_executable(program, settings);
+    if (settings_check_program(settings, false) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    program->inputs = allocate(sources + 2, sizeof *program->inputs);
     program->arguments = operands + (sources ? sources : 1);
     if (*program->arguments && strcmp(*program->arguments, "--") == 0)
         program->arguments++;
@@ -79,8 +116,6 @@ enum status program_find(struct built_program *program, const struct settings *s
                    ? fail(STATUS_BAD_INPUT, "%s is already linked, so --cflags cannot change it", operands[0])
                    : STATUS_OK;
     }
-    if (!sources && !is_demo)
-        return refuse_operand(operands[0]);
     for (size_t i = 0; i < sources; i++) {
         if (access(operands[i], R_OK) != 0)
             return fail(STATUS_BAD_INPUT, "cannot read %s: %s", operands[i], strerror(errno));
@@ -106,7 +141,7 @@ static void explain(struct mapping diagnostics)
     for (size_t i = 0; diagnostics.bytes && i < sizeof signs / sizeof *signs; i++) {
         if (memmem(diagnostics.bytes, diagnostics.size, signs[i], strlen(signs[i]))) {
             remark("a program has newlib's C library and libm: no threads, processes, files, sockets or "
-                   "system libraries");
+                   "system libraries\nfor those, build it for Linux, and give the executable");
             return;
         }
     }
@@ -114,7 +149,7 @@ static void explain(struct mapping diagnostics)
 
 enum status program_begin_build(struct built_program *program, const struct settings *settings)
 {
-    if (!program->inputs[0] || program->file >= 0)
+    if (!program->inputs[0] || program->file >= 0 || program->tree >= 0)
         return STATUS_OK;
     arguments command = {0};
     const int nothing = memory_file(NULL, 0);
@@ -158,71 +193,11 @@ enum status program_finish_build(struct built_program *program)
     return program->status;
 }
 
-char *program_kept_path(const char *build_id)
-{
-    if (!*build_id || build_id[strspn(build_id, "0123456789abcdef")])
-        return NULL;
-    char *name = format_string("programs/%s", build_id);
-    char *path = path_in_cache(name);
-    cache_mark_used(path);
-    free(name);
-    return path;
-}
-
-static bool is_compiled(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return !dot || strcmp(dot, ".o") == 0 || strcmp(dot, ".a") == 0 || strcmp(dot, ".elf") == 0;
-}
-
-/* It is noted in a file beside the copy, whose own times tell when it was last used. */
-static char *build_time_path(const char *kept_path)
-{
-    return format_string("%s.built", kept_path);
-}
-
-struct timespec program_kept_build_time(const char *kept_path)
-{
-    char *path = build_time_path(kept_path);
-    const struct mapping note = map_path(path);
-    cache_mark_used(path);
-    free(path);
-    return note.size == sizeof(struct timespec) ? *(const struct timespec *)note.bytes : (struct timespec){0};
-}
-
-static enum status keep_build_time(const struct built_program *program, const char *kept_path)
-{
-    struct stat earliest = {0}, input;
-    fstat(program->file, &earliest);
-    for (const char **name = program->inputs; *name; name++)
-        if (is_compiled(*name) && stat(*name, &input) == 0 && input.st_mtim.tv_sec <= earliest.st_mtim.tv_sec)
-            earliest = input;
-    char *path = build_time_path(kept_path);
-    const enum status status =
-        save_file(path, (struct mapping){&earliest.st_mtim, sizeof earliest.st_mtim}, false);
-    free(path);
-    return status;
-}
-
-void program_keep(const struct built_program *program)
-{
-    struct elf elf;
-    char build_id[BUILD_ID_TEXT_SIZE];
-    struct mapping file = program->file < 0 ? (struct mapping){0} : map_file(program->file);
-    if (!file.bytes || !elf_open(&elf, file.bytes, file.size))
-        return;
-    elf_build_id(&elf, build_id);
-    char *path = program_kept_path(build_id);
-    if (path && (cache_save(path, file, CACHE_PROGRAMS_BYTES) != STATUS_OK ||
-                 keep_build_time(program, path) != STATUS_OK))
-        remark("the capture is whole, but a report by line will need --symbols");
-    free(path);
-}
-
 void program_free(struct built_program *program)
 {
     if (program->compiler)
         process_end(program->compiler, COMPILER_GRACE_MS);
     free(program->name);
     free(program->inputs);
+    gather_free(&program->gathering);
 }

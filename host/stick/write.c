@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/program/kept.h"
 #include "host/stick/disk.h"
 #include "host/system/outputs.h"
 #include "lib/base/bits.h"
@@ -105,10 +106,13 @@ enum status stick_write(const struct job *job)
     if (status == STATUS_OK)
         status = write_files(&files, program.name, image);
     if (status == STATUS_OK && job->program)
-        program_keep(&program);
+        kept_add(&program, NULL);
     if (status == STATUS_OK)
         remark("wrote %s; copy it to a stick, as with `sudo cp %s /dev/sdX && sync`", image->output,
                image->output);
+    if (status == STATUS_OK && job->settings->process.out)
+        remark("after the run, `bareperf report -i STICK --out %s` saves the files that the program wrote",
+               job->settings->process.out);
     free(program.name);
     return status;
 }

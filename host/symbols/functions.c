@@ -22,12 +22,14 @@ void functions_add_one(struct profile *profile, struct symbol function, const ch
         *vector_add(&profile->files) = (struct symbol){function.address, 1, printable_copy(file)};
 }
 
-static void forget_functions(struct profile *profile, const struct symbol_source *source)
+/* With `only`, just those that it has a name for. */
+static void forget_functions(struct profile *profile, const struct symbol_source *source,
+                             const struct symbols *only)
 {
     size_t kept = 0;
     for (size_t i = 0; i < profile->symbols.count; i++) {
         const struct symbol *symbol = &profile->symbols.items[i];
-        if (source_holds(source, profile, symbol->address))
+        if (source_holds(source, profile, symbol->address) && (!only || symbols_find(*only, symbol->address)))
             free((char *)symbol->name);
         else
             profile->symbols.items[kept++] = *symbol;
@@ -57,6 +59,10 @@ static void add_elf_function(struct profile *profile, const struct symbol_source
         }
     }
     char *name = twins_name(&twins, function.name);
+    /* glibc's symbols have their versions in their names. */
+    char *version = strstr(name, "@@GLIBC_") ? strstr(name, "@@GLIBC_") : strstr(name, "@GLIBC_");
+    if (version)
+        memmove(version, strchrnul(version, ' '), strlen(strchrnul(version, ' ')) + 1);
     function.name = name;
     functions_add_one(profile, function, twins.all.count == 1 ? twins.all.items[0].file : NULL);
     free(name);
@@ -68,6 +74,9 @@ static void add_from_elf(struct profile *profile, const struct symbol_source *so
 {
     const struct symbols all = symbols_from_elf(&source->elf, source->bias);
     bool *is_added = allocate(all.count, sizeof *is_added);
+    /* The target knows a stripped program's other functions from its unwind table. A boot's are only guesses.
+     */
+    forget_functions(profile, source, profile_is_boot(profile) ? NULL : &all);
     for (size_t i = 1; i < profile->frames.count; i++) {
         const uint64_t address = profile->frames.items[i].address;
         const struct symbol *function = symbols_find(all, address);
@@ -114,7 +123,8 @@ static enum status add_from_llvm(struct profile *profile, const struct symbol_so
 enum status functions_add(struct profile *profile, const struct symbol_source *source)
 {
     enum status status = STATUS_OK;
-    forget_functions(profile, source);
+    if (!source->debug_info)
+        forget_functions(profile, source, NULL);
     if (source->debug_info)
         add_from_elf(profile, source);
     else if (source->object)

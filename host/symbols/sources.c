@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/program/program.h"
+#include "host/program/kept.h"
 #include "host/symbols/kernel.h"
 #include "host/symbols/pdb.h"
 #include "lib/base/bits.h"
@@ -80,18 +80,24 @@ static enum status add_kernel(symbol_sources *found, const struct profile *profi
     return STATUS_OK;
 }
 
+/* The executable, a library, or the detached debug file of either. */
 static enum status add_program(symbol_sources *found, const struct profile *profile,
                                const struct candidate *candidate)
 {
-    const struct image *image = profile->images.items;
     char build_id[BUILD_ID_TEXT_SIZE] = "";
+    const struct image *named = profile->images.items;
     if (candidate->kind == KIND_ELF)
-        elf_build_id(&candidate->elf, build_id);
-    if (!*build_id || strcmp(build_id, image->build_id) != 0)
-        return refuse(candidate->path, MATCH_OTHER_BUILD, image->name);
-    add_source(found, candidate,
-               (struct symbol_source){.image = image, .bias = image->base, .verified = true});
-    return STATUS_OK;
+        elf_identify(&candidate->elf, build_id);
+    for (const struct image *image = profile->images.items;
+         image < profile->images.items + profile->images.count; image++) {
+        if (*build_id && strcmp(build_id, image->build_id) == 0) {
+            add_source(found, candidate,
+                       (struct symbol_source){.image = image, .bias = image->base, .verified = true});
+            return STATUS_OK;
+        }
+        named = same_stem(basename(candidate->path), image->name) ? image : named;
+    }
+    return refuse(candidate->path, MATCH_OTHER_BUILD, named->name);
 }
 
 static enum status add_boot_file(symbol_sources *found, const struct profile *profile,
@@ -224,16 +230,25 @@ static enum status add_path(symbol_sources *found, const struct profile *profile
                : fail(STATUS_BAD_INPUT, "%s is a folder; give the ELF file itself", path);
 }
 
-static void add_kept(symbol_sources *found, const struct profile *profile)
+/* Names and lines come from the detached debug file, if there is one. That has no code, so the copy is still
+ * the path. */
+static void add_kept(symbol_sources *found, const struct image *image)
 {
-    const struct image *image = profile->images.items;
-    char *path = program_kept_path(image->build_id);
+    char *path = kept_path(image->build_id), *debug_path = kept_debug_path(image->build_id);
     struct candidate candidate = {0};
-    if (path && candidate_open(&candidate, path, NULL))
+    if (path && ((debug_path && candidate_open(&candidate, debug_path, NULL)) ||
+                 candidate_open(&candidate, path, NULL))) {
         add_source(
             found, &candidate,
             (struct symbol_source){.image = image, .bias = image->base, .verified = true, .is_kept = true});
+        struct symbol_source *source = source_of(found, image);
+        if (access(path, R_OK) == 0) {
+            free(source->path);
+            source->path = format_string("%s", path);
+        }
+    }
     free(path);
+    free(debug_path);
 }
 
 enum status sources_find(symbol_sources *found, const struct profile *profile, const struct texts *paths)
@@ -241,8 +256,9 @@ enum status sources_find(symbol_sources *found, const struct profile *profile, c
     enum status status = STATUS_OK;
     for (unsigned i = 0; status == STATUS_OK && i < paths->count; i++)
         status = add_path(found, profile, paths->items[i]);
-    if (!paths->count && is_of_program(profile))
-        add_kept(found, profile);
+    for (size_t i = 0; status == STATUS_OK && is_of_program(profile) && i < profile->images.count; i++)
+        if (!source_of(found, &profile->images.items[i]))
+            add_kept(found, &profile->images.items[i]);
     return status;
 }
 

@@ -22,8 +22,8 @@ struct symbol_source {
 typedef VECTOR(struct symbol_source) symbol_sources;
 
 /*
- * Each path is a file, or for a boot also a folder to search. Files of another build are refused. With no
- * paths, finds the copy of the program that `record` kept, if there is one.
+ * Each path is a file, or for a boot also a folder to search. Files of another build are refused. For a
+ * program's other images, finds the copies that `record` kept, and their detached debug files.
  */
 enum status sources_find(symbol_sources *found, const struct profile *profile, const struct texts *paths);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "host/program/program.h"
+#include "host/program/kept.h"
 #include "host/symbols/callers.h"
 #include "host/symbols/distinct.h"
 #include "host/symbols/functions.h"
@@ -96,7 +96,7 @@ static struct code_file describe_file(const struct profile *profile, const struc
                                                         : !profile_is_boot(profile)};
     struct stat status = {0};
     if (source->is_kept) {
-        status.st_mtim = status.st_ctim = program_kept_build_time(source->path);
+        status.st_mtim = status.st_ctim = kept_build_time(source->path);
     } else {
         stat(source->path, &status);
     }

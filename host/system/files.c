@@ -26,7 +26,8 @@ char *path_of_program(const char *name)
     while (rest && *rest) {
         const int length = (int)strcspn(rest, ":");
         char *path = format_string("%.*s%s%s", length, rest, length ? "/" : "", name);
-        if (access(path, X_OK) == 0)
+        struct stat status;
+        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
             return path;
         free(path);
         rest += length + (rest[length] == ':');

@@ -41,6 +41,7 @@ enum status job_collect_files(struct job_files *files, const struct job *job, co
 
     job_attach(files, FILE_JOB, memory_file(line, size));
     job_attach(files, FILE_PROGRAM, job->program ? job->program->file : -1);
+    job_attach(files, FILE_TREE, job->program ? job->program->tree : -1);
     job_attach(files, FILE_EVENTS, job->events_file);
     free(line);
     if (size >= MAX_COMMAND_LINE || words > MAX_ARGUMENTS)

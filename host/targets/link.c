@@ -75,9 +75,10 @@ static void on_text(void *context, const char *line)
 static void on_output(void *context, unsigned stream, const uint8_t *bytes, size_t size)
 {
     struct link *link = context;
-    if (stream == STREAM_SVG) {
-        if (link->job->svg)
-            fwrite(bytes, 1, size, link->job->svg);
+    if (stream == STREAM_SVG || stream == STREAM_TREE) {
+        FILE *out = stream == STREAM_SVG ? link->job->svg : link->job->tree;
+        if (out)
+            fwrite(bytes, 1, size, out);
         return;
     }
     /* After Ctrl-C, a reader that has stopped reading is not waited for. */

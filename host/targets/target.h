@@ -32,6 +32,7 @@ struct job {
     int events_file;               /* -1 for the tables that the image has */
     struct job_files attached;     /* any others */
     FILE *svg;                     /* takes a plot, if the target sends one */
+    FILE *tree;                    /* takes what a Linux program has left behind */
     FILE *results;                 /* takes what the target prints, but for its messages */
 
     /* If set, it adds the firmware and what to boot, and runs QEMU, in place of local_run(). */
@@ -39,10 +40,10 @@ struct job {
 
     /* Filled in by the run. */
     enum target target; /* of a boot */
-    int log;          /* the serial log, in a memory file */
-    off_t log_read;   /* how much of it job_read_log() has read */
-    bool started;     /* bareperf.efi answered */
-    bool has_results; /* the log holds counts or samples */
+    int log;            /* the serial log, in a memory file */
+    off_t log_read;     /* how much of it job_read_log() has read */
+    bool started;       /* bareperf.efi answered */
+    bool has_results;   /* the log holds counts or samples */
 };
 
 /* Runs it on the target that the settings name, or the best that works. */

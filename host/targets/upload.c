@@ -21,7 +21,8 @@ struct upload {
     struct line line;
     struct job *job;
     bool closed;
-    uint64_t base_ids[LINK_BASES]; /* from the target's greeting */
+    uint64_t base_ids[LINK_BASES];            /* from the target's greeting */
+    uint64_t library_ids[LINK_MAX_LIBRARIES]; /* likewise; 0 for none */
 
     /* The line of text that is arriving. */
     size_t length;
@@ -76,6 +77,8 @@ static enum status accept_greeting(struct upload *upload, const struct link_mess
     struct bytes ids = bytes_over(ready->bytes, ready->size);
     for (unsigned base = 0; base < LINK_BASES; base++)
         upload->base_ids[base] = bytes_fixed(&ids, sizeof(uint64_t));
+    for (size_t i = 0; i < LINK_MAX_LIBRARIES; i++)
+        upload->library_ids[i] = bytes_fixed(&ids, sizeof(uint64_t));
     return STATUS_OK;
 }
 
@@ -230,17 +233,31 @@ enum status upload_greet(struct line line, struct job *job)
     return greet(&(struct upload){.line = line, .job = job});
 }
 
+static enum status bundle_for_line(const struct upload *upload, struct mapping *bundle)
+{
+    struct job job = *upload->job;
+    struct built_program program;
+    if (job.program && job.program->tree >= 0) {
+        program = *job.program;
+        program.tree = gather_leave_out(map_file(program.tree), upload->library_ids, LINK_MAX_LIBRARIES);
+        job.program = &program;
+    }
+    const enum status status = upload_bundle(&job, bundle);
+    if (status == STATUS_OK && bundle->size > LINK_MAX_JOB_BYTES)
+        return fail(STATUS_BAD_INPUT, "a job can be at most %lu MiB", LINK_MAX_JOB_BYTES >> 20);
+    return status;
+}
+
 enum status upload_job(struct line line, struct job *job)
 {
     struct upload upload = {.line = line, .job = job};
-    struct mapping bundle;
-    enum status status = upload_bundle(job, &bundle);
-    if (status != STATUS_OK)
-        return status;
+    struct mapping bundle = {0};
+    enum status status = job_finish_build(job);
     job->log = memory_file(NULL, 0);
-    status = bundle.size <= LINK_MAX_JOB_BYTES
-                 ? greet(&upload)
-                 : fail(STATUS_BAD_INPUT, "a job can be at most %lu MiB", LINK_MAX_JOB_BYTES >> 20);
+    if (status == STATUS_OK)
+        status = greet(&upload);
+    if (status == STATUS_OK)
+        status = bundle_for_line(&upload, &bundle);
     if (status == STATUS_OK)
         status = start_job(&upload, bundle);
     free((void *)bundle.bytes);

@@ -16,7 +16,7 @@ struct bench {
     void *context;
     const volatile uint64_t *nmis; /* the CPU's count of them */
 
-    struct code code;
+    struct bench_code code;
     msr_changes msr_changes;
     uint64_t runs, redone, disturbed; /* `disturbed` runs were kept although every attempt was too slow */
     bool counts_smis;

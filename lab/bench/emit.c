@@ -44,7 +44,7 @@ struct emitter {
     uint8_t *base;
     size_t at;
     const struct recipe *recipe;
-    struct code *code;
+    struct bench_code *code;
     size_t body_at;
 };
 
@@ -225,13 +225,13 @@ static void put_all(struct emitter *out)
     PUT(out, "\xFC\xC3"); /* cld; ret */
 }
 
-void emit_free(struct code *code)
+void emit_free(struct bench_code *code)
 {
     free(code->memory);
-    *code = (struct code){0};
+    *code = (struct bench_code){0};
 }
 
-enum status emit_code(struct code *code, const struct recipe *recipe)
+enum status emit_code(struct bench_code *code, const struct recipe *recipe)
 {
     emit_free(code);
     code->point = *recipe->point;
@@ -262,7 +262,7 @@ enum status emit_code(struct code *code, const struct recipe *recipe)
 }
 
 /* Converts an offset in an emitted copy, where code has replaced the markers, to one in the snippet. */
-static size_t snippet_offset(const struct code *code, enum snippet_part part, size_t offset)
+static size_t snippet_offset(const struct bench_code *code, enum snippet_part part, size_t offset)
 {
     struct bytes rest = code->point.parts[part];
     for (size_t emitted = 0; bytes_left(&rest);) {
@@ -276,7 +276,7 @@ static size_t snippet_offset(const struct code *code, enum snippet_part part, si
     return (size_t)(rest.next - code->point.parts[part].next);
 }
 
-void emit_locate(const struct code *code, uint64_t address, char *text, size_t capacity)
+void emit_locate(const struct bench_code *code, uint64_t address, char *text, size_t capacity)
 {
     for (enum snippet_part part = 0; part < PART_COUNT; part++) {
         const struct placed_part *placed = &code->parts[part];

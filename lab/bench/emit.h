@@ -42,7 +42,7 @@ struct slots {
     uint64_t rsp, scratch[3];
 };
 
-struct code {
+struct bench_code {
     struct slots *slots;
     const uint8_t *entry; /* returns with RET, and destroys every register but RSP */
     struct placed_part {
@@ -55,8 +55,8 @@ struct code {
 };
 
 /* Replaces what `code` held. */
-enum status emit_code(struct code *code, const struct recipe *recipe);
-void emit_free(struct code *code);
+enum status emit_code(struct bench_code *code, const struct recipe *recipe);
+void emit_free(struct bench_code *code);
 
 /* "offset 3 of the body (copy 1 of 1000)". */
-void emit_locate(const struct code *code, uint64_t address, char *text, size_t capacity);
+void emit_locate(const struct bench_code *code, uint64_t address, char *text, size_t capacity);

@@ -20,6 +20,7 @@ void histogram_add(struct histogram *histogram, uint64_t value)
     uint32_t *bucket = &histogram->buckets[(uint64_t)shift * HISTOGRAM_STEPS + (value >> shift)];
     *bucket += *bucket != UINT32_MAX;
     histogram->minimum = histogram->count++ ? min_u64(histogram->minimum, value) : value;
+    histogram->total += value;
     histogram->maximum = max_u64(histogram->maximum, value);
 }
 

@@ -10,7 +10,7 @@
 #define HISTOGRAM_BUCKETS (61U * HISTOGRAM_STEPS)
 
 struct histogram {
-    uint64_t count, minimum, maximum;
+    uint64_t count, total, minimum, maximum;
     uint32_t buckets[HISTOGRAM_BUCKETS]; /* saturating */
 };
 

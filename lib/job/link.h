@@ -8,6 +8,7 @@
 /* A job is a few named files, passed one by one through fw_cfg, or as one bundle. */
 #define FILE_JOB      "opt/org.bareperf/job"
 #define FILE_PROGRAM  "opt/org.bareperf/program"
+#define FILE_TREE     "opt/org.bareperf/tree" /* in place of that, for a Linux program: lib/job/tree.h */
 #define FILE_EVENTS   "opt/org.bareperf/events"
 #define FILE_SNIPPETS "opt/org.bareperf/snippets"
 #define FILE_CONFIG   "opt/org.bareperf/config"
@@ -37,20 +38,22 @@ struct link_file {
 #define PROGRESS_PREFIX "sending the capture: "
 
 /* The streams of RECORD_OUTPUT beyond a program's two. */
-#define STREAM_SVG 3U
+#define STREAM_SVG  3U
+#define STREAM_TREE 4U /* what a Linux program wrote, and what it missed */
 
 /* The messages' layout and LINK_READY's number and `offset` are the same in every version. */
 enum link_type {
-    LINK_READY = 1, /* target: `offset` is its LINK_VERSION, and `bytes` are the IDs of its bases */
-    LINK_PART,      /* host: `bytes` at `offset` of a transfer of `total` bytes */
-    LINK_RUN,       /* host: poll number `offset`. If all `total` bytes have arrived, run them as a job */
-    LINK_RECEIVED,  /* target: to poll `offset`. It has the first `total` parts; `bytes` is a bitmap of the
-                       next */
-    LINK_STARTED,   /* target: it runs the job now, or has run it before */
-    LINK_REFUSED,   /* target: the job does not fit its memory */
-    LINK_CORRUPT,   /* target: all of the job arrived, but it did not decompress */
-    LINK_READ,      /* target: the program wants up to `total` bytes of input, as transfer `id` */
-    LINK_DELIVER,   /* host: as LINK_RUN, but the bytes are the program's input */
+    LINK_READY =
+        1,     /* target: `offset` is its LINK_VERSION, and `bytes` are the IDs of its bases and libraries */
+    LINK_PART, /* host: `bytes` at `offset` of a transfer of `total` bytes */
+    LINK_RUN,  /* host: poll number `offset`. If all `total` bytes have arrived, run them as a job */
+    LINK_RECEIVED, /* target: to poll `offset`. It has the first `total` parts; `bytes` is a bitmap of the
+                      next */
+    LINK_STARTED,  /* target: it runs the job now, or has run it before */
+    LINK_REFUSED,  /* target: the job does not fit its memory */
+    LINK_CORRUPT,  /* target: all of the job arrived, but it did not decompress */
+    LINK_READ,     /* target: the program wants up to `total` bytes of input, as transfer `id` */
+    LINK_DELIVER,  /* host: as LINK_RUN, but the bytes are the program's input */
 };
 
 struct link_message {
@@ -71,6 +74,9 @@ enum link_base {
     LINK_BASE_LAST_JOB, /* the last bundle that was worth keeping */
     LINK_BASES,
 };
+
+/* A target also keeps the libraries of Linux programs, which are then left out of a job. */
+#define LINK_MAX_LIBRARIES (LINK_PART_BYTES / sizeof(uint64_t) - LINK_BASES)
 
 #define LINK_MAX_BASE_BYTES (UINT64_C(8) << 20)
 

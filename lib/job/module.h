@@ -12,6 +12,7 @@ enum service {
     SERVICE_EXIT,  /* with `status`. `size` bytes of standard input, at `bytes`, were read and not used */
     SERVICE_ABORT, /* by signal number `status` */
     SERVICE_LACK,  /* the program wanted what is not here; `bytes` is a sentence on it */
+    SERVICE_MARK,  /* `status` is an enum bareperf_mark_kind, and `bytes` the region's name */
 };
 
 struct request {

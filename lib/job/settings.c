@@ -40,10 +40,10 @@ static void print_help(enum command command, enum side side)
     printf("usage: bareperf %s [OPTION...] %s\n\n%c%s.\n", about->name, about->operands,
            toupper((unsigned char)about->summary[0]), about->summary + 1);
     if (strstr(about->operands, "PROGRAM"))
-        puts(side != SIDE_TARGET
-                 ? "PROGRAM is one or more .c, .S, .o or .a files, a .efi file, or the built-in workload "
-                   "`demo`."
-                 : "PROGRAM is the built-in workload `demo`, or NAME for a NAME.elf beside bareperf.efi.");
+        puts(
+            side != SIDE_TARGET
+                ? "PROGRAM is a Linux executable, one or more .c, .S, .o or .a files, a .efi file, or `demo`."
+                : "PROGRAM is the built-in workload `demo`, or NAME for a NAME.elf beside bareperf.efi.");
     putchar('\n');
     for (const struct option_spec *spec = option_specs; spec < option_specs + option_count; spec++) {
         if (!spec->help || !applies(spec, command, side))
@@ -268,8 +268,18 @@ static enum status parse_options(struct settings *settings, char **words, enum s
                     settings->operands[about->max_operands], about->name);
     if (settings->period && settings->frequency)
         return fail(STATUS_BAD_INPUT, "give a period (-c) or a frequency (-F), not both");
-    if (settings->cpus && (!settings->function || settings->cpu != NO_CPU))
-        return fail(STATUS_BAD_INPUT, "--cpus goes with --function, and instead of --cpu");
+    if (settings->cpus && settings->cpu != NO_CPU)
+        return fail(STATUS_BAD_INPUT, "give --cpu or --cpus, not both");
+    if (settings->call_graph && strcmp(settings->call_graph, "fp") != 0 &&
+        strcmp(settings->call_graph, "dwarf") != 0)
+        return fail(STATUS_BAD_INPUT, "--call-graph takes fp or dwarf, not '%s'", settings->call_graph);
+    settings->stacks |= settings->call_graph != NULL;
+    if (settings->interval_ms && (settings->repeat > 1 || settings->passes || settings->process.per_thread))
+        return fail(STATUS_BAD_INPUT,
+                    "-I divides one run by time, so it does not go with -r, --passes or --per-thread");
+    const uint64_t page_bytes = settings->process.page_bytes;
+    if (page_bytes && page_bytes != BIT64(12) && page_bytes != BIT64(21) && page_bytes != BIT64(30))
+        return fail(STATUS_BAD_INPUT, "--page-size takes 4K, 2M or 1G");
     if (settings->separator && settings->json)
         return fail(STATUS_BAD_INPUT, "give -x or --json, not both");
     return STATUS_OK;
@@ -301,6 +311,27 @@ enum status settings_parse(struct settings *settings, char **words, enum side si
                 side == SIDE_STICK ? "a stick cannot run '%s'; see `bareperf image help`"
                                    : "there is no command '%s'; see `bareperf --help`",
                 words[0]);
+}
+
+enum status settings_check_program(const struct settings *settings, bool is_linux)
+{
+    const struct process_settings *process = &settings->process;
+    const char *for_linux = process->files.count       ? "--file"
+                            : process->variables.count ? "--env"
+                            : process->out             ? "--out"
+                            : process->page_bytes      ? "--page-size"
+                            : process->per_thread      ? "--per-thread"
+                                                       : NULL;
+    const char *for_ring_0 = settings->function ? "--function" : settings->cflags ? "--cflags" : NULL;
+    if (is_linux && for_ring_0)
+        return fail(STATUS_BAD_INPUT, "%s is for C sources, and %s is a Linux executable", for_ring_0,
+                    settings->operands[0]);
+    if (!is_linux && for_linux)
+        return fail(STATUS_BAD_INPUT, "%s is for a Linux executable, and %s runs in ring 0", for_linux,
+                    settings->operands[0]);
+    if (!is_linux && settings->cpus && !settings->function)
+        return fail(STATUS_BAD_INPUT, "--cpus goes with --function, or with a Linux executable");
+    return STATUS_OK;
 }
 
 static void forward_text(FILE *out, const struct option_spec *spec, const char *text)

@@ -89,6 +89,14 @@ struct boot_settings {
     bool keep_running, next_boot, cancel, firmware_only, warm;
 };
 
+/* For a Linux program. */
+struct process_settings {
+    struct texts files, variables;
+    const char *out;
+    uint64_t page_bytes;
+    bool per_thread;
+};
+
 /* For `image`. */
 struct stick_settings {
     const char *efi;
@@ -103,10 +111,10 @@ struct settings {
 
     /* What to measure. */
     struct texts events;
-    uint64_t period, frequency, ring_bytes, seed, repeat, timeout_ms;
+    uint64_t period, frequency, ring_bytes, seed, repeat, interval_ms, timeout_ms;
     uint64_t cpu; /* NO_CPU if not given */
-    const char *cpus, *function, *cflags, *events_directory, *cpuid_file;
-    bool stacks, passes, noise;
+    const char *cpus, *function, *call_graph, *cflags, *events_directory, *cpuid_file;
+    bool stacks, passes, paused, noise;
 
     /* How to show it, and where. */
     const char *output, *separator, *uart, *avoid;
@@ -115,6 +123,7 @@ struct settings {
     bool json, serial_only;
 
     struct bench_settings bench;
+    struct process_settings process;
     struct guest_settings guest;
     struct report_settings report;
     struct boot_settings boot;
@@ -128,6 +137,9 @@ struct settings {
 
 /* `words` starts with the command's name, and must outlive the settings. */
 enum status settings_parse(struct settings *settings, char **words, enum side side);
+
+/* Refuses the options that are only for the other kind of program. */
+enum status settings_check_program(const struct settings *settings, bool is_linux);
 
 /* Writes the command, and the options that a target takes, for words_parse(). */
 void settings_forward(const struct settings *settings, FILE *out);

@@ -5,6 +5,7 @@
 
 #include "lib/base/bits.h"
 #include "lib/base/bytes.h"
+#include "lib/wire/format.h"
 
 const void *elf_range(const struct elf *elf, uint64_t offset, uint64_t size, size_t alignment)
 {
@@ -40,12 +41,50 @@ const Elf64_Shdr *elf_find_code(const struct elf *elf, uint64_t address)
     return NULL;
 }
 
+const Elf64_Shdr *elf_find_shdr(const struct elf *elf, uint32_t type)
+{
+    for (unsigned i = 0; i < elf->ehdr->e_shnum; i++)
+        if (elf->shdrs[i].sh_type == type)
+            return &elf->shdrs[i];
+    return NULL;
+}
+
+const char *elf_string(const struct elf *elf, uint64_t offset)
+{
+    const char *text = elf_range(elf, offset, 0, 1);
+    return text && memchr(text, '\0', elf->size - offset) ? text : NULL;
+}
+
+const Elf64_Shdr *elf_find_named(const struct elf *elf, const char *name)
+{
+    const unsigned names = elf->ehdr->e_shstrndx;
+    for (unsigned i = 0; names < elf->ehdr->e_shnum && i < elf->ehdr->e_shnum; i++) {
+        const char *found = elf_string(elf, elf->shdrs[names].sh_offset + elf->shdrs[i].sh_name);
+        if (found && strcmp(found, name) == 0)
+            return &elf->shdrs[i];
+    }
+    return NULL;
+}
+
+const Elf64_Phdr *elf_find_load(const struct elf *elf, uint64_t address)
+{
+    for (const Elf64_Phdr *segment = elf->phdrs; segment < elf->phdrs + elf->ehdr->e_phnum; segment++)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    return NULL;
+}
+
+const char *elf_interpreter(const struct elf *elf)
+{
+    const Elf64_Phdr *segment = elf_find_phdr(elf, PT_INTERP);
+    return segment ? elf_string(elf, segment->p_offset) : NULL;
+}
+
 struct elf_symbol_table elf_symbol_table(const struct elf *elf)
 {
-    const Elf64_Shdr *table = elf->shdrs, *end = elf->shdrs + elf->ehdr->e_shnum;
-    while (table < end && table->sh_type != SHT_SYMTAB)
-        table++;
-    if (table == end || table->sh_link >= elf->ehdr->e_shnum)
+    const Elf64_Shdr *table = elf_find_shdr(elf, SHT_SYMTAB);
+    table = table ? table : elf_find_shdr(elf, SHT_DYNSYM);
+    if (!table || table->sh_link >= elf->ehdr->e_shnum)
         return (struct elf_symbol_table){0};
     const Elf64_Shdr *strings = &elf->shdrs[table->sh_link];
     const Elf64_Sym *entries = elf_range(elf, table->sh_offset, table->sh_size, _Alignof(Elf64_Sym));
@@ -76,4 +115,19 @@ void elf_build_id(const struct elf *elf, char text[BUILD_ID_TEXT_SIZE])
                 snprintf(text + 2 * byte, 3, "%02x", id[byte]);
         }
     }
+}
+
+void elf_identify(const struct elf *elf, char text[BUILD_ID_TEXT_SIZE])
+{
+    uint64_t hash = 0;
+    elf_build_id(elf, text);
+    if (*text)
+        return;
+    for (const Elf64_Phdr *segment = elf->phdrs; segment < elf->phdrs + elf->ehdr->e_phnum; segment++) {
+        const uint8_t *bytes = elf_range(elf, segment->p_offset, segment->p_filesz, 1);
+        if (bytes && segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            hash += segment->p_filesz << 32 | capture_crc(bytes, segment->p_filesz);
+    }
+    if (hash)
+        snprintf(text, BUILD_ID_TEXT_SIZE, "%016lx", hash);
 }

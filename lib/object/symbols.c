@@ -10,7 +10,8 @@
 #define LOCAL_LABEL ELF64_ST_INFO(STB_LOCAL, STT_NOTYPE)
 #define CALL_BYTES  5U
 
-/* Among aliases, the larger symbol comes first, and then the name with fewer leading underscores. */
+/* Among aliases, the larger symbol comes first, and then the name with fewer leading underscores, and then
+ * the shorter. */
 static int by_address(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
@@ -19,7 +20,8 @@ static int by_address(const void *left, const void *right)
     if (a->size != b->size)
         return a->size > b->size ? -1 : 1;
     int underscores = (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
-    return underscores ? underscores : strcmp(a->name, b->name);
+    int longer = (int)strlen(a->name) - (int)strlen(b->name);
+    return underscores ? underscores : longer ? longer : strcmp(a->name, b->name);
 }
 
 void symbols_sort(struct symbols symbols)

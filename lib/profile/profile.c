@@ -1,8 +1,11 @@
 #include "lib/profile/profile.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "lib/base/scale.h"
 
 void profile_clear(struct profile *profile)
 {
@@ -53,6 +56,17 @@ struct profile_event *profile_core_event(const struct profile *profile, uint64_t
         if (profile->cores.items[i].cpu == cpu && profile->cores.items[i].index == index)
             return &profile->cores.items[i].part;
     return NULL;
+}
+
+struct part_name profile_part_name(const struct profile *profile, uint64_t number)
+{
+    struct part_name name = {"others"};
+    if (profile->part_kind == PART_INTERVAL)
+        snprintf(name.chars, sizeof name.chars, "%lu.%09lu", number / NS_PER_SECOND, number % NS_PER_SECOND);
+    else if (profile->part_kind == PART_CPU || number != OTHER_THREADS)
+        snprintf(name.chars, sizeof name.chars, "%s%lu", profile->part_kind == PART_CPU ? "CPU" : "thread-",
+                 number);
+    return name;
 }
 
 const char *profile_fact(const struct profile *profile, const char *key)

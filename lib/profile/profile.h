@@ -20,7 +20,7 @@ struct image {
     /* Only in a boot's capture. `base` differs from `load_address` where another image had that too. */
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
-    uint64_t machine; /* as in a PE header; 0 if it is not stated */
+    uint64_t machine;     /* as in a PE header; 0 if it is not stated */
     uint64_t role, entry; /* an enum image_role, and the offset of its entry point or 0 */
 };
 
@@ -51,7 +51,8 @@ struct profile_event {
     VECTOR(struct cost) by_frame;
 };
 
-/* One CPU's part of an event, in a run on several. */
+/* One CPU's part of an event, in a run on several; or a thread's or an interval's, whose number is then
+ * `cpu`. */
 struct core_event {
     uint64_t cpu, index;
     struct profile_event part;
@@ -66,6 +67,7 @@ struct region_row {
     char *name;
     uint64_t number, event;
     uint64_t count, minimum, median, p99, maximum, unmatched;
+    uint64_t total; /* 0 if the capture does not state it */
     VECTOR(struct bucket) buckets;
 };
 
@@ -100,11 +102,12 @@ struct profile {
     VECTOR(struct sample_record) wall_samples; /* of a boot; each weighs the time that led up to it */
     VECTOR(struct mark) marks;
     VECTOR(struct span) spans;
-    VECTOR(struct note) notes; /* in order of time */
+    VECTOR(struct note) notes;   /* in order of time */
     VECTOR(struct cause) causes; /* none if the capture does not state them. The first is work */
     struct profile_event events[CAPTURE_MAX_EVENTS];
     unsigned event_count;
     VECTOR(struct core_event) cores;
+    enum part_kind part_kind;
 
     uint64_t last_frame, cost_count; /* for the reader, which bounds them */
     bool is_excerpt;                 /* only the samples of some time were kept */
@@ -118,6 +121,11 @@ void profile_clear(struct profile *profile);
 
 /* NULL unless the run was on several CPUs. */
 struct profile_event *profile_core_event(const struct profile *profile, uint64_t cpu, uint64_t index);
+
+/* "CPU3", "thread-2" or "0.100000000" */
+struct part_name {
+    char chars[32];
+} profile_part_name(const struct profile *profile, uint64_t number);
 
 /* The first value for `key`, or NULL. */
 const char *profile_fact(const struct profile *profile, const char *key);

@@ -9,9 +9,8 @@
 #include "lib/profile/add.h"
 #include "lib/util/message.h"
 
-#define MAX_CORE_EVENTS 32768U /* 64 on each of 512 CPUs */
-#define MAX_IMAGES      4096U
-#define MAX_MARKS       4096U
+#define MAX_IMAGES 4096U
+#define MAX_MARKS  4096U
 
 void read_text(struct bytes *record, char *text, size_t capacity)
 {
@@ -47,12 +46,24 @@ static bool read_event(struct profile *profile, struct bytes *record)
 
 static bool read_core_event(struct profile *profile, struct bytes *record)
 {
-    if (profile->cores.count == MAX_CORE_EVENTS)
+    if (profile->cores.count == CAPTURE_MAX_PART_EVENTS)
         return false;
     struct core_event *core = vector_add(&profile->cores);
     core->cpu = bytes_number(record);
     core->index = bytes_number(record);
     return fill_event(&core->part, record);
+}
+
+static bool read_thread_event(struct profile *profile, struct bytes *record)
+{
+    profile->part_kind = PART_THREAD;
+    return read_core_event(profile, record);
+}
+
+static bool read_interval_event(struct profile *profile, struct bytes *record)
+{
+    profile->part_kind = PART_INTERVAL;
+    return read_core_event(profile, record);
 }
 
 /* Kept in order of time, which is not the order in which a boot's parts arrive. */
@@ -80,8 +91,8 @@ static bool read_note(struct profile *profile, struct bytes *record)
 
 static bool is_same_cause(const struct cause *a, const struct cause *b)
 {
-    return a->kind == b->kind && a->access.space == b->access.space && a->access.address == b->access.address &&
-           a->access.is_write == b->access.is_write;
+    return a->kind == b->kind && a->access.space == b->access.space &&
+           a->access.address == b->access.address && a->access.is_write == b->access.is_write;
 }
 
 static bool read_cause(struct profile *profile, struct bytes *record)
@@ -112,6 +123,7 @@ static bool read_region(struct profile *profile, struct bytes *record)
                           &row.median, &row.p99,   &row.maximum, &row.unmatched};
     for (size_t i = 0; i < LENGTH(fields); i++)
         *fields[i] = bytes_number(record);
+    row.total = bytes_left(record) ? bytes_number(record) : 0;
     row.event = min_u64(row.event, CAPTURE_MAX_EVENTS - 1);
     *vector_add(&profile->regions) = row;
     return true;
@@ -140,8 +152,9 @@ static bool read_image(struct profile *profile, struct bytes *record)
     image->size = bytes_number(record);
     image->name = read_string(record);
     image->build_id = read_string(record);
-    uint64_t *fields[] = {&image->load_address, &image->loaded_ns, &image->unloaded_ns, &image->code_start,
-                          &image->fingerprint,  &image->timestamp, &image->machine, &image->role, &image->entry};
+    uint64_t *fields[] = {&image->load_address, &image->loaded_ns,   &image->unloaded_ns,
+                          &image->code_start,   &image->fingerprint, &image->timestamp,
+                          &image->machine,      &image->role,        &image->entry};
     for (size_t i = 0; i < LENGTH(fields) && bytes_left(record); i++)
         *fields[i] = bytes_number(record);
     image->unloaded_ns--; /* it is sent plus 1, so that 0 means never */
@@ -182,9 +195,18 @@ static bool read_output(struct capture_reader *reader, struct bytes *record)
 static bool read_record(struct capture_reader *reader, uint64_t type, struct bytes *record)
 {
     static bool (*const table_readers[])(struct profile *, struct bytes *) = {
-        [RECORD_FACT] = read_fact,     [RECORD_EVENT] = read_event,           [RECORD_IMAGE] = read_image,
-        [RECORD_REGION] = read_region, [RECORD_BUCKET] = read_bucket,         [RECORD_END] = read_end,
-        [RECORD_MARK] = read_mark, [RECORD_CAUSE] = read_cause, [RECORD_NOTE] = read_note,     [RECORD_CORE_EVENT] = read_core_event,
+        [RECORD_FACT] = read_fact,
+        [RECORD_EVENT] = read_event,
+        [RECORD_IMAGE] = read_image,
+        [RECORD_REGION] = read_region,
+        [RECORD_BUCKET] = read_bucket,
+        [RECORD_END] = read_end,
+        [RECORD_MARK] = read_mark,
+        [RECORD_CAUSE] = read_cause,
+        [RECORD_NOTE] = read_note,
+        [RECORD_CORE_EVENT] = read_core_event,
+        [RECORD_THREAD_EVENT] = read_thread_event,
+        [RECORD_INTERVAL_EVENT] = read_interval_event,
     };
     static bool (*const stream_readers[])(struct capture_reader *, struct bytes *) = {
         [RECORD_OUTPUT] = read_output,

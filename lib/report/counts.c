@@ -1,5 +1,6 @@
 /* The layouts of `perf stat`: the table, -x and --json (perf-stat(1), "CSV FORMAT" and "JSON FORMAT"). */
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/bits.h"
@@ -11,7 +12,8 @@
 
 struct row {
     const struct event_record *record;
-    char cpu[24];       /* its number; empty on a row of totals */
+    const struct core_event *core; /* NULL on a row of totals */
+    struct part_name part;
     const char *absent; /* what stands in place of a count */
     char count[32];     /* ungrouped */
     const char *unit;
@@ -34,7 +36,18 @@ static size_t row_count(const struct profile *profile)
     return profile->cores.count + profile->event_count;
 }
 
-/* Each CPU's rows come first, if there were several, and then the totals. */
+/* A part's events come in order, unless a line was lost. */
+static const struct profile_event *sibling(const struct profile *profile, const struct core_event *core,
+                                           uint64_t index)
+{
+    const uint64_t at = (uint64_t)(core - profile->cores.items) - core->index + index;
+    if (at < profile->cores.count && profile->cores.items[at].cpu == core->cpu &&
+        profile->cores.items[at].index == index)
+        return &profile->cores.items[at].part;
+    return profile_core_event(profile, core->cpu, index);
+}
+
+/* Each part's rows come first, if there were several, and then the totals. */
 static struct row make_row(const struct profile *profile, size_t number)
 {
     const struct core_event *core = number < profile->cores.count ? &profile->cores.items[number] : NULL;
@@ -42,6 +55,8 @@ static struct row make_row(const struct profile *profile, size_t number)
         core ? &core->part.record : &profile->events[number - profile->cores.count].record;
     struct row row = {
         .record = record,
+        .core = core,
+        .part = core ? profile_part_name(profile, core->cpu) : (struct part_name){"all"},
         .absent = absence(record),
         .unit = record->flags & EVENT_CLOCK ? "msec" : "",
         .running = record->flags & EVENT_UNSUPPORTED ? 100 : percent(record->running_ns, record->enabled_ns),
@@ -50,8 +65,6 @@ static struct row make_row(const struct profile *profile, size_t number)
     struct disturbances others;
     profile_disturbances(profile, &others);
     row.disturbed = !row.absent && (others.smis || others.foreign_nmis);
-    if (core)
-        snprintf(row.cpu, sizeof row.cpu, "%lu", core->cpu);
     if (row.absent)
         snprintf(row.count, sizeof row.count, "%s", row.absent);
     else if (record->flags & EVENT_CLOCK)
@@ -61,9 +74,8 @@ static struct row make_row(const struct profile *profile, size_t number)
 
     if (row.absent || !record->ratio_base || record->ratio_base > profile->event_count)
         return row;
-    const struct profile_event *divisor = core
-                                              ? profile_core_event(profile, core->cpu, record->ratio_base - 1)
-                                              : &profile->events[record->ratio_base - 1];
+    const struct profile_event *divisor =
+        core ? sibling(profile, core, record->ratio_base - 1) : &profile->events[record->ratio_base - 1];
     if (!divisor)
         return row;
     const struct event_record *base = &divisor->record;
@@ -100,7 +112,7 @@ static void print_row(FILE *out, const struct profile *profile, const struct row
         fprintf(note, "  (scaled from %s, %.2f%%)", grouped(record->value).chars, row->running);
     fclose(note);
     if (profile->cores.count)
-        fprintf(out, "%s%-5s", *row->cpu ? "CPU" : "all", row->cpu);
+        fprintf(out, "%-*s", profile->part_kind == PART_CPU ? 8 : 14, row->part.chars);
     fprintf(out, "%18s %-4s %-*s%s\n", is_plain_number ? grouped(record->estimate).chars : row->count,
             row->unit, *notes ? name_width : 0, record->name, notes);
 }
@@ -127,9 +139,11 @@ void report_counts(FILE *out, const struct profile *profile)
         struct row row = make_row(profile, i);
         runs = max_u64(runs, row.record->runs);
         name_width = max_u64(name_width, strlen(row.record->name));
-        if (*row.cpu || !profile->cores.count) /* a total's time is the sum of the CPUs' */
+        if (row.core || !profile->cores.count) /* a total's time is the sum of the CPUs' */
             elapsed_ns = max_u64(elapsed_ns, row.record->enabled_ns);
     }
+    if (profile_fact(profile, FACT_ELAPSED))
+        elapsed_ns = strtoull(profile_fact(profile, FACT_ELAPSED), NULL, 10);
 
     fputs("\n Performance counter stats", out);
     if (command)
@@ -183,7 +197,7 @@ void report_counts_separated(FILE *out, const struct profile *profile, const cha
         const struct event_record *record = row.record;
 
         if (profile->cores.count)
-            fprintf(out, "%s%s%s", *row.cpu ? "CPU" : "all", row.cpu, separator);
+            fprintf(out, "%s%s", row.part.chars, separator);
         print_field(out, row.count, separator);
         add_field(out, separator, "%s", row.unit);
         add_field(out, separator, "%s", record->name);
@@ -214,8 +228,11 @@ void report_counts_json(FILE *out, const struct profile *profile)
         const struct event_record *record = row.record;
 
         fputc('{', out);
-        if (*row.cpu)
-            fprintf(out, "\"cpu\" : \"%s\", ", row.cpu);
+        if (row.core && profile->part_kind == PART_CPU)
+            fprintf(out, "\"cpu\" : \"%lu\", ", row.core->cpu);
+        else if (row.core)
+            fprintf(out, profile->part_kind == PART_THREAD ? "\"thread\" : \"%s\", " : "\"interval\" : %s, ",
+                    row.part.chars);
         fprintf(out, "\"counter-value\" : \"%s%s\", \"unit\" : \"%s\", \"event\" : ", row.count,
                 row.absent || *row.unit ? "" : ".000000", row.unit);
         report_json_string(out, record->name);
@@ -234,5 +251,40 @@ void report_counts_json(FILE *out, const struct profile *profile)
         if (!row.absent)
             fprintf(out, ", \"raw-value\" : %lu, \"time-enabled\" : %lu", record->value, record->enabled_ns);
         fprintf(out, ", \"modelled\" : %s}\n", row.modelled ? "true" : "false");
+    }
+}
+
+void report_regions_separated(FILE *out, const struct profile *profile, const char *separator)
+{
+    for (const struct region_row *row = profile->regions.items;
+         row < profile->regions.items + profile->regions.count; row++) {
+        const struct event_record *event = &profile->events[row->event].record;
+        const uint64_t numbers[] = {row->count, row->total,   row->minimum,  row->median,
+                                    row->p99,   row->maximum, row->unmatched};
+        fputs("region", out);
+        add_field(out, separator, "%s", row->name);
+        add_field(out, separator, "%s", event->name);
+        for (size_t i = 0; i < LENGTH(numbers); i++)
+            add_field(out, separator, "%lu", numbers[i]);
+        if (event->flags & EVENT_MODELLED)
+            add_field(out, separator, "modelled");
+        fputc('\n', out);
+    }
+}
+
+void report_regions_json(FILE *out, const struct profile *profile)
+{
+    for (const struct region_row *row = profile->regions.items;
+         row < profile->regions.items + profile->regions.count; row++) {
+        const struct event_record *event = &profile->events[row->event].record;
+        fputs("{\"region\" : ", out);
+        report_json_string(out, row->name);
+        fputs(", \"event\" : ", out);
+        report_json_string(out, event->name);
+        fprintf(out,
+                ", \"visits\" : %lu, \"total\" : %lu, \"min\" : %lu, \"median\" : %lu, \"p99\" : %lu, "
+                "\"max\" : %lu, \"unmatched\" : %lu, \"modelled\" : %s}\n",
+                row->count, row->total, row->minimum, row->median, row->p99, row->maximum, row->unmatched,
+                event->flags & EVENT_MODELLED ? "true" : "false");
     }
 }

@@ -111,11 +111,11 @@ static void print_cause(FILE *out, const struct cause *cause)
 }
 
 /* An address within an image is shown as in its file, which is what a disassembler wants. */
-static void print_label(FILE *out, const struct row *row, unsigned keys)
+static void print_label(FILE *out, const struct profile *profile, const struct row *row, unsigned keys)
 {
     const char *gap = "";
     if (keys & SORT_CPU) {
-        fprintf(out, "CPU%lu", row->cpu);
+        fputs(profile_part_name(profile, row->cpu).chars, out);
         gap = "  ";
     }
     if (keys & SORT_IMAGE) {
@@ -143,10 +143,15 @@ static void print_label(FILE *out, const struct row *row, unsigned keys)
     fputc('\n', out);
 }
 
-static void print_rows(FILE *out, const row_list *rows, struct cost total, bool has_totals,
-                       const struct report_options *options)
+static void print_rows(FILE *out, const struct profile *profile, const row_list *rows, struct cost total,
+                       bool has_totals, const struct report_options *options)
 {
-    static const char *const names[] = {"CPU", "image", "function", "address", "line", "cause"};
+    const char *const names[] = {profile->part_kind == PART_THREAD ? "thread" : "CPU",
+                                 "image",
+                                 "function",
+                                 "address",
+                                 "line",
+                                 "cause"};
     size_t shown = options->rows && options->rows < rows->count ? options->rows : rows->count;
     uint64_t weight_left = total.weight, largest = 0;
 
@@ -159,7 +164,7 @@ static void print_rows(FILE *out, const row_list *rows, struct cost total, bool 
         largest = row->self.weight > largest ? row->self.weight : largest;
     for (const struct row *row = rows->items; row < rows->items + shown; row++) {
         print_sampled_share(out, row->self, has_totals ? &row->total : NULL, largest, total);
-        print_label(out, row, options->keys);
+        print_label(out, profile, row, options->keys);
         weight_left -= row->self.weight;
     }
     print_rest(out, shown, rows->count, weight_left, total);
@@ -179,7 +184,7 @@ void print_histogram(FILE *out, const struct profile *profile, const struct prof
         add_frames(&rows, profile, event, options);
     if (rows.count) {
         merge_and_rank(&rows, has_totals && options->by_total);
-        print_rows(out, &rows, event->total, has_totals, options);
+        print_rows(out, profile, &rows, event->total, has_totals, options);
     }
     free(rows.items);
 }

@@ -41,7 +41,6 @@ void print_histogram(FILE *out, const struct profile *profile, const struct prof
                      const struct chains *chains, const struct report_options *options);
 void print_stacks(FILE *out, const struct chains *chains, size_t rows);
 void print_tree(FILE *out, const struct chains *chains, bool inverted);
-void print_regions(FILE *out, const struct profile *profile);
 void print_boot(FILE *out, const struct profile *profile, size_t rows);
 void print_ending(FILE *out, const struct profile *profile, const char *failure);
 void print_blame(FILE *out, const struct profile *profile, size_t rows); /* all for 0 rows */

@@ -13,7 +13,7 @@ static bool has_counts(const struct profile *profile)
 static bool is_shown_elsewhere(const struct profile *profile, const char *key)
 {
     return strcmp(key, FACT_COMMAND) == 0 || strcmp(key, FACT_LIBRARY) == 0 ||
-           (profile->marks.count && strcmp(key, FACT_FAILURE) == 0) ||
+           strcmp(key, FACT_ELAPSED) == 0 || (profile->marks.count && strcmp(key, FACT_FAILURE) == 0) ||
            (has_counts(profile) && (strcmp(key, FACT_SMIS) == 0 || strcmp(key, FACT_FOREIGN_NMIS) == 0));
 }
 
@@ -113,7 +113,8 @@ static void print_histograms(FILE *out, const struct profile *profile, const str
         print_tree(out, &gathered, true);
     if (!options->keys && !options->tree && !options->callers) {
         if (profile->causes.count)
-            print_histogram(out, profile, event, NULL, &(struct report_options){.keys = SORT_CAUSE, .rows = rows});
+            print_histogram(out, profile, event, NULL,
+                            &(struct report_options){.keys = SORT_CAUSE, .rows = rows});
         if (profile_is_boot(profile))
             print_histogram(out, profile, event, NULL,
                             &(struct report_options){.keys = SORT_IMAGE, .rows = rows});
@@ -138,7 +139,11 @@ static void print_cores(FILE *out, const struct profile *profile, const struct r
          core < profile->cores.items + profile->cores.count; core++) {
         if (!core->part.total.samples)
             continue;
-        fprintf(out, "\n CPU %lu's part of %s%s: %s samples\n", core->cpu, core->part.record.name,
+        if (profile->part_kind == PART_CPU)
+            fprintf(out, "\n CPU %lu", core->cpu);
+        else
+            fprintf(out, "\n %s", profile_part_name(profile, core->cpu).chars);
+        fprintf(out, "'s part of %s%s: %s samples\n", core->part.record.name,
                 core->part.record.flags & EVENT_MODELLED ? " (modelled)" : "",
                 grouped(core->part.total.samples).chars);
         print_histogram(out, profile, &core->part, NULL, &brief);
@@ -164,7 +169,7 @@ void report_profile(FILE *out, const struct profile *profile, const struct repor
         print_boot(out, profile, options->rows ? options->rows : SUMMARY_ROWS);
     if (has_counts(profile))
         report_counts(out, profile);
-    print_regions(out, profile);
+    report_regions(out, profile);
     for (const struct profile_event *event = profile->events; event < profile->events + profile->event_count;
          event++) {
         if (options->only && options->only != event)

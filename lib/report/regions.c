@@ -31,7 +31,7 @@ static void print_bars(FILE *out, const struct region_row *row)
     }
 }
 
-void print_regions(FILE *out, const struct profile *profile)
+void report_regions(FILE *out, const struct profile *profile)
 {
     for (size_t i = 0; i < profile->regions.count; i++) {
         const struct region_row *row = &profile->regions.items[i];
@@ -43,6 +43,8 @@ void print_regions(FILE *out, const struct profile *profile)
         if (row->count)
             fprintf(out, "; min %s, median %s, p99 %s, max %s", grouped(row->minimum).chars,
                     grouped(row->median).chars, grouped(row->p99).chars, grouped(row->maximum).chars);
+        if (row->total)
+            fprintf(out, "; %s in all", grouped(row->total).chars);
         if (row->unmatched)
             fprintf(out, "; %s unmatched calls left out", grouped(row->unmatched).chars);
         fputc('\n', out);

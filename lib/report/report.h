@@ -11,6 +11,11 @@ void report_counts(FILE *out, const struct profile *profile);
 void report_counts_separated(FILE *out, const struct profile *profile, const char *separator);
 void report_counts_json(FILE *out, const struct profile *profile);
 
+/* The same three for regions. The last two have a line for each region and event. */
+void report_regions(FILE *out, const struct profile *profile);
+void report_regions_separated(FILE *out, const struct profile *profile, const char *separator);
+void report_regions_json(FILE *out, const struct profile *profile);
+
 /* In quotes, with what JSON needs escaped, and <, so that it is safe in a page's script. A byte that is not
  * UTF-8 is read as Latin-1. */
 void report_json_string(FILE *out, const char *text);

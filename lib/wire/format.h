@@ -18,8 +18,8 @@ static inline unsigned capture_run_bytes(unsigned version)
 #define CAPTURE_MAX_STRING      512U
 #define CAPTURE_MAX_LINE        1536U /* bytes before base64 */
 #define CAPTURE_MAX_EVENTS      64U
-#define CAPTURE_MAX_CAUSES 4096U
-#define CAPTURE_MAX_NOTES 65536U
+#define CAPTURE_MAX_CAUSES      4096U
+#define CAPTURE_MAX_NOTES       65536U
 #define CAPTURE_MAX_DEPTH       512U
 #define CAPTURE_MAX_LINE_FRAMES UINT64_C(1024)
 #define CAPTURE_MAX_FRAMES      (UINT32_C(1) << 24)
@@ -42,6 +42,8 @@ enum record_type {
     RECORD_CAUSE = 21,
     RECORD_NOTE = 22,
     RECORD_CORE_EVENT = 32,
+    RECORD_THREAD_EVENT = 40,
+    RECORD_INTERVAL_EVENT = 41,
 
     /* Version 1 had these in place of RECORD_PACKED. They are still read. */
     RECORD_SYMBOL = 4,
@@ -83,7 +85,7 @@ struct span {
     uint64_t calls, began_ns, duration_ns;
     uint32_t caller, subject; /* frames, or 0 */
     uint64_t amount;          /* microseconds asked for; bytes; or for StartImage, Start and a region, SMIs */
-    char *label; /* for a Start with a subject, the device's path */
+    char *label;              /* for a Start with a subject, the device's path */
     uint64_t counts[SPAN_MAX_COUNTS]; /* of the events after wall time */
 };
 
@@ -149,10 +151,11 @@ enum image_role {
 #define FACT_FOREIGN_NMIS "foreign NMIs" /* a number */
 #define FACT_LIBRARY      "bp_dump"      /* its address in the kernel, in hexadecimal. It is not printed */
 #define SMIS_UNKNOWN      "not counted by this processor"
+#define FACT_ELAPSED      "elapsed" /* ns, where no event was enabled for all of the run. It is not printed */
 #define FACT_FAILURE      "failure" /* why the run failed */
-#define FACT_OUTSIDE "outside" /* what a host sampled */
-#define FACT_ORIGIN "origin" /* why a boot's times count from the driver's start, and not from reset */
-#define FACT_REPEAT "repeat" /* "2 of 5": the boots of a series follow one another in the log */
+#define FACT_OUTSIDE      "outside" /* what a host sampled */
+#define FACT_ORIGIN       "origin"  /* why a boot's times count from the driver's start, and not from reset */
+#define FACT_REPEAT       "repeat"  /* "2 of 5": the boots of a series follow one another in the log */
 #define FACT_KIND         "kind"    /* KIND_PROGRAM or KIND_BOOT. It is not printed */
 
 #define EMULATOR_STOCK "QEMU, so times are not a real machine's"
@@ -160,10 +163,10 @@ enum image_role {
 
 #define MARK_OUTSIDE_ONLY "end of sampling" /* ends a run that has no samples of the driver's */
 #define MARK_TIME_LIMIT   "time limit"
-#define MARK_INTERRUPTED "interrupted"
-#define MARK_ASSERT "an ASSERT"
-#define MARK_BDS "BDS"
-#define MARK_LOADER "loader"
+#define MARK_INTERRUPTED  "interrupted"
+#define MARK_ASSERT       "an ASSERT"
+#define MARK_BDS          "BDS"
+#define MARK_LOADER       "loader"
 #define DRIVER_IMAGE      "bareperf-dxe.efi"
 
 #define KIND_PROGRAM "program"
@@ -182,6 +185,16 @@ enum event_flag {
     EVENT_SAMPLED = 1 << 3,
     EVENT_RATIO_IS_PERCENT = 1 << 4,
 };
+
+/* What a run's events are divided by. A part has a number, and a record for each event. */
+enum part_kind {
+    PART_CPU,
+    PART_THREAD, /* from 1, in the order of their creation. A sample has that number in place of its CPU's */
+    PART_INTERVAL, /* its number is the time of its end, in ns */
+};
+
+#define OTHER_THREADS           0U     /* the part for all those that have none of their own */
+#define CAPTURE_MAX_PART_EVENTS 32768U /* 64 on each of 512 CPUs */
 
 #define EVENT_NUMBERS 17U
 
@@ -219,7 +232,7 @@ struct image_record {
     /* Only for a boot or a kernel. `base` differs from `load_address` where another image had that too. */
     uint64_t load_address, loaded_ns, unloaded_ns;
     uint64_t code_start, fingerprint, timestamp;
-    uint64_t machine; /* as in a PE header; 0 if it is not stated */
+    uint64_t machine;     /* as in a PE header; 0 if it is not stated */
     uint64_t role, entry; /* an enum image_role, and the offset of its entry point or 0 */
 };
 

@@ -190,11 +190,13 @@ void capture_event(struct capture_writer *writer, unsigned index, const struct e
     finish_event(writer, index, event);
 }
 
-void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
+void capture_part_event(struct capture_writer *writer, enum part_kind kind, uint64_t number, unsigned index,
                         const struct event_record *event)
 {
-    capture_open(writer, RECORD_CORE_EVENT);
-    capture_number(writer, cpu);
+    capture_open(writer, kind == PART_CPU      ? RECORD_CORE_EVENT
+                         : kind == PART_THREAD ? RECORD_THREAD_EVENT
+                                               : RECORD_INTERVAL_EVENT);
+    capture_number(writer, number);
     finish_event(writer, index, event);
 }
 

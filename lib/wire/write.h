@@ -52,7 +52,7 @@ void capture_flush(struct capture_writer *writer);
 void capture_fact(struct capture_writer *writer, const char *key, const char *value);
 void capture_disturbances(struct capture_writer *writer, const struct disturbances *disturbances);
 void capture_event(struct capture_writer *writer, unsigned index, const struct event_record *event);
-void capture_core_event(struct capture_writer *writer, unsigned cpu, unsigned index,
+void capture_part_event(struct capture_writer *writer, enum part_kind kind, uint64_t number, unsigned index,
                         const struct event_record *event);
 void capture_end(struct capture_writer *writer, unsigned status);
 

@@ -44,11 +44,12 @@ struct event {
     uint8_t offcore;            /* bit i: MSR_OFFCORE_RSP_i can hold `config1`; 0 for other events */
     bool paired;                /* AMD: needs the next counter too */
     bool usr, os;
-    bool pinned;     /* :D, never rotated out */
-    bool weak;       /* :W, its group is broken up if it cannot fit */
-    bool exclusive;  /* :e, its group shares the PMU with pinned events only */
-    uint8_t group;   /* index of its group's first event; its own if it stands alone */
-    uint64_t period; /* from period=, else 0 */
+    bool names_rings; /* by :u, :k or :h. Otherwise it counts all */
+    bool pinned;      /* :D, never rotated out */
+    bool weak;        /* :W, its group is broken up if it cannot fit */
+    bool exclusive;   /* :e, its group shares the PMU with pinned events only */
+    uint8_t group;    /* index of its group's first event; its own if it stands alone */
+    uint64_t period;  /* from period=, else 0 */
     enum event_role role;
     counter_set counters; /* those that count it correctly; none for the clock or an unsupported event */
 

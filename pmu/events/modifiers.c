@@ -73,6 +73,7 @@ static void refuse_if_unavailable(modifier_set modifiers, struct event *event)
 void modifiers_apply(modifier_set modifiers, struct event *event)
 {
     bool all_rings = !(modifiers & (USER | KERNEL | HYPERVISOR));
+    event->names_rings = !all_rings;
     event->usr = all_rings || modifiers & USER;
     event->os = all_rings || modifiers & KERNEL;
     event->pinned = modifiers & PINNED;

@@ -30,7 +30,11 @@ mean() {
         die "the meter saw no $3"
 }
 
-linux_prepare "$work"
+gcc -O2 -D_GNU_SOURCE -I. -pthread tests/programs/linux/deeds.c -o "$work/deeds"
+linux_prepare "$work" "$work/deeds"
+
+run "taskset 1 $work/deeds plain_calls 1000"
+mean call_instructions window_instructions windows
 
 run "set -e; $RECORD $PROGRAM; taskset 1 workload pause 1000"
 mean sample_instructions nmi_instructions nmis

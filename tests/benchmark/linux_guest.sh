@@ -48,7 +48,7 @@ linux_archive() (
     cd "$1" && find . | "$LINUX_PACKAGES/busybox" cpio -o -H newc 2>/dev/null
 )
 
-# linux_prepare DIR: fetch the kernel if need be, and make DIR/initramfs.
+# linux_prepare DIR [FILE...]: fetch the kernel if need be, and make DIR/initramfs.
 linux_prepare() (
     local root=$1/root
     need gcc libc6-dev linux-perf
@@ -56,6 +56,9 @@ linux_prepare() (
     mkdir -p "$root"/{bin,dev,proc,sys,tmp}
     cp "$LINUX_PACKAGES/busybox" /usr/bin/perf "$root/bin"
     ldd /usr/bin/perf | grep -o '/[^ ]*' | xargs cp -L --parents -t "$root"
+    for file in "${@:2}"; do
+        { echo "$file" && { ldd "$file" 2>/dev/null || true; }; } | grep -o '/[^ ]*' | xargs cp -L --parents -t "$root"
+    done
     gcc -O1 -Wall -Wextra -Werror -static -fno-omit-frame-pointer -mno-red-zone -o "$root/bin/workload" \
         tests/benchmark/linux_workload.c
     cat >"$root/init" <<'END'

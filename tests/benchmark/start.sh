@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # How soon a local guest answers, how fast bytes pass through it, and what it costs while it waits.
 # Fails if a target is missed.
-# shellcheck disable=SC2094,SC2317 # cmp only reads, and the functions are called by name
+# shellcheck disable=SC2094,SC2119,SC2120,SC2317 # cmp only reads, and the functions are called by name
 set -euo pipefail
 # shellcheck source=tests/benchmark/common.sh
 source "$(dirname "$0")/common.sh"
@@ -44,6 +44,14 @@ cold() {
     bareperf stat --cold empty.c 2>cold.counts
 }
 
+linux_true() {
+    bareperf stat /usr/bin/true "$@" 2>/dev/null
+}
+
+with_input() {
+    linux_true input
+}
+
 by_read() {
     bareperf stat "$PROGRAMS/copy.c" 4096 <input 2>/dev/null | cmp - input
 }
@@ -81,6 +89,10 @@ row 'Seconds from a C file to its counts, with --cold' "$(seconds 1 cold)"
 row 'The same from a snapshot' "$answer"
 row "That as a share of OVMF's boot" "$(awk "BEGIN { print $answer / $boot }")" '<= 0.1'
 cmp cold.counts restored.counts
+linux=$(seconds 11 linux_true)
+row 'Seconds from /usr/bin/true to its counts' "$linux"
+row "That as a share of OVMF's boot" "$(awk "BEGIN { print $linux / $boot }")" '<= 0.2'
+row 'Seconds that a file of 100 MB adds' "$(awk "BEGIN { print $(seconds 3 with_input) - $linux }")" '< 3'
 row 'MB/s through a program, from a file in reads of 4 KiB' "$(awk "BEGIN { print 100 / $(seconds 3 by_read) }")" '>= 50'
 row 'The same from a pipe, through stdio' "$(awk "BEGIN { print 100 / $(seconds 3 by_stdio) }")" '>= 50'
 row 'Percent of a core while waiting for a job' "$(waiting_share serve)" '< 2'

@@ -38,6 +38,9 @@ measure_ours() {
     metered stat -e task-clock --cflags "-I$ROOT/include" "$PROGRAMS/library.c" "$ROOT/build/libbareperf.a" stop_and_start
     mean stop_start_instructions window_instructions windows
 
+    metered stat -e instructions ./deeds plain_calls 1000
+    mean call_instructions window_instructions windows
+
     # The first counter's raw count of an empty window, which on the virtual PMU is exact.
     metered bench -basic_mode -verbose -n_measurements 1 -e r00c0,branches,branch-misses,cache-misses >/dev/null
     sed -n 's/.*r00c0, shorter series, run 1: /window_instructions /p' "$work/errors"
@@ -85,6 +88,7 @@ heading() {
 }
 
 missed=0
+"${CROSS:-x86_64-linux-gnu-}gcc" -O2 -static -D_GNU_SOURCE -I"$ROOT" "$PROGRAMS/linux/deeds.c" -o deeds
 fetch_loaders
 linux_disk shim
 for model; do
@@ -100,6 +104,7 @@ for model; do
     row two_event_instructions 'The same with two events and no stack' 450
     row sample_accesses 'PMU and APIC accesses per sample' 4
     row stop_start_instructions 'Instructions to stop and restart counting' 28
+    row call_instructions "Instructions in a Linux program's plain system call" 99 1
     row window_instructions 'An empty four-counter window, beside nanoBench' "$(window_limit)"
     row count_error 'Error of an instruction count' 0
     row count_spread 'Spread of an instruction count, 5 runs' 0

@@ -61,8 +61,8 @@ nothing_is_left() {
     says 'no threads, processes, files, sockets'
     run -2 --separate-stderr bareperf stat absent.c
     says 'cannot read absent.c'
-    run -2 --separate-stderr bareperf stat /bin/true
-    says 'give its sources'
+    run -2 --separate-stderr bareperf stat /etc/passwd
+    says 'is neither a source'
     [ "$(cat bareperf.log)" = earlier ]
     [ -z "$(ls -A tmp)" ]
 }

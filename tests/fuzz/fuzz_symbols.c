@@ -1,4 +1,4 @@
-/* Any bytes as an ELF file, a PDB, a linker map, and the call frame instructions of an .eh_frame entry. */
+/* Any bytes as an ELF file, a PDB, a linker map, and an .eh_frame section. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,8 +10,7 @@
 #include "lib/object/twins.h"
 #include "lib/util/alloc.h"
 
-#define FUNCTION_OFFSET 0x100000
-#define FUNCTION_BYTES  0x1000U
+#define SECTION_ADDRESS 0x100000U
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
@@ -56,29 +55,22 @@ static void read_map(struct mapping file)
     map_free(&map);
 }
 
-/* The reader trusts the table and the entry's length, so only what follows them is fuzzed. */
 static void read_eh_frame(const uint8_t *bytes, size_t size)
 {
-    struct frames {
-        uint8_t encodings[4];
-        uint32_t eh_frame, count, entry_function, entry_fde;
-        uint32_t length, cie, function, function_size;
-        uint8_t instructions[];
-    } *frames = allocate(sizeof *frames + size, 1);
-    *frames = (struct frames){
-        .encodings = {1, 0x1B, 0x03, 0x3B}, /* as GNU ld writes them */
-        .count = 1,
-        .entry_function = FUNCTION_OFFSET,
-        .entry_fde = offsetof(struct frames, length),
-        .length = (uint32_t)(sizeof *frames - offsetof(struct frames, cie) + size),
-        .function_size = FUNCTION_BYTES,
-    };
-    memcpy(frames->instructions, bytes, size);
-    const uintptr_t function = (uintptr_t)frames + FUNCTION_OFFSET;
-    ASSERT(eh_frame_return_offset(frames, function) >= EH_FRAME_ELSEWHERE);
-    ASSERT(eh_frame_return_offset(frames, function + FUNCTION_BYTES - 1) >= EH_FRAME_ELSEWHERE);
-    ASSERT(eh_frame_return_offset(frames, function + FUNCTION_BYTES) == EH_FRAME_UNKNOWN);
-    free(frames);
+    const struct code section = {bytes_over(bytes, size), SECTION_ADDRESS, sizeof(uint64_t)};
+    struct eh_frame_entry *entries = allocate(eh_frame_list(section, NULL), sizeof *entries);
+    const size_t count = eh_frame_list(section, entries);
+    struct cfi_rule rule;
+    for (size_t i = 0; i < count; i++) {
+        const struct eh_frame table = {section, &entries[i], 1, SECTION_ADDRESS};
+        uint64_t start, length;
+        if (eh_frame_function(&table, SECTION_ADDRESS + (uint64_t)entries[i].function, &start, &length) &&
+            eh_frame_rule(&table, start + length - 1, &rule))
+            ASSERT(rule.cfa.base <= CFI_UNKNOWN && rule.cfa.base != CFI_CFA);
+    }
+    free(entries);
+    const struct eh_frame indexed = eh_frame_open(section, SECTION_ADDRESS);
+    eh_frame_rule(&indexed, SECTION_ADDRESS, &rule);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -49,7 +49,7 @@ static void any_result_lies_within_its_bounds_and_bins_every_run(void **state)
     }
 }
 
-static bool emits(struct code *code, struct bench_settings settings, struct bytes body, uint64_t copies)
+static bool emits(struct bench_code *code, struct bench_settings settings, struct bytes body, uint64_t copies)
 {
     const struct readout tsc = {.sources = {{SOURCE_TSC, 0}}, .source_count = 1};
     const struct point point = {.parts = {[PART_BODY] = body, [PART_INIT] = CODE("\x90")}};
@@ -60,7 +60,7 @@ static bool emits(struct code *code, struct bench_settings settings, struct byte
 static void the_copies_start_at_any_offset_and_the_loop_returns_there(void **state)
 {
     static const char loop[] = "\x49\xFF\xCF\x0F\x85\xEE\xFF\xFF\xFF"; /* dec r15; jnz 18 bytes back */
-    struct code code = {0};
+    struct bench_code code = {0};
     (void)state;
     for (uint64_t offset = 0; offset < 9000; offset += 67) {
         struct bench_settings settings = {.alignment_offset = offset, .loops = 9, .drain = offset % 2};
@@ -75,7 +75,7 @@ static void the_copies_start_at_any_offset_and_the_loop_returns_there(void **sta
 
 static void an_address_maps_back_to_the_snippet_across_a_marker(void **state)
 {
-    struct code code = {0};
+    struct bench_code code = {0};
     char text[64];
     (void)state;
     assert_true(emits(&code, (struct bench_settings){.no_mem = true}, CODE(PAUSE_MARKER ADD_RAX_RBX), 4));
@@ -93,7 +93,7 @@ static void an_address_maps_back_to_the_snippet_across_a_marker(void **state)
 static void too_much_code_and_a_marker_without_no_mem_are_refused(void **state)
 {
     static const uint8_t large[1 << 16];
-    struct code code = {0};
+    struct bench_code code = {0};
     (void)state;
     assert_false(emits(&code, (struct bench_settings){0}, CODE(PAUSE_MARKER), 1));
     assert_false(emits(&code, (struct bench_settings){0}, bytes_over(large, sizeof large), UINT64_MAX));

@@ -2,6 +2,7 @@
 
 #include "arch/x86/core/access.h"
 #include "arch/x86/uart.h"
+#include "arch/x86/user.h"
 #include "lib/base/scale.h"
 #include "runtime/machine.h"
 #include "sampler/tick.h"
@@ -35,6 +36,11 @@ void supervisor_arm_timer(struct supervisor *leader, uint64_t least_ns)
         delay =
             min_u64(delay, passed ? RETRY_NS : scale(leader->deadline - tsc_read(), NS_PER_SECOND, tsc_hz()));
     }
+    const struct intervals *intervals = leader->intervals;
+    if (intervals && intervals_have_room(intervals)) {
+        const uint64_t ticks = intervals->due - min_u64(intervals_now(intervals), intervals->due);
+        delay = min_u64(delay, scale(intervals->held_at ? intervals->ticks : ticks, NS_PER_SECOND, tsc_hz()));
+    }
     timer_arm(&leader->timer, max_u64(delay, least_ns));
 }
 
@@ -58,6 +64,8 @@ void supervisor_stop_all(struct supervisor *supervisor, enum stop_reason reason)
  * trampoline. */
 static void obey_stop(struct supervisor *supervisor, struct return_frame *frame)
 {
+    if (supervisor->stop != STOP_NONE && supervisor->runs_ring_3)
+        apic_send(&supervisor->cpu->apic, supervisor->cpu->apic.id, IPI_FIXED | VECTOR_KICK);
     if (supervisor->stop != STOP_NONE && supervisor->in_program && !is_ours(frame->rip)) {
         supervisor->fault.frame.at.rip = frame->rip;
         supervisor_leave_program(supervisor, frame);
@@ -66,10 +74,15 @@ static void obey_stop(struct supervisor *supervisor, struct return_frame *frame)
 
 static void on_timer(struct supervisor *leader)
 {
+    struct intervals *intervals = leader->intervals;
+    const bool ends_interval =
+        intervals && intervals_have_room(intervals) && intervals_now(intervals) >= intervals->due;
+    if (ends_interval)
+        intervals_end_one(intervals);
     leader->tick_due = leader->ticks;
-    for (struct supervisor *other = leader->next; leader->ticks && leader->leads_others && other;
-         other = other->next) {
-        other->tick_due = true;
+    for (struct supervisor *other = leader->next;
+         (leader->ticks || ends_interval) && leader->leads_others && other; other = other->next) {
+        other->tick_due = leader->ticks;
         send_nmi(leader, other);
     }
     if (leader->deadline && tsc_passed(leader->deadline))
@@ -118,6 +131,10 @@ unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
 
     if (nmi->timer_expired)
         on_timer(supervisor);
+    if (supervisor->intervals && supervisor->intervals_noted != supervisor->intervals->ended) {
+        supervisor->intervals_noted = supervisor->intervals->ended;
+        intervals_note(supervisor->intervals, supervisor->number, supervisor->trampoline.session);
+    }
     if (__atomic_exchange_n(&supervisor->tick_due, false, __ATOMIC_ACQ_REL) && nmi->was_counting)
         tick_now(supervisor->trampoline.session, nmi->ip, nmi->sp, nmi->fp);
     if (supervisor->listening &&

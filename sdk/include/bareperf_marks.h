@@ -1,0 +1,1 @@
+../../include/bareperf_marks.h

@@ -182,5 +182,8 @@ int app_main(void)
         (machine.origin == JOB_FROM_FILE && (status != STATUS_OK || settings.only_help)))
         machine_finish(status);
     early_trap_end();
-    return (int)status;
+    /* After a boot option that succeeds, a boot manager shows its menu. After one that fails, it tries the
+     * next. */
+    return (int)(machine.origin == JOB_FROM_FILE && !firmware_started_us_from_shell() ? STATUS_FAILED
+                                                                                      : status);
 }

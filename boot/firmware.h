@@ -23,6 +23,7 @@ void firmware_disarm_watchdog(void);
 /* Prints through ConOut, which is every console. A "screen" is any console that is not a serial port. */
 void firmware_print(const char *bytes, size_t size);
 void firmware_print_on_screens(const char *bytes, size_t size);
+bool firmware_has_console(void);
 bool firmware_has_screen(void);
 void firmware_clear_screens(void);
 

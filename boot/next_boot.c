@@ -8,6 +8,7 @@
 #include "arch/x86/tsc.h"
 #include "boot/firmware.h"
 #include "boot/uefi.h"
+#include "include/bareperf_protocol.h"
 #include "lib/base/assert.h"
 #include "lib/base/bits.h"
 
@@ -172,4 +173,10 @@ uint64_t next_boot_tsc_epoch(void)
 {
     const int64_t now = firmware_unix_time();
     return now > 0 ? (uint64_t)now - (tsc_read() + tsc_hz() / 2) / tsc_hz() : 0;
+}
+
+bool next_boot_has_come(void)
+{
+    return !EFI_ERROR(
+        uefi_system->BootServices->LocateProtocol(&(EFI_GUID)BAREPERF_PROTOCOL_GUID, NULL, &(void *){NULL}));
 }

@@ -72,6 +72,11 @@ void firmware_clear_screens(void)
     uefi_find_handle((EFI_GUID)SIMPLE_TEXT_OUTPUT_PROTOCOL, clear_screen, NULL);
 }
 
+bool firmware_has_console(void)
+{
+    return uefi_system->ConOut;
+}
+
 bool firmware_has_screen(void)
 {
     return uefi_find_handle((EFI_GUID)SIMPLE_TEXT_OUTPUT_PROTOCOL, is_screen, NULL);

@@ -2,6 +2,7 @@
 
 #include "boot/hooks/resident.h"
 #include "dxe/dump_fpdt.h"
+#include "dxe/dump_pei.h"
 #include "dxe/dump_samples.h"
 #include "dxe/nmi/others.h"
 #include "dxe/past_memory.h"
@@ -57,7 +58,7 @@ static void send_wall_time(struct event_record total)
     }
 }
 
-static void send_events(void)
+static void send_events(const struct pei_record *pei)
 {
     const unsigned first = sampling.clock_name ? 1 : 0; /* wall time comes before the PMU's events */
     struct cost kept[CAPTURE_MAX_EVENTS + 1] = {0};
@@ -69,8 +70,11 @@ static void send_events(void)
             last_tsc = entry->tsc;
     }
     const uint64_t covered_ns = boot_time_of(last_tsc) - boot_time_of(sampling.began);
+    uint64_t wall_ns = covered_ns;
+    if (pei)
+        pei_add_totals(pei, &wall_ns, &kept[WALL_TIME_EVENT].samples);
     if (sampling.clock_name)
-        send_wall_time(wall_time_event(covered_ns, kept[WALL_TIME_EVENT].samples, sampling.period_ns));
+        send_wall_time(wall_time_event(wall_ns, kept[WALL_TIME_EVENT].samples, sampling.period_ns));
     for (unsigned i = 0; i < sampling.event_count; i++) {
         struct event_record record;
         session_describe_event(sampling.session, i, &record);
@@ -85,7 +89,7 @@ static void send_events(void)
     }
 }
 
-static void send_profile(struct image_map *images, struct cause_finder *finder)
+static void send_profile(struct image_map *images, struct cause_finder *finder, const struct pei_record *pei)
 {
     static struct boot_sender sender;
     static struct acpi acpi;
@@ -100,6 +104,8 @@ static void send_profile(struct image_map *images, struct cause_finder *finder)
     waits_send_roles(&sender);
     timeline_send_marks(&sender.encoder);
     timeline_send_console(&sender.encoder);
+    if (pei)
+        dump_pei(&sender, finder, pei);
     const uint64_t examining_ticks = samples_send(&sender, finder);
     timeline_send_spans(&sender);
     if (acpi.fpdt)
@@ -111,8 +117,8 @@ static void send_profile(struct image_map *images, struct cause_finder *finder)
                      nanoseconds_of(examining_ticks) / sampling.journal.count);
 }
 
-void dump_boot(struct image_map *images, struct cause_finder *finder, const struct settings *settings,
-               const char *doubted_origin, const char *failure)
+void dump_boot(struct image_map *images, struct cause_finder *finder, const struct pei_record *pei,
+               const struct settings *settings, const char *doubted_origin, const char *failure)
 {
     /* Only now, as ACPI's tables come late in a boot. */
     if (machine.uart.bus == UART_NONE)
@@ -121,11 +127,11 @@ void dump_boot(struct image_map *images, struct cause_finder *finder, const stru
     if (failure)
         console_state_failure("", failure);
     send_facts(settings, doubted_origin);
-    send_events();
+    send_events(pei);
     if (!settings->link)
         console_hold();
     if (sampling.clock_name)
-        send_profile(images, finder);
+        send_profile(images, finder, pei);
     console_report(&(struct report_options){.rows = settings->rows, .before_end = true});
     console_end(failure ? STATUS_FAILED : STATUS_OK);
 }

@@ -11,13 +11,6 @@
 
 #define HANDLE_SIGNATURE "hndl"
 
-/* Only the FPDT's own lengths bound what is read of it. */
-static struct bytes trusted_memory(const void *context, uint64_t address)
-{
-    (void)context;
-    return bytes_over((const void *)address, BIT64(24));
-}
-
 static const struct boot_image *module_of(const struct image_map *map, const struct fpdt_event *event)
 {
     static const uint8_t none[GUID_BYTES];
@@ -27,7 +20,8 @@ static const struct boot_image *module_of(const struct image_map *map, const str
     return NULL;
 }
 
-/* The firmware's clock need not start at reset. The longest Start that both of us have timed joins the two. */
+/* The firmware's clock need not start at reset. The longest Start that both of us have timed joins the two.
+ */
 static bool find_offset(const struct fpdt *fpdt, const struct image_map *map, uint64_t *offset_ns)
 {
     uint64_t longest_ns = 0, began_ns;
@@ -44,18 +38,20 @@ static bool find_offset(const struct fpdt *fpdt, const struct image_map *map, ui
 }
 
 /*
- * We see every driver's calls, but not the images that the core loads and starts by itself. For an image that is in no
- * firmware volume, edk2 gives the core's GUID or the first bytes of a handle, which name nothing.
+ * We see every driver's calls, but not the images that the core loads and starts by itself. For an image that
+ * is in no firmware volume, edk2 gives the core's GUID or the first bytes of a handle, which name nothing.
  */
 static bool adds_nothing(const struct fpdt_event *event, const struct boot_image *module)
 {
     uint64_t began_ns;
     if (event->kind == SPAN_FPDT)
         return false;
-    if ((module && module->role == ROLE_CORE) || memcmp(event->module, HANDLE_SIGNATURE, strlen(HANDLE_SIGNATURE)) == 0)
+    if ((module && module->role == ROLE_CORE) ||
+        memcmp(event->module, HANDLE_SIGNATURE, strlen(HANDLE_SIGNATURE)) == 0)
         return true;
     return event->began_ns + event->duration_ns >= boot_time_of(sampling.began) &&
-           (event->kind >= SPAN_SUPPORTED || timeline_find_call(event->kind, NULL, event->duration_ns, &began_ns));
+           (event->kind >= SPAN_SUPPORTED ||
+            timeline_find_call(event->kind, NULL, event->duration_ns, &began_ns));
 }
 
 static void send_span(struct boot_sender *sender, const struct fpdt_event *event)
@@ -73,22 +69,25 @@ static void send_span(struct boot_sender *sender, const struct fpdt_event *event
 
 void dump_fpdt(struct boot_sender *sender, const void *table)
 {
-    struct fpdt fpdt = fpdt_read(&(struct memory){trusted_memory, NULL}, (uintptr_t)table);
+    struct fpdt fpdt = fpdt_read(&resident_tables, (uintptr_t)table);
     const uint64_t end_ns = boot_time_of(sampling.ended);
     uint64_t offset_ns = 0;
     unsigned implausible = 0;
     const bool has_origin = find_offset(&fpdt, sender->map, &offset_ns) || !fpdt.has_wrapped;
-    for (struct fpdt_event *event = fpdt.events.items; event < fpdt.events.items + fpdt.events.count; event++) {
+    for (struct fpdt_event *event = fpdt.events.items; event < fpdt.events.items + fpdt.events.count;
+         event++) {
         /* Some firmware gives ticks for nanoseconds. */
         event->began_ns += offset_ns;
         if (!has_origin || event->began_ns > end_ns || event->duration_ns > end_ns - event->began_ns)
             implausible++;
         else if (!event->is_mark)
             send_span(sender, event);
-        else if (!is_phase_name(event->name) || (!handover.elapsed_ns && event->began_ns < boot_time_of(sampling.began)))
+        else if (!is_phase_name(event->name) ||
+                 (!handover.elapsed_ns && event->began_ns < boot_time_of(sampling.began)))
             encode_mark(&sender->encoder, event->name, event->began_ns);
     }
     if (implausible)
-        measure_fact("FPDT", "left out %u of its times, which do not fit between reset and the boot's end", implausible);
+        measure_fact("FPDT", "left out %u of its times, which do not fit between reset and the boot's end",
+                     implausible);
     free(fpdt.events.items);
 }

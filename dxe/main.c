@@ -4,6 +4,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
+#include "boot/hooks/board.h"
 #include "boot/hooks/resident.h"
 #include "boot/next_boot.h"
 #include "dxe/dump.h"
@@ -12,6 +13,7 @@
 #include "dxe/other_cpus.h"
 #include "dxe/post_mortem.h"
 #include "dxe/sampling.h"
+#include "dxe/without_uart.h"
 #include "lib/base/scale.h"
 #include "lib/util/words.h"
 #include "pmu/driver/vpmu_query.h"
@@ -28,6 +30,7 @@ static struct timeline_owner owner;
 static struct cause_finder *finder;
 static uint64_t entered; /* the TSC then */
 static struct origin origin;
+static const struct pei_record *pei; /* NULL if there is none, or a host has sampled that time */
 
 static void start(void)
 {
@@ -52,7 +55,10 @@ static void finish(const struct ending *ending)
         sampling_add_place(tsc_read(), ending->at);
     }
     sampling_close();
-    dump_boot(&images, finder, &settings, origin.doubt, ending->failure);
+    without_uart_keep_output();
+    dump_boot(&images, finder, origin.doubt ? NULL : pei, &settings, origin.doubt, ending->failure);
+    if (ending->failure)
+        without_uart_show_ending();
 }
 
 /* From the host, or a Driver#### entry. Loaded in any other way, it has no options. */
@@ -101,6 +107,7 @@ static enum status begin(void)
     if (status != STATUS_OK)
         return status;
 
+    pei = handover.elapsed_ns ? NULL : pei_record_find();
     origin = origin_find(entered, &settings);
     timeline_reset_tsc = origin.tsc;
     /* Only to hear Ctrl-C on it. The capture's UART is chosen at the end. */
@@ -120,27 +127,28 @@ static enum status begin(void)
         .run_other = other_cpus_run,
         .pause = sampling_pause,
         .finish = finish,
+        .ends_before_exit = without_uart_is_wanted,
+        .deliver = without_uart_deliver,
     };
     images_watch(&images, owner.loader_name);
     resident_survey_memory();
     finder = allocate(1, sizeof *finder);
     waits_watch(finder);
     timeline_begin(&owner);
+    if (machine.origin != JOB_FROM_HOST)
+        without_uart_prepare(&settings);
     host_offer_endings(origin.tsc);
     if (settings.command == COMMAND_BOOT)
         start();
     return STATUS_OK;
 }
 
-int app_main(void)
+static enum status install(void)
 {
-    static char output_buffer[BUFSIZ];
-    setvbuf(stdout, output_buffer, _IOLBF, sizeof output_buffer);
-
     /* First of all, so that whatever goes wrong from here on cannot happen on the boot after. */
     if (next_boot_cancel() < 0)
         return fail(STATUS_FAILED, "not profiling, as the Driver#### entry could not be removed");
-    if (!timeline_is_free())
+    if (next_boot_has_come())
         return fail(STATUS_FAILED, "bareperf-dxe.efi is loaded already");
     host_meet();
     entered = tsc_read();
@@ -154,6 +162,19 @@ int app_main(void)
     if (status != STATUS_OK) {
         console_end(status);
         resident_free(memory, MEMORY_BYTES);
+    }
+    return status;
+}
+
+int app_main(void)
+{
+    static char output_buffer[BUFSIZ];
+    setvbuf(stdout, output_buffer, _IOLBF, sizeof output_buffer);
+    const enum status status = early_start_is_over(app_main) ? install() : STATUS_OK;
+    if (status != STATUS_OK && !firmware_has_console() && machine.uart.bus == UART_NONE) {
+        serial_port_choose(&machine.uart, NULL);
+        console_use_serial();
+        remark("not profiling: %s", last_error());
     }
     return (int)status;
 }

@@ -19,6 +19,7 @@
 #define PC_TIMER_PIN   2U
 #define RING_BYTES     BIT64(17) /* samples only pass through it */
 #define PROOF_PERIODS  20U
+#define RATE_TEST_US   500U
 #define DEFAULT_EVENTS "instructions,branches"
 
 struct sampling sampling;
@@ -51,16 +52,35 @@ static enum status prove_overflows(void)
                               : fail(STATUS_FAILED, "no timer is free, and the PMU's NMIs do not arrive");
 }
 
+/* AMD's processors before Zen 4 have only the core's own cycles, whose rate we must measure. */
+static void choose_cycles(void)
+{
+    struct bp_session *session = measure_open(sampling.cpu, 0);
+    struct bp_count count;
+    sampling.ticks_a_kilocycle = 1000;
+    sampling.counts_core_cycles =
+        bp_add(session, "cycles,ref-cycles") == BP_OK && session_events(session)->events[1].unsupported;
+    if (sampling.counts_core_cycles && session_prepare(session, NULL) == BP_OK) {
+        bp_start(session);
+        tsc_delay(RATE_TEST_US);
+        bp_stop(session);
+        if (bp_read(session, 0, &count) && count.value)
+            sampling.ticks_a_kilocycle = scale(tsc_hz(), RATE_TEST_US, 1000 * count.value);
+    }
+    measure_close(session);
+}
+
 static enum status open_session(const struct settings *settings, const char *asked, bool as_clock)
 {
     const struct bp_sampling how = {.period = settings->period,
                                     .frequency = (uint32_t)(NS_PER_SECOND / sampling.period_ns),
                                     .seed = settings->seed,
                                     .ring_bytes = RING_BYTES};
-    char *events = as_clock
-                       ? format_string("%s%sref-cycles/period=%lu/", asked ? asked : "", asked ? "," : "",
-                                       scale(sampling.period_ns, tsc_hz(), NS_PER_SECOND))
-                       : format_string("%s", asked ? asked : DEFAULT_EVENTS);
+    char *events = as_clock ? format_string("%s%s%s/period=%lu/", asked ? asked : "", asked ? "," : "",
+                                            sampling.counts_core_cycles ? "cycles" : "ref-cycles",
+                                            scale(1000 * sampling.period_ns, tsc_hz(),
+                                                  sampling.ticks_a_kilocycle * NS_PER_SECOND))
+                            : format_string("%s", asked ? asked : DEFAULT_EVENTS);
     struct bp_session *session = measure_open(sampling.cpu, 2 * RING_BYTES);
     enum bp_status status =
         settings->command == COMMAND_STAT ? bp_add(session, events) : bp_sample(session, events, &how);
@@ -89,16 +109,22 @@ enum status sampling_open(const struct settings *settings)
     const bool samples = settings->command != COMMAND_STAT;
     sampling.cpu = allocate(1, sizeof *sampling.cpu);
     apic_find(&sampling.cpu->apic);
+    apic_follow_mode(&sampling.cpu->apic);
     sampling.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
     sampling.dispatcher = nmi_dispatcher(sampling_serve_nmi, NULL);
     if (!idt_hook(allocate(1, sizeof(struct idt_hook_memory)), sampling_on_nmi))
         return fail(STATUS_FAILED, "the firmware's GDT or TSS has no room for an NMI stack");
 
     const bool as_clock = samples && !open_timer();
+    if (as_clock)
+        choose_cycles();
     char *asked = measure_asked_events(settings);
     enum status status = asked || as_clock || !samples ? open_session(settings, asked, as_clock) : STATUS_OK;
     free(asked);
-    sampling.clock_name = !samples ? NULL : as_clock ? "PMU's reference cycles" : timer_name(&sampling.timer);
+    sampling.clock_name = !samples                      ? NULL
+                          : !as_clock                   ? timer_name(&sampling.timer)
+                          : sampling.counts_core_cycles ? "PMU's cycles"
+                                                        : "PMU's reference cycles";
     if (status != STATUS_OK)
         sampling_close();
     else
@@ -110,8 +136,8 @@ void sampling_start(uint64_t began)
 {
     uint64_t count;
     /* Stock QEMU has Intel's counter on any processor. */
-    sampling.counts_smis =
-        smi_are_counted() || (hypervisor_is_emulator() && !vpmu_is_present() && msr_try_read(MSR_SMI_COUNT, &count));
+    sampling.counts_smis = smi_are_counted() || (hypervisor_is_emulator() && !vpmu_is_present() &&
+                                                 msr_try_read(MSR_SMI_COUNT, &count));
     sampling.smis = sampling_count_smis();
     sampling.began = began;
     sampling.last_tick = tsc_read();

@@ -27,7 +27,8 @@ struct sampling {
     struct nmi_dispatcher dispatcher;
     uint64_t lost;
     uint32_t smis, last_smis;
-    bool counts_smis;
+    uint64_t ticks_a_kilocycle; /* of the TSC, while the PMU is the clock and the processor runs */
+    bool counts_smis, counts_core_cycles;
     bool machine_was_reset; /* since the last sample, so its counters and tables are no longer ours */
 
     struct bp_session *session; /* NULL if the PMU is not needed */

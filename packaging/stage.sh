@@ -11,6 +11,7 @@ lib=$stage/lib/bareperf doc=$stage/share/doc/bareperf
 stage_product() {
     mkdir -p "$stage"/{bin,lib/pkgconfig,include/bareperf} "$lib/sdk/newlib/lib"
     cp build/{bareperf,qemu-vpmu,bareperf.efi,bareperf-dxe.{efi,rom,inf},libbareperf.a,events.bin} "$lib"
+    cp -R build/{bareperf-pei.inf,IA32,X64} "$lib"
     cp -RL build/sdk/{cc,libmodule.a,overrides.o,include} "$lib/sdk"
     cp -RL build/sdk/newlib/include "$lib/sdk/newlib"
     cp build/sdk/newlib/lib/lib[cm].a "$lib/sdk/newlib/lib"

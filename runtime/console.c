@@ -26,6 +26,7 @@ static struct capture_writer writer;
 static struct capture_reader reader = {.is_writers_own = true};
 static bool holding;
 static VECTOR(char) held;
+static struct arena copy; /* what is left of its room */
 
 void console_use_serial(void)
 {
@@ -39,8 +40,23 @@ static void put(const char *bytes, size_t size)
         channel_write(CHANNEL_STREAM_LOG, bytes, size);
         return;
     }
+    void *kept = copy.high ? arena_grow(&copy, (ptrdiff_t)size) : NULL;
+    if (kept)
+        memcpy(kept, bytes, size);
+    else
+        copy.high = 0;
     uart_write(bytes, size);
     firmware_output_write(bytes, size);
+}
+
+void console_copy_into(struct arena room)
+{
+    copy = room;
+}
+
+uintptr_t console_end_of_copy(void)
+{
+    return copy.low;
 }
 
 void console_text(const char *bytes, size_t size)

@@ -1,6 +1,7 @@
 /* The output: readable text and capture lines, on the channel, the UART or the firmware's devices. */
 #pragma once
 
+#include "lib/base/arena.h"
 #include "lib/job/link.h"
 #include "lib/profile/profile.h"
 #include "lib/report/report.h"
@@ -8,6 +9,10 @@
 
 /* From now on, on the UART alone. */
 void console_use_serial(void);
+
+/* From now on all output is copied there too, until it is full. */
+void console_copy_into(struct arena room);
+uintptr_t console_end_of_copy(void);
 
 /* Notes that a host is listening, so that a program's streams are kept apart from our text, byte for byte. */
 void console_link(void);

@@ -13,8 +13,6 @@
 #define MAX_TRANSCRIPT_BYTES BIT64(30)
 #define SHARE_OF_MEMORY      8U
 #define EARLY_BYTES          8192U
-#define DISK_FULL                                                                                            \
-    "\r\n" MESSAGE_PREFIX ERROR_PREFIX "the disk is full, so the rest of this job is missing\r\n"
 
 /* The firmware cannot reach our stacks, so everything that a call to it touches is static. */
 static char early_buffer[EARLY_BYTES];
@@ -140,7 +138,7 @@ void firmware_output_name_log(const char *name)
 static void append_to_log(void)
 {
     struct text error = text_over(save_failure, sizeof save_failure);
-    firmware_append_to_file(log_name, transcript.bytes, transcript.size, DISK_FULL, &error);
+    firmware_append_to_file(log_name, transcript.bytes, transcript.size, STICK_FULL, &error);
 }
 
 static void start_afresh(void)
@@ -172,10 +170,10 @@ void firmware_output_write(const char *bytes, size_t size)
     }
 }
 
-/* Blanks at the end of the log leave room for DISK_FULL, should the next job find the disk full. */
+/* Blanks at the end of the log leave room for STICK_FULL, should the next job find the disk full. */
 static void add_blanks(void)
 {
-    const size_t size = min_u64(sizeof DISK_FULL, transcript.capacity - transcript.size);
+    const size_t size = min_u64(sizeof STICK_FULL, transcript.capacity - transcript.size);
     firmware_output_flush();
     memset(transcript.bytes + transcript.size, ' ', size);
     transcript.shown = transcript.size += size;

@@ -9,7 +9,7 @@ ORDER=(
     lib/{base,code,wire,util,object,profile,report,waits,unwind,job}
     arch/x86/core arch/x86 arch/x86/hooks
     pmu/{model,events,driver,show}
-    sampler lab boot boot/hooks runtime app dxe sdk host qemu
+    sampler lab boot boot/hooks runtime app dxe pei sdk host qemu
 )
 # The headers that come with the compiler, and need no C library.
 FREESTANDING_HEADERS='^(float|limits|stdalign|stdarg|stdatomic|stdbool|stddef|stdint|stdnoreturn)\.h$'

@@ -5,7 +5,7 @@
 # tests/edk2 compiles only inside edk2's tree.
 # qemu/ is compiled against QEMU's headers, so qemu/lint.sh runs clang-tidy on it.
 files = $(shell find $(1) -type f -name '$(2)')
-OUR_FOLDERS := include lib arch pmu sampler lab boot runtime app dxe sdk host examples tests
+OUR_FOLDERS := include lib arch pmu sampler lab boot runtime app dxe pei sdk host examples tests
 C_FILES := $(filter-out tests/edk2/%,$(call files,$(OUR_FOLDERS),*.c))
 SCRIPTS := .ci/run $(foreach kind,sh bash bats,$(call files,$(OUR_FOLDERS) qemu scripts packaging,*.$(kind)))
 

@@ -21,9 +21,13 @@ may_skip() {
     *'/boot.bats: stock OVMF is covered'* | *'/boots.bats: through systemd-boot on pc'*)
         ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release || [[ $1 == */boots.bats* && $(uname -m) != x86_64 ]]
         ;;
+    # Only Debian 12's ovmf has builds with both kinds of PEI.
+    */slow/pei.bats:*)
+        ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release
+        ;;
     # Their guests are put together from the host's libraries and from its archive.
     */guests/*.bats:* | */slow/boots.bats:* | *'/slow/stick.bats: a firmware that ticks from the PIT'* | \
-        *'/slow/board.bats: '*U-Boot* | *'/slow/doctor.bats: a fault is reported'*)
+        */slow/matrix.bats:* | *'/slow/board_boots.bats: a stick that'* | *'/slow/board.bats: '*U-Boot* | *'/slow/doctor.bats: a fault is reported'*)
         [[ $(uname -m) != x86_64 ]] || ! grep -qsx ID=debian /etc/os-release
         ;;
     # Only root can make a device node.

@@ -2,11 +2,13 @@
 #include "app/commands/commands.h"
 #include "arch/x86/tsc.h"
 #include "boot/next_boot.h"
+#include "lib/job/stick.h"
 #include "lib/util/words.h"
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
 
 #define HEAP_BYTES 0x8000U
+#define ARMED_TEXT "Delete this file to have another boot profiled.\r\n"
 
 static enum status cancel(void)
 {
@@ -34,8 +36,12 @@ static enum status install(const struct settings *settings)
            "unlock on that boot. Have the recovery key at hand, or undo this with `boot --cancel`");
     enum status status = next_boot_install(job);
     if (status == STATUS_OK)
-        printf("The next boot, and only that, will be profiled. Its capture goes to the UART at %s.\n",
-               serial_port_name(&machine.uart));
+        puts("The next boot, and only that, will be profiled.");
+    if (status == STATUS_OK && machine.uart.bus >= UART_PORT)
+        printf("Its capture goes to the UART at %s.\n", serial_port_name(&machine.uart));
+    if (status == STATUS_OK && !settings->serial_only)
+        puts("It is added to " STICK_LOG
+             " on this disk, and left in memory for `bareperf report` under Linux.");
     return status;
 }
 
@@ -45,9 +51,15 @@ enum status command_boot(const struct settings *settings)
         return fail(STATUS_BAD_INPUT, "this boot is under way: give either --next-boot or --cancel");
     if (settings->boot.cancel)
         return cancel();
-    if (machine.uart.bus < UART_PORT)
-        return fail(STATUS_FAILED,
-                    "a boot's capture needs a UART, as the firmware is gone by then; name one with --uart");
+    if (settings->serial_only && machine.uart.bus < UART_PORT)
+        return fail(STATUS_FAILED, "--serial-only needs a UART; name one with --uart");
+    /* A stick may be started on every boot. If it cannot be written, it at least lets the profiled one pass.
+     */
+    const bool is_stick = machine.origin == JOB_FROM_FILE;
+    if (is_stick && (next_boot_has_come() || firmware_read_log(STICK_ARMED, 1).next)) {
+        puts("This stick has set a boot to be profiled. For another, delete its " STICK_ARMED ".");
+        return STATUS_OK;
+    }
 
     /* The firmware keeps the machine, so we have no heap. stdio gets a small one on the stack, until we
      * return. */
@@ -55,5 +67,7 @@ enum status command_boot(const struct settings *settings)
     machine.memory = (struct arena){(uintptr_t)heap, (uintptr_t)heap + sizeof heap};
     enum status status = install(settings);
     machine.memory = (struct arena){0};
+    if (is_stick && status == STATUS_OK)
+        firmware_append_to_file(STICK_ARMED, ARMED_TEXT, sizeof ARMED_TEXT - 1, "", NULL);
     return status;
 }

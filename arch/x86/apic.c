@@ -225,3 +225,28 @@ void apic_timer_set(const struct apic *apic, uint32_t ticks)
 {
     apic->write(apic->base, APIC_TIMER_START, ticks);
 }
+
+/* Context: any, including NMI, for these two. */
+static uint32_t read_in_any_mode(void *unused, uint32_t offset)
+{
+    const uint64_t mode = apic_mode();
+    (void)unused;
+    return mode & APIC_BASE_X2APIC ? x2apic_read(NULL, offset)
+                                   : xapic_read((void *)(mode & APIC_BASE_ADDRESS), offset);
+}
+
+static void write_in_any_mode(void *unused, uint32_t offset, uint32_t value)
+{
+    const uint64_t mode = apic_mode();
+    (void)unused;
+    if (mode & APIC_BASE_X2APIC)
+        x2apic_write(NULL, offset, value);
+    else
+        xapic_write((void *)(mode & APIC_BASE_ADDRESS), offset, value);
+}
+
+void apic_follow_mode(struct apic *apic)
+{
+    apic->read = read_in_any_mode;
+    apic->write = write_in_any_mode;
+}

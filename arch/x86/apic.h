@@ -27,6 +27,9 @@ struct apic {
 /* Describes this CPU's APIC in its present mode, and changes nothing. */
 void apic_find(struct apic *apic);
 
+/* Makes its `read` and `write` ask for the mode each time, beside a firmware that may change it. */
+void apic_follow_mode(struct apic *apic);
+
 /*
  * Enables this CPU's APIC, and masks its local interrupt sources. Unless `keep_mode` is set, a guest switches
  * to x2APIC mode if it can.

@@ -3,6 +3,7 @@
 
 #include "arch/x86/core/hypervisor.h"
 #include "arch/x86/io.h"
+#include "arch/x86/pit.h"
 #include "arch/x86/tsc.h"
 #include "lib/base/text.h"
 
@@ -32,9 +33,6 @@
 #define PCI_BAR3         0x1CU
 #define BAR_FLAGS        0x0FU
 
-#define PIT_CHANNEL0  0x40U
-#define PIT_COMMAND   0x43U
-#define PIT_ONE_SHOT  0x30U
 #define PIT_EXPIRY_US 10U
 
 #define RTC_INDEX_PORT    0x70U
@@ -119,9 +117,7 @@ uint64_t qemu_shared_memory(unsigned slot)
 
 void qemu_stop_pit(void)
 {
-    port_write8(PIT_COMMAND, PIT_ONE_SHOT);
-    port_write8(PIT_CHANNEL0, 1);
-    port_write8(PIT_CHANNEL0, 0);
+    pit_start(1);
     tsc_delay(PIT_EXPIRY_US);
 }
 

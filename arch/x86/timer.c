@@ -3,6 +3,7 @@
 
 #include "arch/x86/io.h"
 #include "arch/x86/ioapic.h"
+#include "arch/x86/pit.h"
 #include "arch/x86/tsc.h"
 #include "lib/base/bits.h"
 #include "lib/base/scale.h"
@@ -24,14 +25,6 @@
 #define HPET_TIMER_ENABLE   0x004U
 #define HPET_TIMER_32_BITS  0x100U
 #define HPET_TIMER0_COMPARE 0x108U
-
-#define PIT_HZ           1193182U
-#define PIT_CHANNEL0     0x40U
-#define PIT_COMMAND      0x43U
-#define PIT_ONE_SHOT     0x30U /* channel 0, both bytes, mode 0. It then waits for a count */
-#define PIT_READ_STATUS  0xE2U
-#define PIT_STATUS_FIRED 0x80U
-#define PIT_STATUS_SETUP 0x3FU /* reads back as the command that set the mode */
 
 static uint64_t hpet_open(const struct timer *timer)
 {
@@ -70,20 +63,12 @@ static void hpet_close(const struct timer *timer)
 static void pit_close(const struct timer *timer)
 {
     (void)timer;
-    port_write8(PIT_COMMAND, PIT_ONE_SHOT);
+    pit_stop();
 }
 
 static void pit_arm(const struct timer *timer)
 {
-    port_write8(PIT_COMMAND, PIT_ONE_SHOT);
-    port_write8(PIT_CHANNEL0, (uint8_t)timer->armed_ticks);
-    port_write8(PIT_CHANNEL0, (uint8_t)(timer->armed_ticks >> 8));
-}
-
-static uint8_t pit_status(void)
-{
-    port_write8(PIT_COMMAND, PIT_READ_STATUS);
-    return port_read8(PIT_CHANNEL0);
+    pit_start(timer->armed_ticks);
 }
 
 static uint64_t pit_open(const struct timer *timer)

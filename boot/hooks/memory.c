@@ -6,17 +6,36 @@
 
 #define LEAST_STACK_BYTES 0x20000U /* what UEFI promises */
 #define MAP_BYTES         0x20000U
+#define FIRST_OEM_TYPE    0x70000000U
 #define HOB_END           0xFFFFU
 
 /* With neighbours joined. */
 typedef VECTOR(struct bytes) range_list;
-static range_list of_loaders, of_ram;
+static range_list of_loaders, of_tables, of_ram;
+
+/*
+ * edk2's boot manager resets the machine if a type of memory that the platform lists in this HOB has outgrown
+ * the last boot's figure (BmSetMemoryTypeInformationVariable). It lists no OEM type.
+ */
+static EFI_MEMORY_TYPE untracked_type(void)
+{
+    static const EFI_GUID type_information = {
+        0x4C19049F, 0x4137, 0x4DD3, {0x9C, 0x10, 0x8B, 0x97, 0xA8, 0x3F, 0xFD, 0xFA}};
+    const struct named_hob *hob = uefi_find_hob(HOB_GUID, type_information, NULL);
+    const struct {
+        uint32_t type, pages;
+    } *entry = hob ? (const void *)(&hob->name + 1) : NULL;
+    for (; entry && (const char *)(entry + 1) <= (const char *)hob + hob->size; entry++)
+        if (entry->type == EfiBootServicesData)
+            return (EFI_MEMORY_TYPE)FIRST_OEM_TYPE;
+    return EfiBootServicesData;
+}
 
 /* Below 4 GiB, as our copy of the GDT is in it, which the firmware's other CPUs load in real mode. */
 void *resident_allocate(size_t size)
 {
     EFI_PHYSICAL_ADDRESS address = UINT32_MAX;
-    return EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateMaxAddress, EfiBootServicesData,
+    return EFI_ERROR(uefi_system->BootServices->AllocatePages(AllocateMaxAddress, untracked_type(),
                                                               EFI_SIZE_TO_PAGES(size), &address))
                ? NULL
                : (void *)address;
@@ -64,7 +83,15 @@ static bool is_safe_to_read(const EFI_MEMORY_DESCRIPTOR *range)
 
 static bool is_ram(const EFI_MEMORY_DESCRIPTOR *range)
 {
-    return range->Type >= EfiLoaderCode && range->Type <= EfiACPIMemoryNVS && range->Type != EfiUnusableMemory;
+    return range->Type >= EfiLoaderCode && range->Type <= EfiACPIMemoryNVS &&
+           range->Type != EfiUnusableMemory;
+}
+
+static bool holds_tables(const EFI_MEMORY_DESCRIPTOR *range)
+{
+    return range->PhysicalStart &&
+           (range->Type == EfiReservedMemoryType || range->Type == EfiRuntimeServicesData ||
+            range->Type == EfiACPIReclaimMemory || range->Type == EfiACPIMemoryNVS);
 }
 
 static void add_range(range_list *list, struct bytes bytes)
@@ -83,7 +110,7 @@ void resident_survey_memory(void)
     EFI_TPL before =
         uefi_system->BootServices->RaiseTPL(TPL_NOTIFY); /* no event may use the heap meanwhile */
     map = map ? map : allocate(MAP_BYTES, 1);
-    of_loaders.count = of_ram.count = 0;
+    of_loaders.count = of_tables.count = of_ram.count = 0;
     if (EFI_ERROR(uefi_system->BootServices->GetMemoryMap(&size, (void *)map, &key, &step, &version)))
         size = 0;
     for (UINTN offset = 0; offset < size; offset += step) {
@@ -91,6 +118,8 @@ void resident_survey_memory(void)
         struct bytes bytes = bytes_over((void *)range->PhysicalStart, range->NumberOfPages * EFI_PAGE_SIZE);
         if (is_safe_to_read(range))
             add_range(&of_loaders, bytes);
+        if (holds_tables(range))
+            add_range(&of_tables, bytes);
         if (is_ram(range))
             add_range(&of_ram, bytes);
     }
@@ -106,4 +135,5 @@ static struct bytes memory_at(const void *context, uint64_t address)
     return (struct bytes){0};
 }
 
-const struct memory resident_memory = {memory_at, &of_loaders}, resident_ram = {memory_at, &of_ram};
+const struct memory resident_memory = {memory_at, &of_loaders}, resident_tables = {memory_at, &of_tables},
+                    resident_ram = {memory_at, &of_ram};

@@ -10,7 +10,8 @@
 
 /* ---- Memory, in memory.c ---- */
 
-/* Boot-services memory, which the OS gets back. NULL if there is not that much. */
+/* Boot-services memory, which the OS gets back, unless the boot manager would reset over it. NULL if there is
+ * not that much. */
 void *resident_allocate(size_t size);
 void resident_free(void *memory, size_t size);
 
@@ -26,6 +27,9 @@ void resident_survey_memory(void);
 
 /* The boot loaders' memory, as resident_survey_memory() last found it. */
 extern const struct memory resident_memory;
+
+/* The memory that holds ACPI's tables and what they point at, likewise. */
+extern const struct memory resident_tables;
 
 /* All RAM, likewise. It need not be mapped. */
 extern const struct memory resident_ram;
@@ -107,10 +111,13 @@ struct timeline_owner {
 
     /* Called once, with interrupts off. It may not call the firmware, which may be gone. */
     void (*finish)(const struct ending *ending);
-};
 
-/* False if another copy of the driver is at work. */
-bool timeline_is_free(void);
+    /* Whether to end as ExitBootServices() is called, and not after its handlers. */
+    bool (*ends_before_exit)(void);
+
+    /* Called after `finish` if the firmware can still be called, at TPL_NOTIFY or below. */
+    void (*deliver)(void);
+};
 
 /* `owner` must last. */
 void timeline_begin(const struct timeline_owner *owner);

@@ -129,7 +129,9 @@ static OUT_OF_LINE void read_counts(struct open_call *open)
 static OUT_OF_LINE void begin_start(struct open_call *open, const uint64_t *arguments)
 {
     meter_close();
-    open->path = open->kind == SPAN_START ? uefi_protocol((EFI_HANDLE)arguments[1], (EFI_GUID)DEVICE_PATH_PROTOCOL) : NULL;
+    open->path = open->kind == SPAN_START
+                     ? uefi_protocol((EFI_HANDLE)arguments[1], (EFI_GUID)DEVICE_PATH_PROTOCOL)
+                     : NULL;
     meter_open();
     open->smis = timeline_owner->count_smis();
 }
@@ -198,9 +200,16 @@ static void end_with_loader(uint64_t status)
     char failure[64];
     snprintf(failure, sizeof failure, "the loader returned the error %#lx", status);
     meter_close();
-    timeline_end_early(&(struct ending){.mark = "loader returned",
-                                        .failure = EFI_ERROR(status) && timeline_owner->is_boot ? failure : NULL});
+    timeline_end_early(&(struct ending){
+        .mark = "loader returned", .failure = EFI_ERROR(status) && timeline_owner->is_boot ? failure : NULL});
     meter_open();
+}
+
+/* On a removable disk it has another name, but its debug file's is the same. */
+static bool is_windows_loader(const struct boot_image *image)
+{
+    return strcasecmp(image->name, "bootmgfw.efi") == 0 ||
+           strcasecmp(pe_identify(&image->pe).name, "bootmgfw") == 0;
 }
 
 static uint64_t start_image(const struct hook *hook, const uint64_t *arguments)
@@ -214,6 +223,9 @@ static uint64_t start_image(const struct hook *hook, const uint64_t *arguments)
         timeline_reach(MARK_LOADER);
     struct running_image running = {.handle = (void *)arguments[0], .image = image};
     images_follow(&running);
+    /* It switches descriptor tables by itself, and an NMI would then reset the machine. */
+    if (is_application && is_windows_loader(image))
+        timeline_end_early(&(struct ending){.mark = "Windows' loader starts"});
     if (is_loader && timeline_running)
         timeline_owner->loader_starts();
     const uint64_t status =
@@ -232,6 +244,12 @@ static uint64_t start_image(const struct hook *hook, const uint64_t *arguments)
 static uint64_t try_exit(const struct hook *hook, const uint64_t *arguments)
 {
     static bool tried;
+    /* Writing the capture changes the memory map, so this attempt then fails, and the loader makes another.
+     */
+    if (!tried && timeline_owner->ends_before_exit()) {
+        timeline_end_early(&(struct ending){.mark = "ExitBootServices"});
+        return call(hook, arguments);
+    }
     if (!tried)
         images_check_all();
     tried = true;
@@ -249,7 +267,7 @@ static __attribute__((noinline)) void before_reset(EFI_RESET_TYPE type)
                             : type == EfiResetWarm     ? "ResetSystem, for a warm reset"
                             : type == EfiResetShutdown ? "ResetSystem, to power off"
                                                        : "ResetSystem, for a reset of the platform's own",
-registers_here()};
+                            registers_here()};
     meter_close();
     timeline_end_early(&ending);
     meter_open();
@@ -343,15 +361,27 @@ static void change_table(void (*change)(void *slot, unsigned kind))
     mend_checksum(&uefi_system->RuntimeServices->Hdr);
 }
 
+/* If we came before the driver that provides ResetSystem(), that has replaced our hook. */
+static void on_reset_driver(void)
+{
+    hooks_add(&uefi_system->RuntimeServices->ResetSystem, HOOK_RESET);
+    mend_checksum(&uefi_system->RuntimeServices->Hdr);
+}
+
 void hooks_install(void)
 {
     thunk_handler = on_call;
     shortest_ticks = scale(SHORTEST_SPAN_NS, tsc_hz(), NS_PER_SECOND);
     change_table(hooks_add);
+    notify_around_protocol(
+        (EFI_GUID){0x27CFAC88, 0x46CC, 0x11D4, {0x9A, 0x38, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}},
+        on_reset_driver, NULL);
     notify_of_protocol((EFI_GUID)EFI_DRIVER_BINDING_PROTOCOL_GUID, on_driver);
     notify_of_protocol((EFI_GUID)BLOCK_IO_PROTOCOL, on_disk);
     notify_of_protocol((EFI_GUID)SIMPLE_FILE_SYSTEM_PROTOCOL, on_file_system);
-    notify_of_protocol((EFI_GUID){0x665E3FF6, 0x46CC, 0x11D4, {0x9A, 0x38, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}}, on_boot_manager);
+    notify_of_protocol(
+        (EFI_GUID){0x665E3FF6, 0x46CC, 0x11D4, {0x9A, 0x38, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}},
+        on_boot_manager);
 }
 
 /* A protocol's instance may have been freed, so its thunks stay, and only pass calls on. */

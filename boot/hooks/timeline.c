@@ -275,6 +275,7 @@ void timeline_end_early(const struct ending *ending)
     resident_survey_memory();
     uefi_system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
     end(ending);
+    timeline_owner->deliver();
     uefi_system->BootServices->SetWatchdogTimer(watchdog_seconds, WATCHDOG_CODE, 0, NULL);
 }
 
@@ -321,6 +322,7 @@ static void before_ready_to_boot(void)
 
 static void after_ready_to_boot(void)
 {
+    resident_survey_memory(); /* the FPDT is there by now, and after a hang we could not ask */
     if (is_goal("ReadyToBoot"))
         timeline_end_early(&(struct ending){.mark = "ReadyToBoot"});
     timeline_fsp_has_run();
@@ -350,13 +352,6 @@ static EFIAPI void add_mark(const char *name)
     timeline_reach(name);
 }
 
-bool timeline_is_free(void)
-{
-    void *other;
-    return EFI_ERROR(
-        uefi_system->BootServices->LocateProtocol(&(EFI_GUID)BAREPERF_PROTOCOL_GUID, NULL, &other));
-}
-
 void timeline_begin(const struct timeline_owner *owner)
 {
     static struct bareperf_protocol protocol = {begin_region, end_region, add_mark};
@@ -368,6 +363,7 @@ void timeline_begin(const struct timeline_owner *owner)
     hooks_install();
     console_watch();
     processors_watch();
+    csm_watch();
     calls_fsp = uefi_find_hob(HOB_GUID, fsp_hob, NULL);
     notify_around_protocol(pci_enumeration_complete, timeline_fsp_may_run, timeline_fsp_has_run);
     notify_around_group(end_of_dxe, on_end_of_dxe, NULL);

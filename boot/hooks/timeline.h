@@ -6,7 +6,7 @@
 
 #define LABEL_BYTES    48U
 #define MAX_OPEN_CALLS 256U
-#define PATH_BYTES 96U
+#define PATH_BYTES     96U
 
 /* Those that are not timed, after the kinds of span. */
 enum {
@@ -37,8 +37,8 @@ struct open_call {
     uintptr_t caller, subject;
     const char *label; /* or NULL */
     uint64_t began;
-    const EFI_DEVICE_PATH *path; /* only for Start, and may be NULL */
-    uint32_t smis; /* only for Start and StartImage */
+    const EFI_DEVICE_PATH *path;      /* only for Start, and may be NULL */
+    uint32_t smis;                    /* only for Start and StartImage */
     uint64_t counts[SPAN_MAX_COUNTS]; /* at that time */
 };
 
@@ -71,7 +71,8 @@ void timeline_see_refusal(const EFI_DEVICE_PATH *path);
 /* Leaves `text` as it is unless the path names a file. */
 void images_name_file(const EFI_DEVICE_PATH *path, char *text, size_t capacity);
 
-/* An application is unloaded before StartImage returns to us. So it is copied while it runs, ever more seldom. */
+/* An application is unloaded before StartImage returns to us. So it is copied while it runs, ever more
+ * seldom. */
 struct running_image {
     EFI_HANDLE handle;
     struct boot_image *image; /* may be NULL */
@@ -86,6 +87,7 @@ void console_watch(void);
 void console_see_output(const CHAR16 *text);
 void console_see_input(const void *bytes, size_t size);
 void processors_watch(void);
+void csm_watch(void);
 
 /* `slot` holds a pointer to a function. `kind` is that of a span or a hook. */
 void hooks_add(void *slot, unsigned kind);

@@ -13,7 +13,8 @@
 static uint64_t random_state = 1;
 
 /* `frame` is NULL if only `at` is known. */
-static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at, const struct nmi_frame *frame)
+static void add(uint64_t tsc, uint32_t event, uint64_t weight, struct registers at,
+                const struct nmi_frame *frame)
 {
     if (sampling.state != SAMPLING_RUNNING)
         return;
@@ -44,7 +45,8 @@ uint32_t sampling_count_smis(void)
 
 static void add_tick(const struct nmi *nmi)
 {
-    add(nmi->tsc, WALL_TIME_EVENT, sampling.armed_ns, (struct registers){nmi->ip, nmi->sp, nmi->fp}, sampling.frame);
+    add(nmi->tsc, WALL_TIME_EVENT, sampling.armed_ns, (struct registers){nmi->ip, nmi->sp, nmi->fp},
+        sampling.frame);
     if (others.at_work)
         others_signal(&sampling.cpu->apic, nmi->tsc, sampling.last_tick);
     sampling.last_tick = nmi->tsc;
@@ -58,14 +60,16 @@ void sampling_arm_timer(void)
     timer_arm(&sampling.timer, sampling.armed_ns);
 }
 
-/* Reference cycles run at the TSC's rate unless halted, so what the TSC has gained on them was halted time.
+/* The cycles keep step with the TSC unless halted, so what the TSC has gained on them was halted time.
  */
-static void add_clock_overflow(const struct nmi *nmi, uint64_t awake)
+static void add_clock_overflow(const struct nmi *nmi, uint64_t cycles)
 {
     static uint64_t cost_before;
+    uint64_t awake = cycles * sampling.ticks_a_kilocycle / 1000;
     awake += sampling.dispatcher.cost_ticks - cost_before; /* the counter was paused for that */
     cost_before = sampling.dispatcher.cost_ticks;
-    if (nmi->tsc - sampling.last_tick > awake + awake / 4)
+    /* The core's own clock may have been slowed since its rate was measured. */
+    if (nmi->tsc - sampling.last_tick > awake + (sampling.counts_core_cycles ? 3 * awake : awake / 4))
         sampling_add_place(nmi->tsc - awake, (struct registers){HALTED_ADDRESS, 0, 0});
     add_tick(nmi);
 }
@@ -78,7 +82,8 @@ static void add_overflow(void *context, const struct sample *sample)
     if (sample->event == sampling.event_count)
         add_clock_overflow(nmi, sample->weight);
     else
-        add(nmi->tsc, sample->event + 1, sample->period, (struct registers){nmi->ip, nmi->sp, nmi->fp}, sampling.frame);
+        add(nmi->tsc, sample->event + 1, sample->period, (struct registers){nmi->ip, nmi->sp, nmi->fp},
+            sampling.frame);
 }
 
 /* Context: NMI. The counters are paused meanwhile, so that they count the firmware and not us. */

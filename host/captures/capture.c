@@ -4,12 +4,17 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "host/captures/cbmem.h"
 #include "host/captures/log.h"
 #include "host/symbols/symbolizer.h"
 #include "host/system/files.h"
 #include "lib/base/bits.h"
 #include "lib/base/text.h"
+#include "lib/job/stick.h"
+
+#define THIS_BOOT "/sys/firmware/acpi/tables/" BOOT_TABLE
 
 /* A number with an optional unit, seconds by default. An empty field leaves `*ns` unchanged. */
 static bool parse_time(const char **text, uint64_t *ns)
@@ -69,6 +74,25 @@ static enum status add_names(struct capture *capture, const struct settings *set
     return STATUS_OK;
 }
 
+const char *capture_input(const struct settings *settings)
+{
+    if (settings->report.input)
+        return settings->report.input;
+    return access(DEFAULT_CAPTURE, F_OK) != 0 && access(THIS_BOOT, F_OK) == 0 ? THIS_BOOT : DEFAULT_CAPTURE;
+}
+
+static enum status add_timestamps(struct profile *profile, const char *path)
+{
+    int file;
+    if (!path)
+        return STATUS_OK;
+    if (open_seekable(path, &file) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    const struct mapping text = map_file(file);
+    close(file);
+    return cbmem_add(profile, bytes_over(text.bytes, text.size), path);
+}
+
 enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
                          bool with_samples)
 {
@@ -81,7 +105,8 @@ enum status capture_load(const struct capture **loaded, const char *path, const 
     capture->profile = &capture->reader.profile;
     if ((range && parse_range(&capture->reader, range) != STATUS_OK) ||
         capture_read_run(capture, (unsigned)settings->report.run, with_samples) != STATUS_OK ||
-        add_names(capture, settings) != STATUS_OK)
+        add_names(capture, settings) != STATUS_OK ||
+        add_timestamps(capture->profile, settings->report.cbmem) != STATUS_OK)
         return STATUS_BAD_INPUT;
     if (range) {
         capture->profile->is_excerpt = true;

@@ -20,10 +20,8 @@ struct capture {
 enum status capture_load(const struct capture **loaded, const char *path, const struct settings *settings,
                          bool with_samples);
 
-static inline const char *capture_input(const struct settings *settings)
-{
-    return settings->report.input ? settings->report.input : DEFAULT_CAPTURE;
-}
+/* With no -i and no capture here, it is what the boot driver has left this machine's Linux, if anything. */
+const char *capture_input(const struct settings *settings);
 
 /* Fails if lines or the end are missing. Commands show such a capture anyway, and exit with this status. Also
  * says if the run failed. */

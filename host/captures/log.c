@@ -22,12 +22,9 @@ static enum status cannot_read(const char *path)
     return fail(STATUS_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
 }
 
-/* A log of several runs is read twice, so what comes through a pipe is kept. */
-static enum status open_log(const char *path, int *file)
+enum status open_seekable(const char *path, int *file)
 {
     char bytes[1 << 16];
-    if (disk_is_image(path))
-        return disk_open_log(path, file);
     const int source = *file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (source < 0)
         return cannot_read(path);
@@ -40,6 +37,12 @@ static enum status open_log(const char *path, int *file)
     const enum status status = size ? cannot_read(path) : STATUS_OK;
     close(source);
     return status;
+}
+
+/* A log of several runs is read twice. */
+static enum status open_log(const char *path, int *file)
+{
+    return disk_is_image(path) ? disk_open_log(path, file) : open_seekable(path, file);
 }
 
 static void to_reader(void *reader, const char *bytes, size_t size)

@@ -75,7 +75,7 @@ struct guest_settings {
 
 /* For the commands that read a capture. */
 struct report_settings {
-    const char *input, *sort, *format, *html, *time_range, *fail_above;
+    const char *input, *sort, *format, *html, *time_range, *cbmem, *fail_above;
     struct texts old_symbols;
     uint64_t run;
     bool inlines, children, tree, callers, blame, timeline;

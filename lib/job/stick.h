@@ -15,7 +15,17 @@
 /* In the root folder of the volume. Each run is appended to it. */
 #define STICK_LOG "bareperf.log"
 
-/* The same for `doctor`, whose file holds nothing of any other job's. */
+/* Replaces the end of a log that does not fit. */
+#define STICK_FULL                                                                                           \
+    "\r\n" MESSAGE_PREFIX ERROR_PREFIX "the disk is full, so the rest of this job is missing\r\n"
+
+/* Beside the log, once a `boot` job has set a boot to be profiled. */
+#define STICK_ARMED "bareperf.armed"
+
+/* The signature of the ACPI table in which the OS finds that boot's log. */
+#define BOOT_TABLE "BPRF"
+
+/* As the log, but for `doctor`, whose file holds nothing of any other job's. */
 #define STICK_DOCTOR "doctor.txt"
 
 /* Extracts the single command of a job file, in UTF-8 or UTF-16, as a line for words_parse(). */

@@ -15,6 +15,9 @@
 #define FIRST_NAMED_ID    0x10U /* below it, a start is odd; from it on, even. The end is the next number */
 #define CROSS_MODULE_ID   0x50U
 #define MODULE_AT         18U
+#define FSP_CALL_BITS     0xF000U /* IntelFsp2Pkg's FspStatusCode.h */
+#define FSP_ENTRY         0x0800U
+#define FSP_EXIT          0x087FU
 #define MAX_OPEN          32U
 
 /* Some firmware, such as OVMF, stamps its records with ACPI's timer: 24 bits at 3.579545 MHz. */
@@ -71,8 +74,29 @@ static uint64_t unwrap(struct reading *reading, uint64_t time_ns)
 
 static enum span_kind kind_of(uint64_t id)
 {
-    static const enum span_kind of_modules[] = {SPAN_START_IMAGE, SPAN_LOAD_IMAGE, SPAN_START, SPAN_SUPPORTED};
+    static const enum span_kind of_modules[] = {SPAN_START_IMAGE, SPAN_LOAD_IMAGE, SPAN_START,
+                                                SPAN_SUPPORTED};
     return (id - 1) / 2 < LENGTH(of_modules) ? of_modules[(id - 1) / 2] : SPAN_FPDT;
+}
+
+/* The wrappers of FSP's API give its status codes as IDs, and the same string for every call. */
+static void name_fsp_call(struct open_event *open)
+{
+    static const char *const calls[16] = {
+        [0x2] = "FSP's NotifyPhase, at the end of firmware",
+        [0x4] = "FSP's NotifyPhase, at ReadyToBoot",
+        [0x6] = "FSP's NotifyPhase, after PCI enumeration",
+        [0x9] = "FspSiliconInit",
+        [0xB] = "FSP's TempRamExit",
+        [0xD] = "FspMemoryInit",
+        [0xF] = "FSP's TempRamInit",
+    };
+    const uint64_t step = open->id & ~(uint64_t)FSP_CALL_BITS;
+    const char *name = calls[bit_field(open->id, 15, 12)];
+    if (!name || (step != FSP_ENTRY && step != FSP_EXIT))
+        return;
+    snprintf(open->event.name, sizeof open->event.name, "%s", name);
+    open->id = (open->id & FSP_CALL_BITS) + FSP_ENTRY + (step == FSP_EXIT);
 }
 
 static struct open_event read_event(struct reading *reading, struct bytes record, size_t string_at)
@@ -87,6 +111,7 @@ static struct open_event read_event(struct reading *reading, struct bytes record
     if (string_at < bytes_left(&record))
         memcpy(event->name, record.next + string_at,
                min_u64(bytes_left(&record) - string_at, sizeof event->name - 1));
+    name_fsp_call(&open);
     return open;
 }
 

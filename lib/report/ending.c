@@ -85,11 +85,11 @@ void print_ending(FILE *out, const struct profile *profile, const char *failure)
 {
     const struct mark *end = &profile->marks.items[profile->marks.count - 1];
     if (strcmp(end->name, MARK_OUTSIDE_ONLY) == 0) {
-        fprintf(out, "\n Ended early: %s\n", failure);
+        fprintf(out, "\n" ENDING_HEADING ": %s\n", failure);
         print_last_lines(out, profile);
         return;
     }
-    fprintf(out, "\n Ended early, at %.1f ms: %s\n", ms(end->time_ns), failure);
+    fprintf(out, "\n" ENDING_HEADING ", at %.1f ms: %s\n", ms(end->time_ns), failure);
     if (profile->wall_samples.count && !profile->is_excerpt) {
         fputs("   stopped in ", out);
         print_stack(out, profile, last_place(profile, end), CAPTURE_MAX_DEPTH);

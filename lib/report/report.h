@@ -22,6 +22,9 @@ void report_json_string(FILE *out, const char *text);
 
 /* ---- Profiles ---- */
 
+/* Begins the paragraph that says where a boot has failed. */
+#define ENDING_HEADING " Ended early"
+
 enum sort_key {
     SORT_CPU = 1 << 0,
     SORT_IMAGE = 1 << 1,

@@ -56,13 +56,14 @@ download_old_firmware() {
         cp tree/usr/share/ovmf/OVMF.fd tree/usr/share/OVMF/OVMF_{CODE,VARS}.fd kept
 }
 
-# linux_disk systemd-boot|shim: makes that.img, which boots Debian's kernel into an init that powers off.
+# linux_disk systemd-boot|shim: makes that.img, which boots Debian's kernel into an init that powers off, or into $INIT.
 linux_disk() {
     local esp=$1.esp suffix='' arguments="${LINUX_ARGUMENTS[*]}"
     mkdir -p "$esp"/{EFI/BOOT,EFI/debian,loader/entries} root
     cp "$LINUX_PACKAGES/vmlinuz" "$esp"
     cp "$LINUX_PACKAGES/busybox" root
     printf '#!/busybox sh\necho init was reached\n/busybox reboot -f\n' >root/init
+    [[ ! ${INIT-} ]] || cp "$INIT" root/init
     chmod +x root/init
     (cd root && find . | ./busybox cpio -o -H newc 2>/dev/null) >"$esp/initrd"
     if [[ $1 == shim ]]; then

@@ -133,3 +133,14 @@ END
     NO_COLOR=1 script -qec 'bareperf report' /dev/null >terminal </dev/null
     run -1 grep $'\e' terminal
 }
+
+@test "--cbmem adds coreboot's timestamps to a boot, and to nothing else" {
+    local boot=$ROOT/tests/captures/version-2-boot.log
+    printf '1\t2000\t0\tstart of romstage\n4\t9002000\t9000000\tend of romstage\n' >stamps
+    bareperf report -i "$boot" --cbmem stamps | grep -E '9000.0 +2.0 .*coreboot: start of romstage'
+    bareperf export --format trace -i "$boot" --cbmem - -o - <stamps | grep 'coreboot: end of romstage'
+    run -2 --separate-stderr bareperf report -i "$boot" --cbmem "$PROGRAMS/loop.S"
+    says 'is not what'
+    run -2 --separate-stderr bareperf report -i "$ROOT/tests/captures/version-2.log" --cbmem stamps
+    says 'goes with the capture of a boot'
+}

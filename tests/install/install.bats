@@ -74,7 +74,7 @@ setup_file() {
 }
 
 @test "a prefix that cannot be used is refused before anything is built" {
-    cp -R "$ROOT"/{Makefile,app,dxe,packaging,scripts} .
+    cp -R "$ROOT"/{Makefile,app,dxe,pei,packaging,scripts} .
     as_user mkdir -m 555 locked
     run -2 as_user make install PREFIX=relative
     says "PREFIX must be an absolute path, not 'relative'"

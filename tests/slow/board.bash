@@ -43,3 +43,29 @@ start_u_boot() {
 monitor() {
     echo "$*" | socat - UNIX-CONNECT:monitor >/dev/null
 }
+
+# with_modules OUTPUT.fd CODE.fd [pei:|dxe:]FILE.efi...
+with_modules() {
+    "$ROOT/tests/add_modules.py" "$2" "$1" "${@:3}"
+}
+
+# Sets $NEW_OVMF to Debian 13's.
+fetch_new_firmware() {
+    open_archive
+    NEW_OVMF=$CACHE/new-firmware
+    debian_cached new-firmware "fetching Debian 13's OVMF" download_new_firmware
+}
+
+download_new_firmware() {
+    debian_open_suite trixie && apt-get "${APT[@]}" download ovmf/trixie && dpkg-deb -x ovmf_*.deb tree &&
+        cp tree/usr/share/OVMF/OVMF_{CODE,VARS}_4M.fd kept
+}
+
+# alone MODEL LOADER.efi QEMU_OPTION...: a boot with no host, until the capture in bareperf.log has ended.
+alone() {
+    rm -f bareperf.log
+    [[ -e stick.img ]] || truncate -s 1M stick.img
+    start "$1" -m 512 -kernel "$2" -serial file:bareperf.log "${@:3}"
+    await grep -aq '^ *Boot: ' bareperf.log
+    await bareperf export --format folded
+}

@@ -3,6 +3,7 @@
  *   -DMP      calls the other processors from a timer event
  *   -DREMAP   leaves interrupt remapping on
  *   -DLOW     reads the BIOS data area in ResetSystem()
+ *   -DTRACK   has the boot manager track boot-services data, as Xen's OVMF does
  */
 #include <efi.h>
 
@@ -99,6 +100,16 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
     services->SetTimer(event, TimerPeriodic, 2000000);
     set_period = timer->set_period;
     timer->set_period = on_set_period;
+#endif
+#ifdef TRACK
+    /* In the HOB list, the GUID of the memory types' HOB comes just before its first type. */
+    for (UINTN i = 0; i < system->NumberOfTableEntries; i++) {
+        UINT16 *hob = system->ConfigurationTable[i].VendorTable;
+        for (; system->ConfigurationTable[i].VendorGuid.Data1 == 0x7739F24C && hob[0] != 0xFFFF;
+             hob += hob[1] / 2)
+            if (hob[0] == 4 && ((UINT32 *)hob)[2] == 0x4C19049F)
+                ((UINT32 *)hob)[6] = EfiBootServicesData;
+    }
 #endif
 #ifdef REMAP
     static _Alignas(4096) UINT8 table[4096];

@@ -35,6 +35,9 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system)
     (void)image;
     services->AllocatePool(EfiReservedMemoryType, sizeof boot_table, &fpdt.boot_table);
     services->CopyMem(fpdt.boot_table, &boot_table, sizeof boot_table);
+#ifdef WILD
+    fpdt.boot_table = (void *)0x7FFF00000000;
+#endif
     services->LocateProtocol(&guid, NULL, (void **)&acpi);
     return acpi->install(acpi, &fpdt, sizeof fpdt, &key);
 }

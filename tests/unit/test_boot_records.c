@@ -179,6 +179,10 @@ static void the_fpdt_gives_marks_and_nested_spans(void **state)
 
     assert_fpdt_is("mark PEI at 4 for 0\nStartImage Tpm at 5 for 2\nmark FPDT: end of reset at 3 for 0\n");
 
+    end = put_event(put_event(FBPT + 56, 0xD800, 10 * MS, "EventRec"), 0xD87F, 910 * MS, "EventRec");
+    put(tables, FBPT + 4, end - FBPT, 4);
+    assert_fpdt_is("FPDT FspMemoryInit at 10 for 900\nmark FPDT: end of reset at 3 for 0\n");
+
     /* ACPI's timer wraps after 4,687 ms. */
     end = put_event(put_event(FBPT + 56, 5, 4600 * MS, "Usb"), 6, 114 * MS, "Hub");
     put(tables, FBPT + 4, end - FBPT, 4);

@@ -12,11 +12,23 @@
 #define GATE_STACK_BITS  (UINT64_C(7) << GATE_STACK_SHIFT)
 
 /* Shared with idt_hook_entry.S. */
-extern const char borrowed_nmi_entry[], others_nmi_entry[], borrowed_fault_entry[], watch_stubs[], diversion_entry[];
+extern const char borrowed_nmi_entry[], others_nmi_entry[], borrowed_fault_entry[], watch_stubs[],
+    diversion_entry[];
 nmi_claim *borrowed_nmi_claim, *others_nmi_claim;
 uintptr_t firmware_nmi_entry, firmware_fault_entry, firmware_exception_entries[WATCH_STUB_COUNT];
 volatile struct exception last_exception;
 void (*diversion)(void);
+uint32_t is_in_nmi;
+static uint64_t no_slot;
+void *nmi_stack_slot = &no_slot; /* in the TSS if that is ours: the firmware's may be read-only */
+void idt_hook_repeat_nmi(void);
+
+void idt_hook_repeat_nmi(void)
+{
+    struct apic apic;
+    apic_find(&apic);
+    apic_send_nmi_to_self(&apic);
+}
 
 static struct idt_hook_memory *own_memory;
 static struct table_pointer firmware_gdt;
@@ -94,6 +106,9 @@ static bool give_nmis_a_stack(struct idt_hook_memory *memory)
     if (!task_state || !stack_taken)
         return false;
     task_state->interrupt_stacks[stack_taken - 1] = (uintptr_t)memory->nmi_stack + sizeof memory->nmi_stack;
+    if (task_state == &memory->tss)
+        nmi_stack_slot = (char *)task_state + offsetof(struct task_state, interrupt_stacks) +
+                         (stack_taken - 1) * sizeof(uint64_t);
     gate->low |= (uint64_t)stack_taken << GATE_STACK_SHIFT;
     return true;
 }
@@ -170,7 +185,8 @@ void idt_hook_prepare_others(nmi_claim *claim)
 {
     const struct table_pointer live = cpu_live_tables().idt;
     struct gate_descriptor *gate = &own_memory->others_idt[VECTOR_NMI];
-    __builtin_memcpy(own_memory->others_idt, live.base, min_u64(live.limit + 1U, sizeof own_memory->others_idt));
+    __builtin_memcpy(own_memory->others_idt, live.base,
+                     min_u64(live.limit + 1U, sizeof own_memory->others_idt));
     point_gate(gate, (uintptr_t)others_nmi_entry);
     gate->low &= ~GATE_STACK_BITS;
     others_nmi_claim = claim;

@@ -4,8 +4,9 @@
 #include "arch/x86/trap.h"
 
 /* Builds a struct nmi_frame. The registers that a C function keeps need not be loaded again. */
-.macro nmi_entry name, claim
+.macro nmi_entry name, claim, enter, leave
 function \name
+    \enter
     .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rdi, rsi, rbp, rsp, rbx, rdx, rcx, rax
     push %\register
     .endr
@@ -19,12 +20,41 @@ function \name
     .endr
     lea 32(%rsp), %rsp
     jz 1f
+    \leave
     iretq
-1:  jmp *firmware_nmi_entry(%rip)
+1:  \leave
+    jmp *firmware_nmi_entry(%rip)
 end \name
 .endm
 
-nmi_entry borrowed_nmi_entry, borrowed_nmi_claim
+/* As in nmi_stub, an NMI that nests lands lower down, and is sent again. */
+.macro move_nmi_stack operation
+    push %rax
+    mov nmi_stack_slot(%rip), %rax
+    \operation $NESTED_NMI_BELOW, (%rax)
+    pop %rax
+.endm
+
+.macro bar_nesting
+    move_nmi_stack subq
+    btsl $0, is_in_nmi(%rip)
+    jc nested_nmi
+.endm
+
+.macro allow_nesting
+    movl $0, is_in_nmi(%rip)
+    move_nmi_stack addq
+.endm
+
+function nested_nmi
+    push_scratch
+    call idt_hook_repeat_nmi
+    pop_scratch
+    move_nmi_stack addq
+    return_leaving_nmis_blocked
+end nested_nmi
+
+nmi_entry borrowed_nmi_entry, borrowed_nmi_claim, bar_nesting, allow_nesting
 nmi_entry others_nmi_entry, others_nmi_claim
 
 /* bp_fixup is assembly, and changes only RAX. */

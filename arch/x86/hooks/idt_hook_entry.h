@@ -7,3 +7,5 @@
 /* By vector. */
 #define WITH_ERROR_CODE 0x27D00 /* 8, 10 to 14, and 17 */
 #define WATCHED         0x279C9 /* 0, 3, 6 to 8, 11 to 14, and 17: those that a bug raises */
+
+#define NESTED_NMI_BELOW 0x8000 /* half of our NMI stack */

@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# The boot driver on what real boards have, and with no UART.
+# shellcheck disable=SC2154,SC2030,SC2031 # bats sets $stderr, and each test is a shell of its own
+load ../commands/helpers
+load ../commands/stick
+load ../commands/boot
+load board
+
+# oddity NAME [OPTION...]: profiles a boot into tests/uefi/oddities.c.
+oddity() {
+    efi oddities efi_application "-DODDITY=$1" -mno-stack-arg-probe
+    run -0 --separate-stderr bareperf boot --timeout 40 "${@:2}" oddities.efi
+    near "$(ms_in 'works$' --symbols oddities.pdb)" 300 15
+}
+
+@test "with neither HPET nor PIT, Zen 3's cycles are a boot's clock" {
+    efi faults efi_application
+    run -0 --separate-stderr bareperf boot --model zen3 --machine q35,hpet=off,pit=off faults.efi
+    says "NMIs from the PMU's cycles"
+    near "$(ms_in '^.halted.$')" 500 25
+    near "$(ms_in 'spins_at_high_level$' --symbols faults.pdb)" 300 15
+}
+
+@test "the PMU's NMIs go on after a switch to x2APIC" {
+    oddity switches_to_x2apic --machine q35,hpet=off,pit=off
+}
+
+@test "no NMI arrives in a CSM" {
+    oddity calls_the_csm
+    says 'calls into the CSM are not sampled'
+}
+
+@test "an NMI that nests in the driver's is put off" {
+    oddity nests_nmis
+    grep -a survived bareperf.log
+}
+
+@test "the profile ends before Windows' loader, under any name" {
+    LINK_FLAG=/pdb:bootmgfw.pdb efi oddities efi_application -DODDITY=drops_the_idt -mno-stack-arg-probe
+    alone skylake oddities.efi -device "pci-testdev,romfile=$ROOT/build/bareperf-dxe.rom"
+    await grep -a survived bareperf.log
+    bareperf report | grep "to Windows' loader starts"
+}
+
+@test "the driver's memory is of a type that the boot manager does not track" {
+    read -ra rom < <(driver_rom board 0x10 -DTRACK)
+    oddity finds_oem_memory "${rom[@]}"
+    grep -a 'there is OEM memory' bareperf.log
+}
+
+@test "a wild pointer in the FPDT is not followed" {
+    efi false_fpdt efi_application -DWILD
+    run -0 --separate-stderr bareperf boot false_fpdt.efi
+    says 'to loader returned'
+}
+
+@test "a hang with interrupts off reaches the screen" {
+    efi endings efi_application
+    bareperf image -o stick.img boot --limit 5
+    start "${STOCK[@]}" -m 512 -serial file:line
+    await on_stick mtype ::/bareperf.armed
+    end_helpers
+    on_stick mcopy -o endings.efi ::/EFI/BOOT/BOOTX64.EFI
+    VARS=vars.fd start "${STOCK[@]}" -m 512 -device VGA -serial file:bareperf.log
+    await grep -a 'stopped in endings\|stopped in BOOTX64' bareperf.log
+    screen_has_ending() {
+        monitor screendump screen.ppm
+        tr -d '\r' <bareperf.log | sed -n '/^ Ended early/,/^$/p' | "$ROOT/tests/check_screen.py" screen.ppm
+    }
+    await screen_has_ending
+}
+
+# Makes systemd-boot.img a disk whose Linux has bareperf export the boot's stacks to an NVMe disk.
+linux_that_reports() {
+    fetch_loaders
+    mkdir -p root/{lib,lib64,sys,dev,proc}
+    cp "$ROOT/build/bareperf" root
+    ldd root/bareperf | awk '$2 == "=>" { print $3 }' | xargs cp -Lt root/lib
+    cp -L /lib64/ld-linux-x86-64.so.2 root/lib64
+    cat >reports.sh <<'END'
+#!/busybox sh
+/busybox mount -t sysfs none /sys && /busybox mount -t devtmpfs none /dev && /busybox mount -t proc none /proc
+/bareperf export --format folded -o /folded
+/busybox dd if=/folded of=/dev/nvme0n1 conv=fsync
+/busybox reboot -f
+END
+    INIT=reports.sh linux_disk systemd-boot
+}
+
+@test "a stick that comes first profiles one boot and lets Linux start; with or without a UART, the stick and Linux have it" {
+    linux_that_reports
+    local board=(stock -m 512 -device 'virtio-blk-pci,drive=stick,bootindex=0'
+        -drive 'if=none,id=os,format=raw,file=systemd-boot.img' -device 'virtio-blk-pci,drive=os,bootindex=1'
+        -drive 'if=none,id=out,format=raw,file=out.img' -device 'nvme,drive=out,serial=1')
+    # boot_linux QEMU_OPTION...: leaves what Linux has read in from-linux.
+    boot_linux() {
+        rm -f out.img && truncate -s 4M out.img
+        boot "${board[@]}" "$@"
+        tr -d '\0' <out.img >from-linux
+    }
+    bareperf image -o stick.img boot
+    boot_linux -serial file:line
+    grep -a 'The next boot, and only that' line
+    grep -a 'cannot read bareperf.log' line
+
+    export VARS=vars.fd
+    cp vars.fd armed.fd
+    boot_linux -serial file:line
+    bareperf report -i stick.img | grep 'to ExitBootServices'
+    cmp <(everything_in stick.img) <(everything_in line)
+    cmp from-linux <(marked -i line)
+
+    cp armed.fd vars.fd
+    boot_linux
+    run -0 --separate-stderr bareperf report -i stick.img
+    says 'holds 2 runs'
+    holds "$(named) > 99"
+    cmp from-linux <(marked -i stick.img)
+
+    boot_linux -serial file:line
+    grep -a 'cannot read bareperf.log' line
+    run -1 grep -a '@bp\|The next boot, and' line
+}

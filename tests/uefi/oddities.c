@@ -1,0 +1,120 @@
+/* A loader that does one thing that the boot driver must survive, which ODDITY names, and then works for 300
+ * ms. */
+#include "tests/uefi/planted.h"
+
+#ifndef ODDITY
+#define ODDITY switches_to_x2apic
+#endif
+
+static EFI_SYSTEM_TABLE *system;
+
+APART void works(void);
+void switches_to_x2apic(void);
+void drops_the_idt(void);
+void calls_the_csm(void);
+void nests_nmis(void);
+void finds_oem_memory(void);
+
+#pragma pack(1)
+struct table_pointer {
+    UINT16 limit;
+    struct gate {
+        UINT16 low, selector, flags, middle;
+        UINT64 high;
+    } * gates;
+};
+#pragma pack()
+
+static void say(const CHAR16 *text)
+{
+    system->ConOut->OutputString(system->ConOut, (CHAR16 *)text);
+}
+
+void works(void)
+{
+    spin_for(300);
+}
+
+void switches_to_x2apic(void)
+{
+    __asm__ volatile("rdmsr; bts $10, %%eax; wrmsr" : : "c"(0x1B) : "rax", "rdx");
+}
+
+/* Any NMI meanwhile resets the machine. */
+void drops_the_idt(void)
+{
+    struct table_pointer none = {0, NULL}, firmwares;
+    __asm__ volatile("cli; sidt %0; lidt %1" : "=m"(firmwares) : "m"(none));
+    spin_for(50);
+    __asm__ volatile("lidt %0; sti" : : "m"(firmwares));
+    say(L"survived\r\n");
+}
+
+static EFI_STATUS ignore_mode(void *self, UINTN mode, void *mask, void *edge_level)
+{
+    (void)self, (void)mode, (void)mask, (void)edge_level;
+    return EFI_SUCCESS;
+}
+
+void calls_the_csm(void)
+{
+    static EFI_GUID guid = {0x38321DBA, 0x4FE0, 0x4E17, {0x8A, 0xEC, 0x41, 0x30, 0x55, 0xEA, 0xED, 0xC1}};
+    static struct {
+        void *others[3];
+        EFI_STATUS (*volatile set_mode)(void *self, UINTN mode, void *mask, void *edge_level);
+    } legacy_8259 = {.set_mode = ignore_mode};
+    system->BootServices->InstallProtocolInterface(&(EFI_HANDLE){NULL}, &guid, EFI_NATIVE_INTERFACE,
+                                                   &legacy_8259);
+    legacy_8259.set_mode(&legacy_8259, 0, NULL, NULL);
+    drops_the_idt();
+    legacy_8259.set_mode(&legacy_8259, 1, NULL, NULL);
+}
+
+volatile unsigned breakpoints;
+
+/* As SMM may: its IRET unblocks NMIs, and it takes so long that the timer's is pending. */
+__attribute__((naked)) static void on_breakpoint(void)
+{
+    __asm__("push %rax; mov $0x400, %eax; mov %rax, %dr7; incl breakpoints(%rip)\n"
+            "mov $50000, %eax; 1: dec %eax; jnz 1b; pop %rax; iretq");
+}
+
+void nests_nmis(void)
+{
+    struct table_pointer idt;
+    __asm__("sidt %0" : "=m"(idt));
+    const struct gate nmi = idt.gates[2], debug = idt.gates[1];
+    const UINT64 handler = (UINT64)on_breakpoint;
+    const UINT8 *code = (const UINT8 *)(nmi.high << 32 | (UINT64)nmi.middle << 16 | nmi.low);
+    idt.gates[1] =
+        (struct gate){(UINT16)handler, nmi.selector, 0x8E00, (UINT16)(handler >> 16), handler >> 32};
+    /* Just after the entry's indirect call. */
+    while (code[0] != 0xFF || code[1] != 0x15)
+        code++;
+    for (unsigned round = 0; round < 20; round++) {
+        __asm__ volatile("mov %0, %%dr0; mov %1, %%dr7" : : "r"(code + 6), "r"(0x401ULL));
+        spin_for(5);
+    }
+    idt.gates[1] = debug;
+    if (breakpoints == 20)
+        say(L"survived\r\n");
+}
+
+void finds_oem_memory(void)
+{
+    static UINT64 map[4096];
+    UINTN size = sizeof map, step;
+    system->BootServices->GetMemoryMap(&size, (void *)map, &(UINTN){0}, &step, &(UINT32){0});
+    for (UINTN offset = 0; offset < size; offset += step)
+        if (((EFI_MEMORY_DESCRIPTOR *)((char *)map + offset))->Type == 0x70000000)
+            say(L"there is OEM memory\r\n");
+}
+
+EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *table)
+{
+    (void)image;
+    system = table;
+    ODDITY();
+    works();
+    return EFI_SUCCESS;
+}

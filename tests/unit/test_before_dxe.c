@@ -1,0 +1,101 @@
+/* The time before the boot driver: the PEI module's thinning, and coreboot's timestamps. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/captures/cbmem.h"
+#include "lib/base/bits.h"
+#include "lib/base/pei_record.h"
+#include "lib/base/random.h"
+#include "tests/unit/support/unit.h"
+
+static uint32_t unsampled_time(const struct pei_sample *samples, uint32_t count)
+{
+    uint32_t sum = 0;
+    for (uint32_t i = 0; i < count; i++)
+        sum += samples[i].address ? 0 : samples[i].time - (i ? samples[i - 1].time : 0);
+    return sum;
+}
+
+static void thinning_halves_the_samples_and_keeps_the_unsampled_time(void **state)
+{
+    (void)state;
+    uint64_t random = 1;
+    for (unsigned round = 0; round < 200; round++) {
+        struct pei_sample samples[PEI_EARLY_SAMPLES];
+        for (uint32_t i = 0, time = 0; i < PEI_EARLY_SAMPLES; i++)
+            samples[i] = (struct pei_sample){time += 1 + (uint32_t)random_below(&random, 9),
+                                             i && random_below(&random, 50) ? 0x1000 + i : 0};
+        const uint32_t unsampled = unsampled_time(samples, PEI_EARLY_SAMPLES),
+                       end = samples[PEI_EARLY_SAMPLES - 1].time;
+        const uint32_t count = pei_thin(samples, PEI_EARLY_SAMPLES);
+        assert_in_range(count, PEI_EARLY_SAMPLES / 2 - 8, PEI_EARLY_SAMPLES / 2 + 64);
+        assert_int_equal(samples[0].address, 0);
+        assert_int_equal(samples[count - 1].time, end);
+        assert_int_equal(unsampled_time(samples, count), unsampled);
+    }
+}
+
+#define TABLE                                                                                                \
+    "4 entries total:\n\n"                                                                                   \
+    "   0:1st timestamp                                     1,204\r\n"                                       \
+    "  15:starting LZMA decompress (ignore for x86)         1,004,500 (1,003,296)\n"                         \
+    "  99:selfboot jump                                     1,504,500 (500,000)\n"                           \
+    "1101:jumping to kernel                                 9,000,000 (7,495,500)\n\nTotal Time: "           \
+    "8,998,796\n"
+#define COLUMNS                                                                                              \
+    "0\t1204\t1204\t1st timestamp\n99\t1504500\t500000\tselfboot jump\n"                                     \
+    "15\t1004500\t1003296\tstarting LZMA decompress (ignore for x86)\n1101\t9000000\t7495500\tjumping to "   \
+    "kernel"
+
+static struct profile boot_of_five_seconds(void)
+{
+    struct profile profile = {.kind = PROFILE_BOOT};
+    *vector_add(&profile.marks) =
+        (struct mark){.name = strdup("ExitBootServices"), .time_ns = UINT64_C(5000000000)};
+    return profile;
+}
+
+static void both_of_cbmems_formats_give_the_same_spans(void **state)
+{
+    (void)state;
+    static const char *const texts[] = {TABLE, COLUMNS};
+    for (size_t i = 0; i < LENGTH(texts); i++) {
+        struct profile profile = boot_of_five_seconds();
+        assert_int_equal(cbmem_add(&profile, bytes_over(texts[i], strlen(texts[i])), "file"), STATUS_OK);
+        assert_int_equal(profile.marks.count, 4);
+        assert_string_equal(profile.marks.items[0].name, "coreboot: 1st timestamp");
+        assert_int_equal(profile.marks.items[0].time_ns, 1204000);
+        assert_int_equal(profile.spans.count, 2);
+        assert_string_equal(profile.spans.items[1].label,
+                            "coreboot: starting LZMA decompress (ignore for x86)");
+        assert_int_equal(profile.spans.items[1].duration_ns, 500000000);
+        profile_clear(&profile);
+    }
+}
+
+static void damaged_timestamps_leave_the_marks_in_order(void **state)
+{
+    (void)state;
+    uint64_t random = 1;
+    for (unsigned round = 0; round < 1000; round++) {
+        char text[] = TABLE COLUMNS;
+        struct profile profile = boot_of_five_seconds();
+        for (unsigned i = 0; i < 12; i++)
+            text[random_below(&random, sizeof text)] = "0123456789,:() \t\nx"[random_below(&random, 18)];
+        cbmem_add(&profile, bytes_over(text, sizeof text - random_below(&random, 100)), "file");
+        for (size_t i = 1; i < profile.marks.count; i++)
+            assert_true(profile.marks.items[i - 1].time_ns <= profile.marks.items[i].time_ns);
+        assert_string_equal(profile.marks.items[profile.marks.count - 1].name, "ExitBootServices");
+        profile_clear(&profile);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(thinning_halves_the_samples_and_keeps_the_unsampled_time),
+        cmocka_unit_test(both_of_cbmems_formats_give_the_same_spans),
+        cmocka_unit_test(damaged_timestamps_leave_the_marks_in_order),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -7,8 +7,8 @@
 #include "dxe/nmi/others.h"
 #include "dxe/sampling.h"
 
-#define MAX_FRAMES 100000U /* bounds the dump; later stacks are cut after one frame */
-#define LATE_FACTOR 3U     /* a tick that is this many times as late as usual has been held up */
+#define MAX_FRAMES  100000U /* bounds the dump; later stacks are cut after one frame */
+#define LATE_FACTOR 3U      /* a tick that is this many times as late as usual has been held up */
 
 struct dump {
     struct boot_sender *sender;
@@ -56,7 +56,8 @@ static uint32_t send_examined(struct dump *dump, uint16_t cause)
     return send_sampled_stack(dump->sender, unwinder->frames, unwinder->depth, unwinder->is_cut, cause);
 }
 
-/* ---- SMM. An NMI waits for its end, so a tick that fell in it comes late, just after the interrupted instruction ---- */
+/* ---- SMM. An NMI waits for its end, so a tick that fell in it comes late, just after the interrupted
+ * instruction ---- */
 
 static uint64_t lateness_ns(const struct journal_entry *tick, const struct journal_entry *before)
 {
@@ -68,7 +69,8 @@ static uint64_t usual_lateness_ns(void)
 {
     const struct journal_entry *before = NULL;
     uint64_t sum = 0, count = 0;
-    for (const struct journal_entry *entry = NULL; sampling.smis && (entry = journal_next(&sampling.journal, entry));) {
+    for (const struct journal_entry *entry = NULL;
+         sampling.smis && (entry = journal_next(&sampling.journal, entry));) {
         if (entry->event != WALL_TIME_EVENT)
             continue;
         if (before && entry->smis == before->smis) {
@@ -84,7 +86,9 @@ static bool fell_in_smm(const struct dump *dump, const struct journal_entry *tic
 {
     const bool is_late = lateness_ns(tick, dump->last_tick) > LATE_FACTOR * dump->usual_late_ns;
     const bool raises = cause_raises_smi(dump->finder, cause);
-    return sampling.counts_smis ? dump->last_tick && tick->smis != dump->last_tick->smis && (is_late || raises) : raises;
+    return sampling.counts_smis
+               ? dump->last_tick && tick->smis != dump->last_tick->smis && (is_late || raises)
+               : raises;
 }
 
 static void place_smis(struct dump *dump, uint32_t frame, uint64_t late_ns)
@@ -120,13 +124,18 @@ static void send_tick(struct dump *dump, const struct journal_entry *tick, uint1
     dump->unplaced_smis += before ? tick->smis - before->smis : 0;
     if (is_in_smm)
         place_smis(dump, frame, lateness_ns(tick, before));
-    encode_wall_time(&dump->sender->encoder, boot_time_of(before ? before->tsc : sampling.began),
-                     boot_time_of(tick->tsc), frame);
+    const uint64_t now_ns = boot_time_of(tick->tsc),
+                   from_ns = boot_time_of(before ? before->tsc : sampling.began);
+    /* Before a rescue, our NMIs may have stopped long ago. That time was not sampled. */
+    const bool is_rescue = sampling.machine_was_reset && !journal_next(&sampling.journal, tick);
+    encode_wall_time(&dump->sender->encoder,
+                     is_rescue ? max_u64(from_ns, now_ns - sampling.period_ns) : from_ns, now_ns, frame);
     dump->last_tick = tick;
 }
 
 /* The first sample and that of an ending have no registers. The first is of our own set-up. */
-static uint16_t cause_without_registers(const struct dump *dump, const struct journal_entry *entry, uint16_t found)
+static uint16_t cause_without_registers(const struct dump *dump, const struct journal_entry *entry,
+                                        uint16_t found)
 {
     if (!dump->last_tick)
         return 0;
@@ -146,8 +155,8 @@ static void send_journal(struct dump *dump)
             send_tick(dump, entry, entry->state.ip ? cause : cause_without_registers(dump, entry, cause));
             continue;
         }
-        const struct sample_record sample = {snapshot.time_ns, entry->weight, send_examined(dump, cause), entry->event,
-                                             0};
+        const struct sample_record sample = {snapshot.time_ns, entry->weight, send_examined(dump, cause),
+                                             entry->event, 0};
         encode_sample(&dump->sender->encoder, &sample, NULL);
     }
 }
@@ -158,13 +167,14 @@ static void send_others(struct dump *dump)
         if (!other->cpu)
             continue;
         const struct machine_state *state = &other->state;
-        const struct snapshot snapshot = {boot_time_of(other->tsc),
-                                          {state->ip, state->general[REGISTER_SP], state->general[REGISTER_BP]},
-                                          bytes_over(other->stack, other->words * sizeof *other->stack),
-                                          other->stack_top};
+        const struct snapshot snapshot = {
+            boot_time_of(other->tsc),
+            {state->ip, state->general[REGISTER_SP], state->general[REGISTER_BP]},
+            bytes_over(other->stack, other->words * sizeof *other->stack),
+            other->stack_top};
         const struct sample_record sample = {snapshot.time_ns, nanoseconds_of(other->ticks),
-                                             send_examined(dump, examine(dump, snapshot, state)), WALL_TIME_EVENT,
-                                             (uint16_t)(other->cpu - 1)};
+                                             send_examined(dump, examine(dump, snapshot, state)),
+                                             WALL_TIME_EVENT, (uint16_t)(other->cpu - 1)};
         encode_sample(&dump->sender->encoder, &sample, NULL);
     }
 }

@@ -34,11 +34,11 @@ struct open_span {
 /* A hooked call that has not returned. Most are too short to become spans, so this is all that they cost. */
 struct open_call {
     enum span_kind kind;
+    uint32_t smis; /* only for Start and StartImage */
     uintptr_t caller, subject;
     const char *label; /* or NULL */
     uint64_t began;
     const EFI_DEVICE_PATH *path;      /* only for Start, and may be NULL */
-    uint32_t smis;                    /* only for Start and StartImage */
     uint64_t counts[SPAN_MAX_COUNTS]; /* at that time */
 };
 

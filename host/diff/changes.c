@@ -9,13 +9,13 @@
 #include "lib/base/slice.h"
 #include "lib/profile/chains.h"
 
-#define FALSE_ALARMS 0.01 /* the chance that any row of one comparison is a false positive */
-#define LEAST_FREEDOM 4 /* fewer runs say too little of their variance */
+#define FALSE_ALARMS      0.01 /* the chance that any row of one comparison is a false positive */
+#define LEAST_FREEDOM     4    /* fewer runs say too little of their variance */
 #define LEAST_DRIFTING_NS 5e6
-#define FEWEST_DRIFTING 5U
-#define DRIFT_MARGIN 2
-#define ROTATION_NS  4e6
-#define MEDIAN_STEP  (1.0 / 16) /* the relative width of a histogram's bucket */
+#define FEWEST_DRIFTING   5U
+#define DRIFT_MARGIN      2
+#define ROTATION_NS       4e6
+#define MEDIAN_STEP       (1.0 / 16) /* the relative width of a histogram's bucket */
 
 static const struct profile_event *event_named(const struct profile *profile, const char *name)
 {
@@ -273,7 +273,8 @@ static void add_sampling_noise(struct change *change, const struct profile *prof
 }
 
 /* Each run adds its share of the mean, and its square. */
-static void add_set(changes *list, struct run_set set, const struct profile *before, bool is_after, bool are_explained)
+static void add_set(changes *list, struct run_set set, const struct profile *before, bool is_after,
+                    bool are_explained)
 {
     for (size_t run = 0; run < set.count; run++) {
         changes own = {0};
@@ -318,12 +319,14 @@ static void add_series_noise(struct change *change, struct run_set before, struc
 {
     const struct event_record *record = &before.profiles[0]->events[change->event].record;
     const double old_count = (double)before.count, new_count = (double)after.count;
-    const double squares = change->squares[0] - old_count * change->before * change->before + change->squares[1] -
-                           new_count * change->after * change->after;
+    const double squares = change->squares[0] - old_count * change->before * change->before +
+                           change->squares[1] - new_count * change->after * change->after;
     const struct variation variation = variation_of(before.profiles[0], record);
     const double period = change->kind == CHANGE_COUNT ? 0 : (double)record->last_period;
     change->variance = fmax(squares, 0) / (old_count + new_count - 2) * (1 / old_count + 1 / new_count);
-    change->resolution = 2 * period + (variation.own + DRIFT_MARGIN * drift) * fmin(change->before, change->after) +
+    change->resolution = 2 * period +
+                         (variation.own + (change->is_exact ? 0 : DRIFT_MARGIN * drift)) *
+                             fmin(change->before, change->after) +
                          variation.total * (double)record->value / (old_count + new_count);
 }
 
@@ -334,7 +337,8 @@ static void add_single_noise(struct change *change, const struct profile *before
     const struct variation variation = variation_of(before, record);
     if (change->kind == CHANGE_PHASE || change->kind == CHANGE_CALL) {
         const double other = change->is_exact ? 0 : variation.total * (double)record->value;
-        change->resolution = 2 * (double)record->last_period + other + variation.own * fmin(change->before, change->after);
+        change->resolution =
+            2 * (double)record->last_period + other + variation.own * fmin(change->before, change->after);
     } else if (change->kind >= CHANGE_MODULE) {
         add_sampling_noise(change, before, record->name);
         add_sampling_noise(change, after, record->name);
@@ -353,10 +357,12 @@ changes changes_find(struct run_set before, struct run_set after)
     merge(&list);
 
     /*
-     * Bonferroni's correction for the number of rows. A normal tail beyond z is under exp(-z * z / 2). A variance from
-     * few runs needs Student's t instead, for which z * z is about freedom * log(1 + t * t / freedom).
+     * Bonferroni's correction for the number of rows. A normal tail beyond z is under exp(-z * z / 2). A
+     * variance from few runs needs Student's t instead, for which z * z is about freedom * log(1 + t * t /
+     * freedom).
      */
-    const double z_squared = 2 * log((double)list.count / FALSE_ALARMS), freedom = (double)(before.count + after.count - 2);
+    const double z_squared = 2 * log((double)list.count / FALSE_ALARMS),
+                 freedom = (double)(before.count + after.count - 2);
     const bool is_series = freedom >= LEAST_FREEDOM;
     const double deviations = sqrt(is_series ? freedom * expm1(z_squared / freedom) : z_squared);
     const double drift = drift_of(&list, old);

@@ -13,7 +13,8 @@ static bool is_hang(const struct mark *end)
     return strcmp(end->name, MARK_TIME_LIMIT) == 0 || strcmp(end->name, MARK_INTERRUPTED) == 0;
 }
 
-/* The last sample is of the failure itself. A hang has no such moment, so its heaviest caller decides. */
+/* The last sample is of the failure itself. A hang has no such moment, so its heaviest caller decides, if the
+ * samples went on. */
 static uint32_t last_place(const struct profile *profile, const struct mark *end)
 {
     const struct sample_record *samples = profile->wall_samples.items;
@@ -24,7 +25,8 @@ static uint32_t last_place(const struct profile *profile, const struct mark *end
         last = samples[i].time_ns >= samples[last].time_ns ? i : last;
 
     uint32_t place = samples[last].frame;
-    const size_t first = is_hang(end) ? last - min_u64(last, LAST_SAMPLES) : last;
+    const bool follows_gap = last && samples[last].time_ns - samples[last].weight > samples[last - 1].time_ns;
+    const size_t first = is_hang(end) && !follows_gap ? last - min_u64(last, LAST_SAMPLES) : last;
     for (size_t i = first; i <= last; i++) {
         uint64_t alike = 0;
         for (size_t other = first; other <= last; other++)

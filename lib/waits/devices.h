@@ -5,6 +5,7 @@
 #include "lib/util/alloc.h"
 #include "lib/wire/format.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that reads best in a table */
 struct device {
     enum space space;
     uint64_t base, size;
@@ -22,8 +23,8 @@ void devices_add(device_map *map, struct device device);
 void devices_add_from_acpi(device_map *map, struct bytes fadt, struct bytes mcfg, uint64_t hpet);
 
 /* "PCI 00:14.0, USB controller 8086:a12f". `id` and `class` are the words at 0 and 8 of its configuration. */
-void devices_name_pci(char name[DEVICE_NAME_BYTES], unsigned bus, unsigned slot, unsigned function, uint32_t id,
-                      uint32_t class);
+void devices_name_pci(char name[DEVICE_NAME_BYTES], unsigned bus, unsigned slot, unsigned function,
+                      uint32_t id, uint32_t class);
 
 /* NULL if nothing is known to be there. */
 const struct device *devices_find(const device_map *map, struct access access);

@@ -88,6 +88,7 @@ ends_either_way() {
     efi endings efi_application -DENDING=goes_deaf
     run -1 --separate-stderr bareperf boot -F 500 --limit 26 --symbols endings.pdb endings.efi
     says 'it hung where our NMIs no longer reach'
+    holds "$(covered) < 95"
     says 'stopped in endings.efi!polls < endings.efi!goes_deaf'
 }
 

@@ -68,7 +68,7 @@ bootable() {
         -device "pci-testdev,addr=0x11,romfile=$ROOT/build/bareperf-dxe.rom" -kernel stalls.efi \
         -fw_cfg 'name=opt/org.bareperf/job,string=boot -F 100 stalls.efi' 3>&- &
     await_capture $!
-    bareperf report >report
+    bareperf report >./report
     grep "ms from the driver's start to loader returned" report
     holds "$(sed -n 's/^ Boot: \([0-9.]*\) ms.*/\1/p' report) < 10000"
 }

@@ -112,9 +112,9 @@ static void send_profile(struct image_map *images, struct cause_finder *finder, 
         dump_fpdt(&sender, acpi.fpdt);
     send_end(&sender, &finder->causes);
     if (sampling.journal.count)
-        measure_fact("driver", "a sample took %lu ns, and %lu to unwind and explain afterwards",
+        measure_fact("driver", "a sample took %lu ns, and %lu us to unwind and explain afterwards",
                      nanoseconds_of(sampling.dispatcher.cost_ticks) / sampling.journal.count,
-                     nanoseconds_of(examining_ticks) / sampling.journal.count);
+                     nanoseconds_of(examining_ticks) / 1000 / sampling.journal.count);
 }
 
 void dump_boot(struct image_map *images, struct cause_finder *finder, const struct pei_record *pei,

@@ -150,6 +150,7 @@ static void send_journal(struct dump *dump)
          (entry = journal_replay(&sampling.journal, entry, &snapshot.stack));) {
         snapshot.time_ns = boot_time_of(entry->tsc);
         snapshot.at = entry->at;
+        snapshot.is_fault = !entry->state.ip && entry->at.sp;
         const uint16_t cause = examine(dump, snapshot, entry->state.ip ? &entry->state : NULL);
         if (entry->event == WALL_TIME_EVENT) {
             send_tick(dump, entry, entry->state.ip ? cause : cause_without_registers(dump, entry, cause));
@@ -171,7 +172,8 @@ static void send_others(struct dump *dump)
             boot_time_of(other->tsc),
             {state->ip, state->general[REGISTER_SP], state->general[REGISTER_BP]},
             bytes_over(other->stack, other->words * sizeof *other->stack),
-            other->stack_top};
+            other->stack_top,
+            false};
         const struct sample_record sample = {snapshot.time_ns, nanoseconds_of(other->ticks),
                                              send_examined(dump, examine(dump, snapshot, state)),
                                              WALL_TIME_EVENT, (uint16_t)(other->cpu - 1)};

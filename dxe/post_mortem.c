@@ -7,7 +7,7 @@
 #include "lib/base/scale.h"
 
 /* The firmware's timer ends the profile more fully, as it can still ask what the loaders hold. */
-#define GRACE_NS   (NS_PER_SECOND / 10)
+#define GRACE_NS    (NS_PER_SECOND / 10)
 #define PATIENCE_NS (NS_PER_SECOND / 2) /* with an exception's handler, and with unread input */
 
 struct post_mortem post_mortem;
@@ -34,7 +34,7 @@ void post_mortem_at_limit(void)
 
 void post_mortem_after_exception(void)
 {
-    timeline_abandon(&(struct ending){"an exception",
+    timeline_abandon(&(struct ending){MARK_EXCEPTION,
                                       trap_name(last_exception.vector),
                                       {last_exception.ip, last_exception.frame->rsp, last_exception.fp}});
 }
@@ -50,7 +50,8 @@ void post_mortem_in_dead_loop(void)
     const uintptr_t sp = post_mortem.at.sp;
     char message[200];
     if (sp >= journal->stack_low && sp < journal->stack_high &&
-        dead_loop_find_assert(bytes_over((const void *)sp, journal->stack_high - sp), message, sizeof message))
+        dead_loop_find_assert(bytes_over((const void *)sp, journal->stack_high - sp), message,
+                              sizeof message))
         timeline_abandon(&(struct ending){MARK_ASSERT, message, post_mortem.at});
     else
         post_mortem.has_begun = false;

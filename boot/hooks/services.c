@@ -10,7 +10,8 @@
 #include "boot/hooks/timeline.h"
 #include "lib/base/scale.h"
 
-#define OPEN_FILES 32U
+#define OPEN_FILES           32U
+#define WATCHDOG_US_A_SECOND 980000U /* it counts whole ticks, so may be early */
 
 /*
  * A function in UEFI's convention that calls one in ours must save ten vector registers. Most hooked calls
@@ -35,7 +36,7 @@ static struct {
 } open_files[OPEN_FILES];
 static size_t files_opened;
 
-static uint64_t shortest_ticks;
+static uint64_t watchdog_due; /* a TSC reading, a little early */
 UINTN hooks_watchdog_seconds;
 struct stack_floor resident_floor = {UINTPTR_MAX, UINTPTR_MAX};
 
@@ -174,7 +175,7 @@ static INLINE uint64_t call_timed(const struct hook *hook, const uint64_t *argum
         return status;
 
     const uint64_t ticks = tsc_read() - open->began;
-    const bool keep = ticks >= shortest_ticks;
+    const bool keep = ticks >= timeline_shortest_ticks;
     const uint64_t amount =
         keep || hook->kind != SPAN_SUPPORTED ? end_call(open, keep, status, arguments) : 0;
     timeline_call_count = depth;
@@ -268,6 +269,9 @@ static __attribute__((noinline)) void before_reset(EFI_RESET_TYPE type)
                             : type == EfiResetShutdown ? "ResetSystem, to power off"
                                                        : "ResetSystem, for a reset of the platform's own",
                             registers_here()};
+    /* That comes from the timer's interrupt, so the samples before it tell more than its own stack. */
+    if (type == EfiResetCold && hooks_watchdog_seconds && tsc_passed(watchdog_due))
+        ending = (struct ending){MARK_WATCHDOG, "the watchdog timer ran out, and reset the machine", {0}};
     meter_close();
     timeline_end_early(&ending);
     meter_open();
@@ -281,8 +285,10 @@ static OUT_OF_LINE uint64_t call_other(const struct hook *hook, const uint64_t *
         return unload(hook, arguments);
     if (hook->kind == HOOK_BOOT_MANAGER)
         timeline_reach(MARK_BDS);
-    if (hook->kind == HOOK_WATCHDOG)
+    if (hook->kind == HOOK_WATCHDOG) {
         hooks_watchdog_seconds = arguments[0];
+        watchdog_due = tsc_after(min_u64(arguments[0], UINT32_MAX) * WATCHDOG_US_A_SECOND);
+    }
     if (hook->kind == HOOK_RESET)
         before_reset((EFI_RESET_TYPE)arguments[0]);
     if (hook->kind == HOOK_EXIT)
@@ -371,7 +377,6 @@ static void on_reset_driver(void)
 void hooks_install(void)
 {
     thunk_handler = on_call;
-    shortest_ticks = scale(SHORTEST_SPAN_NS, tsc_hz(), NS_PER_SECOND);
     change_table(hooks_add);
     notify_around_protocol(
         (EFI_GUID){0x27CFAC88, 0x46CC, 0x11D4, {0x9A, 0x38, 0x00, 0x90, 0x27, 0x3F, 0xC1, 0x4D}},

@@ -13,6 +13,7 @@
 #include "lib/object/device_path.h"
 
 #define MAX_SPANS     8192U
+#define RAISE_FACTOR  4U
 #define MAX_MARKS     256U
 #define WATCHDOG_CODE 0x10000U /* the first that is not the firmware's */
 
@@ -20,7 +21,7 @@ const struct timeline_owner *timeline_owner;
 bool timeline_running;
 struct open_call timeline_calls[MAX_OPEN_CALLS];
 volatile size_t timeline_call_count;
-uint64_t timeline_reset_tsc;
+uint64_t timeline_reset_tsc, timeline_shortest_ticks;
 const struct ending interrupted = {MARK_INTERRUPTED, "it was interrupted by Ctrl-C", {0}};
 static bool calls_fsp;
 static char refused[LABEL_BYTES]; /* by Secure Boot */
@@ -38,7 +39,7 @@ static const EFI_GUID fsp_hob = {
 
 /* An event handler may interrupt any of this, but ends before we go on. So atomic counts are lock enough. */
 static struct open_span *entries;
-static size_t entry_count, dropped;
+static size_t entry_count, dropped, raises;
 static struct {
     uint64_t tsc;
     char name[LABEL_BYTES];
@@ -55,6 +56,11 @@ static struct open_span *take_entry(enum span_kind kind, uintptr_t caller, uintp
     if (entry_count >= MAX_SPANS - 8) { /* room for the handlers that may come in between */
         dropped++;
         return NULL;
+    }
+    /* Whenever half of the remaining room is used, calls must be longer to be kept. */
+    if (MAX_SPANS - entry_count < (size_t)MAX_SPANS >> (raises + 1)) {
+        raises++;
+        timeline_shortest_ticks *= RAISE_FACTOR;
     }
     struct open_span *entry = &entries[__atomic_fetch_add(&entry_count, 1, __ATOMIC_RELAXED)];
     entry->span = (struct span){.kind = kind};
@@ -182,6 +188,9 @@ void timeline_send_marks(struct encoder *encoder)
         encode_mark(encoder, marks[i].name, boot_time_of(marks[i].tsc));
     if (dropped || mark_count > MAX_MARKS)
         capture_fact(encoder->writer, "timeline", "it filled up, and lacks the latest spans or marks");
+    else if (raises)
+        capture_fact(encoder->writer, "timeline",
+                     "it grew full, so the shorter of the later calls are only summed");
 }
 
 static uint32_t frame_at(struct boot_sender *sender, uint64_t address, uint64_t time_ns)
@@ -241,7 +250,8 @@ void timeline_abandon(const struct ending *ending)
         snprintf(failure, sizeof failure, "%s%s%s", ending->failure,
                  *refused ? "; Secure Boot had refused " : "", refused);
     else if (timeline_owner->until && !is_goal(ending->mark))
-        snprintf(failure, sizeof failure, "it came to '%s' without a mark or a line '%s'", ending->mark,
+        snprintf(failure, sizeof failure,
+                 "it came to '%s' without a mark or a line '%s', and a profile ends there", ending->mark,
                  timeline_owner->until);
     timeline_owner->finish(&(struct ending){ending->mark, *failure ? failure : NULL, ending->at});
 }
@@ -286,8 +296,11 @@ static void on_exit_boot_services(void)
 
 static void on_limit(void)
 {
-    timeline_end_early(
-        &(struct ending){MARK_TIME_LIMIT, "it had not finished at the time limit; --limit allows more", {0}});
+    char failure[160] = "it had not finished at the time limit; --limit allows more";
+    if (timeline_owner->until)
+        snprintf(failure, sizeof failure, "it had not come to '%.64s' at the time limit; --limit allows more",
+                 timeline_owner->until);
+    timeline_end_early(&(struct ending){MARK_TIME_LIMIT, failure, {0}});
 }
 
 static void on_end_of_dxe(void)
@@ -315,6 +328,10 @@ void timeline_fsp_has_run(void)
 
 static void before_ready_to_boot(void)
 {
+    if (is_goal("EndOfDxe") ||
+        (timeline_owner->until && is_phase_name(timeline_owner->until) && !is_goal(MARK_LOADER)))
+        timeline_end_early(&(struct ending){
+            "ReadyToBoot", "the mark that --until names had passed before the driver started", {0}});
     if (!is_goal("ReadyToBoot"))
         timeline_mark("ReadyToBoot");
     timeline_fsp_may_run();
@@ -356,6 +373,7 @@ void timeline_begin(const struct timeline_owner *owner)
 {
     static struct bareperf_protocol protocol = {begin_region, end_region, add_mark};
     entries = allocate(MAX_SPANS, sizeof *entries);
+    timeline_shortest_ticks = scale(SHORTEST_SPAN_NS, tsc_hz(), NS_PER_SECOND);
     timeline_owner = owner;
     timeline_running = true;
     uefi_system->BootServices->InstallProtocolInterface(&uefi_image, &(EFI_GUID)BAREPERF_PROTOCOL_GUID,

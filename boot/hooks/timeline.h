@@ -44,6 +44,7 @@ struct open_call {
 
 extern const struct timeline_owner *timeline_owner;
 extern bool timeline_running;
+extern uint64_t timeline_shortest_ticks; /* of a call that is kept as a span */
 
 /* Outermost first. An event handler may interrupt a hook, but leaves these as it found them. */
 extern struct open_call timeline_calls[MAX_OPEN_CALLS];

@@ -7,15 +7,16 @@
 #include "lib/base/bits.h"
 #include "lib/util/message.h"
 
-#define LONGEST_LINE 200
+#define LONGEST_LINE  200
 #define U_BOOT_PROMPT "=> "
 
 static const struct last_words all_last_words[] = {
-    {"No bootable option or device was found", "nothing to boot", "the firmware found nothing that it could boot"},
-    {"No bootable device", "nothing to boot", NULL},
-    {"Kernel panic - not syncing", "a panic", "the kernel panicked"},
+    {GUEST_UEFI, "BdsDxe: No bootable option or device was found", "nothing to boot",
+     "the firmware found nothing that it could boot"},
+    {GUEST_OTHER_FIRMWARE, "No bootable device", "nothing to boot", NULL},
+    {GUEST_KERNEL, "Kernel panic - not syncing", "a panic", "the kernel panicked"},
 };
-static const struct last_words at_prompt = {U_BOOT_PROMPT, "U-Boot's prompt", NULL};
+static const struct last_words at_prompt = {GUEST_OTHER_FIRMWARE, U_BOOT_PROMPT, "U-Boot's prompt", NULL};
 
 /* The latest lines matter most. */
 static void add_note(struct lines *lines, char *text)
@@ -38,7 +39,7 @@ static void on_text(void *context, const char *text)
         return;
     lines->has_arrived |= lines->until && strstr(text, lines->until);
     for (size_t i = 0; i < LENGTH(all_last_words); i++)
-        if (strstr(text, all_last_words[i].text))
+        if (all_last_words[i].of == lines->kind && strstr(text, all_last_words[i].text))
             lines->ended = &all_last_words[i];
     char *copy = format_string("%.*s", LONGEST_LINE, text);
     make_printable(copy);
@@ -50,10 +51,11 @@ static void on_capture_line(void *context, const struct capture_line *line)
 {
     struct lines *lines = context;
     const char *text = lines->sources[lines->source].scanner.line;
-    char *before = format_string("%.*s", (int)(strstr(text, CAPTURE_MARKER) ? strstr(text, CAPTURE_MARKER) - text : 0), text);
+    char *before = format_string(
+        "%.*s", (int)(strstr(text, CAPTURE_MARKER) ? strstr(text, CAPTURE_MARKER) - text : 0), text);
     on_text(lines, before);
     free(before);
-    lines->is_closed |= lines->until_capture && line->sound && line->number;
+    lines->is_closed |= lines->kind == GUEST_UEFI && line->sound && line->number;
 }
 
 static void take_codes(struct lines *lines, const char *codes, size_t count)
@@ -75,16 +77,19 @@ void lines_read(struct lines *lines, uint64_t now_ns)
         source->scanner.on_line = on_capture_line;
         source->scanner.on_text = on_text;
         source->scanner.context = lines;
-        for (ssize_t size; (size = pread(source->file, bytes, sizeof bytes, source->read)) > 0; source->read += size)
+        for (ssize_t size; (size = pread(source->file, bytes, sizeof bytes, source->read)) > 0;
+             source->read += size)
             if (lines->source == NOTE_POST)
                 take_codes(lines, bytes, (size_t)size);
             else if (!lines->is_closed || lines->source != NOTE_CONSOLE)
                 log_scan(&source->scanner, bytes, (size_t)size);
     }
     const struct log_scanner *console = &lines->sources[NOTE_CONSOLE].scanner;
-    if (console->length == strlen(U_BOOT_PROMPT) && memcmp(console->line, U_BOOT_PROMPT, console->length) == 0)
+    if (lines->kind == at_prompt.of && console->length == strlen(U_BOOT_PROMPT) &&
+        memcmp(console->line, U_BOOT_PROMPT, console->length) == 0)
         lines->ended = &at_prompt;
-    lines->has_arrived |= lines->until && memmem(console->line, console->length, lines->until, strlen(lines->until));
+    lines->has_arrived |=
+        lines->until && memmem(console->line, console->length, lines->until, strlen(lines->until));
 }
 
 void lines_finish(struct lines *lines)

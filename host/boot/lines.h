@@ -1,4 +1,5 @@
-/* What the guest prints, with the time of each line: its serial console, its DEBUG port and its POST codes. */
+/* What the guest prints, with the time of each line: its serial console, its DEBUG port and its POST codes.
+ */
 #pragma once
 
 #include <sys/types.h>
@@ -6,8 +7,15 @@
 #include "lib/profile/profile.h"
 #include "lib/profile/scan.h"
 
+enum guest_kind {
+    GUEST_UEFI,
+    GUEST_OTHER_FIRMWARE,
+    GUEST_KERNEL,
+};
+
 /* A line that means the end of a boot. */
 struct last_words {
+    enum guest_kind of;
     const char *text;
     const char *mark;
     const char *failure; /* NULL if it is a failure only where there was something to boot */
@@ -21,7 +29,7 @@ struct lines {
         struct log_scanner scanner;
     } sources[NOTE_SOURCES];
     const char *until; /* may be NULL */
-    bool until_capture; /* the console ends where the capture of a driver begins */
+    enum guest_kind kind;
 
     VECTOR(struct note) notes;
     bool has_arrived;               /* a line has had `until` in it */

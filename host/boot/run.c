@@ -31,12 +31,14 @@ static void set_limits(struct watch *watch)
 {
     const struct settings *settings = watch->job->settings;
     const uint64_t seconds = settings->boot.limit_seconds ? settings->boot.limit_seconds
-                             : watch->job->target == TARGET_VPMU && watch->outside.has_volumes ? VPMU_BOOT_SECONDS
-                                                                                             : DEFAULT_BOOT_SECONDS;
+                             : watch->job->target == TARGET_VPMU && watch->outside.has_volumes
+                                 ? VPMU_BOOT_SECONDS
+                                 : DEFAULT_BOOT_SECONDS;
     const bool is_boot = settings->command == COMMAND_BOOT;
     watch->limit_ns = is_boot ? seconds * NS_PER_SECOND : INT64_MAX;
-    watch->timeout_ms = is_boot && !settings->timeout_ms ? 1000 * max_u64(LEAST_TIMEOUT_SECONDS, TIMEOUT_A_LIMIT * seconds)
-                                                         : link_timeout_ms(settings);
+    watch->timeout_ms = is_boot && !settings->timeout_ms
+                            ? 1000 * max_u64(LEAST_TIMEOUT_SECONDS, TIMEOUT_A_LIMIT * seconds)
+                            : link_timeout_ms(settings);
 }
 
 static enum status start(struct watch *watch, arguments *command, struct flash *flash)
@@ -48,12 +50,13 @@ static enum status start(struct watch *watch, arguments *command, struct flash *
         .debug = watch->lines.sources[NOTE_DEBUG].file = memory_file(NULL, 0),
         .post = watch->lines.sources[NOTE_POST].file = memory_file(NULL, 0),
         .resets = watch->resets_file = memory_file(NULL, 0),
-        .ram_bytes =
-            align_down(settings->guest.memory_bytes ? settings->guest.memory_bytes : DEFAULT_MEMORY_BYTES, BIT64(20)),
+        .ram_bytes = align_down(
+            settings->guest.memory_bytes ? settings->guest.memory_bytes : DEFAULT_MEMORY_BYTES, BIT64(20)),
     };
     int stub[2];
     const int monitor = qmp_open(&watch->qmp, command);
-    if (monitor < 0 || ftruncate(files.ram, (off_t)files.ram_bytes) != 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, stub) != 0)
+    if (monitor < 0 || ftruncate(files.ram, (off_t)files.ram_bytes) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM, 0, stub) != 0)
         return fail(STATUS_FAILED, "cannot set up the guest's memory and sockets: %s", strerror(errno));
     fcntl(stub[0], F_SETFD, FD_CLOEXEC);
     watch->outside.gdb = (struct gdb){.socket = stub[0], .stop = GDB_STOP_ASKED};
@@ -79,7 +82,8 @@ static bool is_from_outside_only(const struct watch *watch)
 static enum status conclude(const struct watch *watch)
 {
     const struct profile *profile = &watch->reader.profile;
-    const char *failure = is_from_outside_only(watch) ? watch->ending.failure : profile_fact(profile, FACT_FAILURE);
+    const char *failure =
+        is_from_outside_only(watch) ? watch->ending.failure : profile_fact(profile, FACT_FAILURE);
     const bool is_whole = is_from_outside_only(watch) || profile_is_whole(profile);
     if (is_whole && failure && *failure && (is_from_outside_only(watch) || profile->marks.count))
         return fail(STATUS_FAILED, "the %s ended early: %s",
@@ -95,7 +99,8 @@ static enum status conclude(const struct watch *watch)
     if (!watch->outside.has_volumes)
         return fail(STATUS_FAILED, "the machine has no HPET to time samples by");
     return fail(STATUS_FAILED, "%s%s", *watch->ending.failure ? watch->ending.failure : "the machine stopped",
-                watch->driver.shared ? ", and the driver could not send its results" : ", before it had loaded our option ROM");
+                watch->driver.shared ? ", and the driver could not send its results"
+                                     : ", before it had loaded our option ROM");
 }
 
 /* If the driver never finished its run, our samples go into a new run, so that its run still shows as cut. */
@@ -105,7 +110,9 @@ static void add_outside_part(struct watch *watch, const char *repeat)
     const enum target target = watch->job->target;
     const bool has_drivers = !is_from_outside_only(watch) && reader->profile.ended;
     struct outside_facts facts = {
-        .emulator = target == TARGET_KVM ? NULL : target == TARGET_VPMU ? EMULATOR_VPMU : EMULATOR_STOCK,
+        .emulator = target == TARGET_KVM    ? NULL
+                    : target == TARGET_VPMU ? EMULATOR_VPMU
+                                            : EMULATOR_STOCK,
         .repeat = repeat,
     };
     if (has_drivers ? watch->job->settings->command != COMMAND_BOOT || !reader->profile.marks.count
@@ -116,10 +123,11 @@ static void add_outside_part(struct watch *watch, const char *repeat)
         reader->run++;
         reader->next_line = 0;
         facts.end_mark = is_from_outside_only(watch) ? watch->ending.mark : MARK_OUTSIDE_ONLY;
-        facts.failure = !is_from_outside_only(watch) ? "the machine stopped before the driver had sent its samples, so "
-                                                       "these are only of the boot's first part"
-                        : *watch->ending.failure     ? watch->ending.failure
-                                                     : NULL;
+        facts.failure = !is_from_outside_only(watch)
+                            ? "the machine stopped before the driver had sent its samples, so "
+                              "these are only of the boot's first part"
+                        : *watch->ending.failure ? watch->ending.failure
+                                                 : NULL;
     }
     outside_part_send(&watch->outside, &watch->lines, reader, watch->job->log, &facts);
     watch->job->has_results = true;
@@ -170,14 +178,20 @@ enum status boot_run(arguments *command, struct job *job, enum target target)
     watch->reader.listener = (struct capture_listener){.text = on_text, .context = watch};
     outside->guest.flash = boot->flash->firmware ? map_path(boot->flash->firmware) : (struct mapping){0};
     outside->has_volumes = volume_is_in(bytes_over(outside->guest.flash.bytes, outside->guest.flash.size));
-    outside->recording.period_ns = NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
-    watch->lines.until = settings->boot.until && !mark_is_the_profilers(settings->boot.until) ? settings->boot.until : NULL;
-    watch->lines.until_capture = outside->has_volumes;
+    outside->recording.period_ns =
+        NS_PER_SECOND / (settings->frequency ? settings->frequency : DEFAULT_BOOT_HZ);
+    watch->lines.until =
+        settings->boot.until && !mark_is_the_profilers(settings->boot.until) ? settings->boot.until : NULL;
+    watch->lines.kind = outside->has_volumes    ? GUEST_UEFI
+                        : settings->boot.kernel ? GUEST_KERNEL
+                                                : GUEST_OTHER_FIRMWARE;
     set_limits(watch);
 
-    enum status status = outside->has_volumes ? STATUS_OK : kernel_open(&outside->kernel, &outside->recording, settings);
+    enum status status =
+        outside->has_volumes ? STATUS_OK : kernel_open(&outside->kernel, &outside->recording, settings);
     if (status == STATUS_OK && !outside->has_volumes && settings->operands[0])
-        status = fail(STATUS_BAD_INPUT, "%s has no firmware volumes, so it cannot be handed %s; put that on a --disk",
+        status = fail(STATUS_BAD_INPUT,
+                      "%s has no firmware volumes, so it cannot be handed %s; put that on a --disk",
                       boot->flash->firmware, settings->operands[0]);
     if (status == STATUS_OK)
         status = start(watch, command, boot->flash);

@@ -324,10 +324,10 @@ static void add_series_noise(struct change *change, struct run_set before, struc
     const struct variation variation = variation_of(before.profiles[0], record);
     const double period = change->kind == CHANGE_COUNT ? 0 : (double)record->last_period;
     change->variance = fmax(squares, 0) / (old_count + new_count - 2) * (1 / old_count + 1 / new_count);
-    change->resolution = 2 * period +
-                         (variation.own + (change->is_exact ? 0 : DRIFT_MARGIN * drift)) *
-                             fmin(change->before, change->after) +
-                         variation.total * (double)record->value / (old_count + new_count);
+    change->resolution =
+        2 * period +
+        (change->is_exact ? 0 : variation.own + DRIFT_MARGIN * drift) * fmin(change->before, change->after) +
+        variation.total * (double)record->value / (old_count + new_count);
 }
 
 /* A call is timed and not sampled, and a Stall is as long as it was asked to be. */

@@ -10,7 +10,8 @@
 
 static bool is_hang(const struct mark *end)
 {
-    return strcmp(end->name, MARK_TIME_LIMIT) == 0 || strcmp(end->name, MARK_INTERRUPTED) == 0;
+    return strcmp(end->name, MARK_TIME_LIMIT) == 0 || strcmp(end->name, MARK_INTERRUPTED) == 0 ||
+           strcmp(end->name, MARK_WATCHDOG) == 0;
 }
 
 /* The last sample is of the failure itself. A hang has no such moment, so its heaviest caller decides, if the
@@ -56,9 +57,19 @@ static void print_last_stay(FILE *out, const struct profile *profile, const stru
     free(list.items);
 }
 
-static void print_last_lines(FILE *out, const struct profile *profile)
+/* edk2's handler prints a screenful of registers after this line. */
+static const struct note *end_of_notes(const struct profile *profile, bool is_exception)
 {
-    const struct note *notes = profile->notes.items, *end = notes + profile->notes.count, *first = end,
+    const struct note *end = profile->notes.items + profile->notes.count;
+    for (const struct note *note = end; is_exception && note > profile->notes.items; note--)
+        if (strstr(note[-1].text, "Exception Type"))
+            return note;
+    return end;
+}
+
+static void print_last_lines(FILE *out, const struct profile *profile, bool is_exception)
+{
+    const struct note *notes = profile->notes.items, *end = end_of_notes(profile, is_exception), *first = end,
                       *post = NULL;
     for (unsigned count = 0; first > notes && count < LAST_LINES;)
         count += (--first)->source != NOTE_POST;
@@ -69,7 +80,8 @@ static void print_last_lines(FILE *out, const struct profile *profile)
 
     /* With no host, the log has also what was written straight to the UART. */
     const char *heading = "   The console's last lines:\n";
-    for (unsigned i = 0; !profile_fact(profile, FACT_OUTSIDE) && i < LAST_LINES; i++) {
+    const bool uses_log = !profile_fact(profile, FACT_OUTSIDE) && !(is_exception && profile->notes.count);
+    for (unsigned i = 0; uses_log && i < LAST_LINES; i++) {
         if (*profile->console.lines[i]) {
             fprintf(out, "%s     %s\n", heading, profile->console.lines[i]);
             heading = "";
@@ -88,7 +100,7 @@ void print_ending(FILE *out, const struct profile *profile, const char *failure)
     const struct mark *end = &profile->marks.items[profile->marks.count - 1];
     if (strcmp(end->name, MARK_OUTSIDE_ONLY) == 0) {
         fprintf(out, "\n" ENDING_HEADING ": %s\n", failure);
-        print_last_lines(out, profile);
+        print_last_lines(out, profile, false);
         return;
     }
     fprintf(out, "\n" ENDING_HEADING ", at %.1f ms: %s\n", ms(end->time_ns), failure);
@@ -106,5 +118,5 @@ void print_ending(FILE *out, const struct profile *profile, const char *failure)
         print_service(out, profile, span);
         fprintf(out, ", since %.1f ms\n", ms(span->began_ns));
     }
-    print_last_lines(out, profile);
+    print_last_lines(out, profile, strcmp(end->name, MARK_EXCEPTION) == 0);
 }

@@ -77,7 +77,7 @@ static bool can_return_to(const struct walk *walk, const struct stack_frame *fra
                           bool is_sure)
 {
     const struct call_site site = call_before(walk, address);
-    if (!site.is_direct || (site.is_indirect && !image_of(walk, site.target)))
+    if (!site.is_direct || !frame->image || (site.is_indirect && !image_of(walk, site.target)))
         return site.is_indirect;
     return is_sure || site.target == start_of_function(frame) || may_reach(walk, site.target, frame->address);
 }
@@ -143,6 +143,8 @@ static enum step follow_rule(const struct walk *walk, struct stack_frame *frame,
 
 static enum step step(const struct walk *walk, struct stack_frame *frame, struct registers *at)
 {
+    if (!frame->image && walk->snapshot->is_fault && at->sp == walk->snapshot->at.sp)
+        return follow_rule(walk, frame, (struct return_rule){.found = true}, false, at);
     if (!frame->image)
         return at->sp ? STEP_NO_CALLER : STEP_ROOT; /* time that was halted or unsampled has no stack */
     const struct cached_rule known = rule_for(walk, frame, at->ip);

@@ -11,7 +11,7 @@
 
 #define DEFAULT_BOOT_HZ      1000U
 #define DEFAULT_BOOT_SECONDS 60U
-#define VPMU_BOOT_SECONDS 300U /* at 32 ns an instruction, UEFI takes over a minute to boot Linux */
+#define VPMU_BOOT_SECONDS    300U /* at 32 ns an instruction, UEFI takes over a minute to boot Linux */
 
 struct registers {
     uint64_t ip, sp, fp;
@@ -22,6 +22,7 @@ struct snapshot {
     struct registers at;
     struct bytes stack; /* from at.sp up */
     uint64_t stack_top; /* 0 if it is not known */
+    bool is_fault;      /* so an address in no image may be where a call through a bad pointer has led */
 };
 
 /* 0 outside the copy. */

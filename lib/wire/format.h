@@ -164,6 +164,8 @@ enum image_role {
 #define MARK_OUTSIDE_ONLY "end of sampling" /* ends a run that has no samples of the driver's */
 #define MARK_TIME_LIMIT   "time limit"
 #define MARK_INTERRUPTED  "interrupted"
+#define MARK_WATCHDOG     "the watchdog's reset"
+#define MARK_EXCEPTION    "an exception"
 #define MARK_ASSERT       "an ASSERT"
 #define MARK_BDS          "BDS"
 #define MARK_LOADER       "loader"

@@ -69,6 +69,17 @@ ends_either_way() {
     done
 }
 
+@test "a call through a bad pointer has its caller, and the lines from before the dump of registers" {
+    efi endings efi_application -DENDING=calls_nowhere
+    run -1 --separate-stderr bareperf boot -F 100 --symbols endings.pdb endings.efi
+    says 'stopped in 0x7fff00000000 <? endings.efi!calls_nowhere'
+    says '     so far so good'
+}
+
+@test "the watchdog, after a line that only quotes a panic" {
+    ends outstays_watchdog 'the watchdog timer ran out' 'polls < endings.efi!outstays_watchdog <'
+}
+
 @test "an ASSERT" {
     ends_either_way asserts 'ASSERT [Endings] endings.c(1): ready' 'asserts <'
 }

@@ -43,6 +43,8 @@ bootable() {
 @test "--until ends at a phase, and fails if its mark never comes" {
     run -0 --separate-stderr bareperf boot -F 100 --until dxe
     says 'from reset to DXE'
+    run -1 --separate-stderr bareperf boot -F 100 --until EndOfDxe
+    says 'had passed before the driver started'
     efi stalls efi_application -DSTALL_MS=10
     run -1 --separate-stderr bareperf boot -F 100 --until nowhere stalls.efi
     says "it came to 'loader returned' without a mark or a line 'nowhere'"

@@ -18,6 +18,8 @@ APART void resets(void);
 APART void triple_faults(void);
 APART void resets_by_port(void);
 APART void asserts(void);
+APART void calls_nowhere(void);
+APART void outstays_watchdog(void);
 APART void goes_deaf(void);
 
 void works(void)
@@ -70,6 +72,19 @@ void resets_by_port(void)
     __asm__ volatile("outb %b0, %w1" : : "a"(6), "d"(0xCF9));
     while (!ready)
         ;
+}
+
+void calls_nowhere(void)
+{
+    void (*volatile const function)(void) = (void (*)(void))0x7FFF00000000;
+    function();
+}
+
+void outstays_watchdog(void)
+{
+    system->ConOut->OutputString(system->ConOut, (CHAR16 *)L"Last time: Kernel panic - not syncing\r\n");
+    system->BootServices->SetWatchdogTimer(1, 0x10000, 0, NULL);
+    polls();
 }
 
 /* As edk2's DebugAssert() does. */

@@ -71,7 +71,7 @@ struct bp_session {
     struct bp_image image;
 
     struct counters counters;
-    bool prepared, was_running;
+    bool prepared, was_running, defaults_to_ring_3;
     uint64_t started_tsc;
     uint64_t foreign_nmis; /* since the last dump */
     uint32_t smis_before;
@@ -80,7 +80,6 @@ struct bp_session {
     struct bp_region *regions;
     struct visits *visits;
 
-    bool defaults_to_ring_3;
     stack_unwinder *unwinder; /* NULL to follow frame pointers */
     void *unwinder_context;
 

@@ -88,7 +88,8 @@ static void dump_region(struct capture_writer *writer, const struct bp_region *r
                         unsigned row)
 {
     struct bp_summary summary;
-    bp_region_summary(region, event, &summary);
+    if (!bp_region_summary(region, event, &summary))
+        return;
     uint64_t numbers[] = {
         row,         event,           summary.count,     summary.minimum,           summary.median,
         summary.p99, summary.maximum, summary.unmatched, region->costs[event].total};

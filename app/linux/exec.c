@@ -163,6 +163,18 @@ static bool map_stack(const struct elf *program)
     return stack.start == layout.stack || memory_map(stack);
 }
 
+void exec_grow_stack(void)
+{
+    const uint64_t room = layout.stack_end - layout.mappings_end - LARGE_PAGE_BYTES;
+    const struct area more = {
+        .start = layout.stack_end - align_down(min_u64(process.limits[RLIMIT_STACK].soft, room), PAGE_BYTES),
+        .end = layout.stack,
+        .protection = PROT_READ | PROT_WRITE,
+        .is_reservation = true};
+    if (more.start < more.end && memory_is_free(more.start, more.end) && memory_map(more))
+        layout.stack = more.start;
+}
+
 struct stack_builder {
     uintptr_t sp;
     bool has_failed;

@@ -14,3 +14,6 @@ void exec_note_code(const struct inode *node, uintptr_t address, uint64_t offset
 
 /* Where that library has been before, or 0. */
 uintptr_t exec_earlier_place(const struct inode *node);
+
+/* After the limit on the stack has changed. The stack can grow as far as the mappings begin. */
+void exec_grow_stack(void);

@@ -4,6 +4,7 @@
 #include "app/linux/calls.h"
 #include "app/linux/clocks.h"
 #include "app/linux/descriptors.h"
+#include "app/linux/exec.h"
 #include "app/linux/pages.h"
 #include "lib/base/random.h"
 
@@ -98,7 +99,7 @@ static long sys_sysinfo(uintptr_t to)
     return user_write(to, &info, sizeof info);
 }
 
-/* Only the number of open files is enforced. The stack has the size that it had at the start. */
+/* Only the number of open files and the stack are limited. The stack does not shrink. */
 static long sys_prlimit64(int id, unsigned resource, uintptr_t new, uintptr_t old)
 {
     struct limit limit;
@@ -113,6 +114,8 @@ static long sys_prlimit64(int id, unsigned resource, uintptr_t new, uintptr_t ol
         return -EPERM;
     if (new)
         process.limits[resource] = limit;
+    if (new &&resource == RLIMIT_STACK)
+        exec_grow_stack();
     return user_write_optional(old, &before, sizeof before);
 }
 

@@ -100,7 +100,7 @@ static enum status open_memory(const struct inode *program)
     if (low_end > lowest_fixed)
         return fail(STATUS_FAILED,
                     "%s needs the addresses up to %lu MiB, and bareperf.efi has those from %lu MiB; link it "
-                    "with -pie",
+                    "with -pie, or give a guest more --memory",
                     process.run->arguments[0], low_end >> 20, lowest_fixed >> 20);
     process.hides_our_memory =
         low_end > min_u64(min_u64(machine_heap()->low - mallinfo().arena, machine.memory.low),

@@ -63,7 +63,7 @@ long lookup_path(struct lookup *found, int descriptor, const char *path, bool fo
     memcpy(rest, path, strlen(path) + 1);
     *found = (struct lookup){.folder = node, .name = "."};
 
-    while (*(rest += strspn(rest, "/"))) {
+    while (node && *(rest += strspn(rest, "/"))) {
         const size_t length = strcspn(rest, "/");
         if (node->kind != NODE_FOLDER || length >= sizeof found->name)
             return node->kind != NODE_FOLDER ? -ENOTDIR : -ENAMETOOLONG;

@@ -29,7 +29,7 @@
 #define BREAKPOINT_GATE                                                                                      \
     (VECTOR_BREAKPOINT << 3 | 2) /* the error code of an INT3, as ring 3 may use no gate */
 
-#define BIT(signal) BIT64((signal)-1)
+#define BIT(signal) BIT64((unsigned)((signal)-1) % LAST_SIGNAL)
 #define UNBLOCKABLE (BIT(SIGKILL) | BIT(SIGSTOP))
 #define HARMLESS    (BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH))
 #define OF_FAULTS   (BIT(SIGILL) | BIT(SIGTRAP) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGSEGV))

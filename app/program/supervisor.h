@@ -31,7 +31,8 @@ struct supervisor {
      * by NMI. */
     struct supervisor *leader, *next;
     volatile bool leads_others; /* they are running the program too */
-    volatile bool nmi_sent, tick_due;
+    volatile bool tick_due;
+    volatile unsigned nmis_sent; /* since it last looked. Of several, some may still be on their way */
 
     volatile bool in_program;
     volatile bool listening;

@@ -49,7 +49,7 @@ static void a_damaged_tree_is_read_within_its_bounds_and_a_cut_one_is_noticed(vo
             assert_int_equal(strlen(entry.path) + 1, entry.header.path_size);
             assert_true(entry.data + entry.header.size <= copy + size);
             if (seed % 2 == 0)
-                assert_memory_equal(entry.data, paths[count], entry.header.size);
+                assert_memory_equal(entry.data, paths[count % LENGTH(paths)], entry.header.size);
         }
         if (seed % 2 == 0)
             assert_int_equal(tree.overrun, size < whole.count);

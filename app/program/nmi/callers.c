@@ -1,6 +1,7 @@
 #include "app/program/nmi/callers.h"
 
 #include "arch/x86/paging.h"
+#include "lib/base/random.h"
 #include "lib/code/epilogue.h"
 
 #define WORD_BYTES  ((int32_t)sizeof(uint64_t))
@@ -35,28 +36,41 @@ static __attribute__((noinline)) bool learn_rule(const struct caller_finder *fin
         return false;
     const struct code_image *image = finder->images->items[index];
     const bool has_rule = eh_frame_rule(&image->frames, address, &known->rule);
-    known->address = address;
     known->mark = 0;
-    known->skips = false;
+    known->skips = known->is_by_convention = false;
     if (!has_rule && address - image->base - image->elf.ehdr->e_entry < ENTRY_BYTES &&
         image->elf.ehdr->e_entry) {
         known->rule.ip.base = CFI_UNDEFINED;
     } else if (!has_rule && !(finder->by_frame_pointers && is_caller)) {
         follow_code(image, address + is_caller, known);
+        if (finder->by_frame_pointers && known->rule.cfa.base == CFI_UNKNOWN)
+            known->rule = framed;
     } else if (!has_rule ||
                (finder->by_frame_pointers && is_caller && known->rule.ip.base != CFI_UNDEFINED)) {
         known->skips = has_rule && known->rule.cfa.base != CFI_FP;
+        known->is_by_convention = !has_rule;
         known->rule = framed;
     }
     return true;
 }
 
-/* NULL if no image holds the address. */
-static const struct caller_rule *rule_at(struct caller_finder *finder, uintptr_t address, bool is_caller)
+/* NULL if no image holds the address. With one place for each, two that shared it would be learnt in every
+ * sample. */
+static inline const struct caller_rule *rule_at(struct caller_finder *finder, uintptr_t address,
+                                                bool is_caller)
 {
-    struct caller_rule *known = &finder->rules[((address ^ address >> 11) * 2 + is_caller) % CALLER_RULES];
-    return (known->address == address && address) || learn_rule(finder, address, is_caller, known) ? known
-                                                                                                   : NULL;
+    const uint64_t key = 2 * address + is_caller;
+    struct caller_rule *ways = finder->rules[(address ^ address >> 10) % CALLER_SETS];
+    if (!address || address >> 63)
+        return NULL;
+    for (unsigned way = 0; way < CALLER_WAYS; way++)
+        if (ways[way].key == key)
+            return &ways[way];
+    struct caller_rule *known = &ways[random_below(&finder->random, CALLER_WAYS)];
+    if (!learn_rule(finder, address, is_caller, known))
+        return NULL;
+    known->key = key;
+    return known;
 }
 
 struct walk {
@@ -125,12 +139,15 @@ size_t callers_find(void *context, uintptr_t ip, uintptr_t sp, uintptr_t fp, uin
     size_t count = 0;
 
     while (known) {
-        if (known->rule.ip.base == CFI_UNDEFINED)
+        if (known->rule.ip.base == CFI_UNDEFINED || (known->is_by_convention && !walk.bases[CFI_FP]))
             return count;
         /* The next lookup may replace this rule. */
         const bool is_caller = !known->rule.is_signal_frame, skips = known->skips;
         const uint64_t mark = known->mark;
         ip = step(&walk, &known->rule);
+        /* Following the code misses a frame pointer that is restored by a move, as Go's is. */
+        if (mark && walk.bases[CFI_FP] + 2 * sizeof(uint64_t) == walk.bases[CFI_SP])
+            walk.bases[CFI_FP] = word_at(&walk, (struct cfi_place){0, CFI_FP});
         if (ip == finder->root && ip)
             return count;
         known = rule_at(finder, ip - is_caller, is_caller);

@@ -4,7 +4,8 @@
 #include "app/program/images.h"
 #include "sampler/session.h"
 
-#define CALLER_RULES 4096U
+#define CALLER_SETS 2048U
+#define CALLER_WAYS 4U
 
 /* One CPU's. It starts out zeroed, but for the first group. */
 struct caller_finder {
@@ -18,11 +19,14 @@ struct caller_finder {
 
     /* The same few addresses come up in sample after sample. */
     struct caller_rule {
-        uintptr_t address;
+        uint64_t key; /* 0 while it is unused */
         struct cfi_rule rule;
         uint64_t mark; /* 0 or CALLER_INFERRED */
         bool skips;    /* the function has no frame pointer, so following that passes over its caller */
-    } rules[CALLER_RULES];
+        bool
+            is_by_convention; /* it has no unwind data, so a null frame pointer means that it has no caller */
+    } rules[CALLER_SETS][CALLER_WAYS];
+    uint64_t random;
 };
 
 /* Its context is a struct caller_finder. */

@@ -46,7 +46,7 @@ void supervisor_arm_timer(struct supervisor *leader, uint64_t least_ns)
 
 static void send_nmi(const struct supervisor *caller, struct supervisor *other)
 {
-    other->nmi_sent = true;
+    __atomic_add_fetch(&other->nmis_sent, 1, __ATOMIC_ACQ_REL);
     apic_send(&caller->cpu->apic, other->cpu->apic.id, IPI_NMI);
 }
 
@@ -127,7 +127,7 @@ void supervisor_remind(void *context)
 unsigned supervisor_serve_nmi(void *context, const struct nmi *nmi)
 {
     struct supervisor *supervisor = context;
-    unsigned sources = __atomic_exchange_n(&supervisor->nmi_sent, false, __ATOMIC_ACQ_REL);
+    unsigned sources = __atomic_exchange_n(&supervisor->nmis_sent, 0, __ATOMIC_ACQ_REL);
 
     if (nmi->timer_expired)
         on_timer(supervisor);

@@ -125,7 +125,7 @@ static void catch_faults(void)
     do {                                                                                                     \
         const int outcome = sigsetjmp(escape, 1);                                                            \
         if (!outcome)                                                                                        \
-            statement;                                                                                       \
+            ({ statement; });                                                                                \
         show(#statement, outcome);                                                                           \
     } while (0)
 
@@ -165,6 +165,12 @@ static void memory(void)
     SHOW(mmap(NULL, PAGE, RW, MAP_SHARED, open("mapped", O_RDONLY), 0));
     SHOW(mprotect(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, open("mapped", O_RDONLY), 0), PAGE, RW));
 
+    struct rlimit stack;
+    getrlimit(RLIMIT_STACK, &stack);
+    stack.rlim_cur = 40 << 20;
+    SHOW(setrlimit(RLIMIT_STACK, &stack));
+    FAULT(__asm__ volatile("sub $0x2000000, %rsp; push %rax; add $0x2000008, %rsp"));
+
     area = sbrk(10 * PAGE);
     area[9 * PAGE] = 1;
     SHOW(brk(area) + brk(area + 10 * PAGE) + area[9 * PAGE]);
@@ -187,14 +193,13 @@ static __attribute__((noinline)) int descend(const volatile char *above)
 
 static void signals(void)
 {
-    static volatile int zero;
     sigset_t set, pending;
     int ends[2];
     catch_faults();
     SHOW(sigaltstack(&(stack_t){text, 0, 99}, NULL));
     SHOW(sigaltstack(&(stack_t){text, 0, sizeof text}, NULL));
     FAULT(descend(""));
-    FAULT(caught = (caught + 7) / zero);
+    FAULT(__asm__ volatile("xor %%ecx, %%ecx; div %%ecx" : : : "eax", "ecx", "edx"));
     FAULT(__builtin_trap());
     FAULT(__asm__ volatile("int3"));
     FAULT(__asm__ volatile("cli"));

@@ -80,7 +80,7 @@ static void *return_cpu(void *unused)
 
 static void cpus(void)
 {
-    pthread_t threads[64];
+    pthread_t threads[64] = {0};
     cpu_set_t set;
     sched_getaffinity(0, sizeof set, &set);
     for (long i = 1; i < number(0); i++)

@@ -10,8 +10,8 @@
 #define BELOW_STACK_BYTES  BIT64(16)
 
 /*
- * Emulation is dear, so a verdict serves other samples of the same stack. That stack may come again for another
- * device, so the verdict lasts only for some periods, and for more each time that it is confirmed.
+ * Emulation is dear, so a verdict serves other samples of the same stack. That stack may come again for
+ * another device, so the verdict lasts only for some periods, and for more each time that it is confirmed.
  */
 #define FEWEST_PERIODS 8U
 #define MOST_PERIODS   128U
@@ -37,7 +37,9 @@ static enum device_kind device_at(void *context, struct access *access)
     if (!access->address || (finder->locate && !finder->locate(finder->context, access)))
         return DEVICE_NONE;
     const struct device *device = devices_find(&finder->devices, *access);
-    return device && device->is_clock ? DEVICE_CLOCK : device || access->space == SPACE_PORT ? DEVICE_OTHER : DEVICE_NONE;
+    return device && device->is_clock              ? DEVICE_CLOCK
+           : device || access->space == SPACE_PORT ? DEVICE_OTHER
+                                                   : DEVICE_NONE;
 }
 
 static uint16_t number_of(struct cause_finder *finder, enum cause_kind kind, struct access access)
@@ -72,7 +74,8 @@ bool cause_raises_smi(const struct cause_finder *finder, uint16_t cause)
 }
 
 /* `*depth` becomes that of the service's caller, if there is one. What it calls makes no difference. */
-static enum cause_kind kind_of_service(const struct cause_finder *finder, const struct unwinder *unwinder, size_t *depth)
+static enum cause_kind kind_of_service(const struct cause_finder *finder, const struct unwinder *unwinder,
+                                       size_t *depth)
 {
     for (size_t count = unwinder->depth; finder->services.count && count; count--) {
         const struct stack_frame *frame = &unwinder->frames[count - 1];
@@ -87,15 +90,22 @@ static enum cause_kind kind_of_service(const struct cause_finder *finder, const 
     return CAUSE_WORK;
 }
 
-static struct wait find_wait(struct cause_finder *finder, const struct machine_state *sampled, bool is_in_delay, bool searches_long)
+static struct wait find_wait(struct cause_finder *finder, const struct machine_state *sampled,
+                             bool is_in_delay, bool searches_long)
 {
     struct machine_state state = *sampled;
     state.general[REGISTER_SP] = finder->snapshot->at.sp;
     return wait_find(&finder->world, &state, is_in_delay, searches_long);
 }
 
-uint16_t cause_find(struct cause_finder *finder, const struct unwinder *unwinder, const struct snapshot *snapshot,
-                    const struct machine_state *state, unsigned word_size)
+static uint16_t remember(struct cause_finder *finder, uint16_t cause, uint64_t time_ns)
+{
+    finder->last_wait_ns = cause ? time_ns : finder->last_wait_ns;
+    return finder->last = cause;
+}
+
+uint16_t cause_find(struct cause_finder *finder, const struct unwinder *unwinder,
+                    const struct snapshot *snapshot, const struct machine_state *state, unsigned word_size)
 {
     if (snapshot->at.ip == HALTED_ADDRESS)
         return cause_of_kind(finder, CAUSE_IDLE);
@@ -111,21 +121,24 @@ uint16_t cause_find(struct cause_finder *finder, const struct unwinder *unwinder
     struct verdict *verdict = &finder->verdicts[hash % CAUSE_VERDICTS];
     const bool was_seen = verdict->stack_hash == hash;
     if (was_seen && snapshot->time_ns < verdict->until_ns)
-        return finder->last = verdict->cause;
+        return remember(finder, verdict->cause, snapshot->time_ns);
 
     /* Most stacks that come only once, amid work, are work. */
+    const bool is_amid_waits = snapshot->time_ns - finder->last_wait_ns <= FEWEST_PERIODS * finder->period_ns;
     finder->snapshot = snapshot;
     finder->world.memory = memory_at;
     finder->world.device = device_at;
     finder->world.context = finder;
     finder->world.word_size = word_size;
-    const struct wait wait = find_wait(finder, state, by_stack == CAUSE_DELAY, was_seen || finder->last);
+    const struct wait wait = find_wait(finder, state, by_stack == CAUSE_DELAY, was_seen || is_amid_waits);
     const uint16_t cause = number_of(finder, wait.kind, wait.access);
     const bool is_confirmed = was_seen && verdict->cause == cause;
-    verdict->periods = is_confirmed ? (uint16_t)min_u64(4U * (uint64_t)verdict->periods, MOST_PERIODS) : FEWEST_PERIODS;
+    verdict->periods =
+        is_confirmed ? (uint16_t)min_u64(4U * (uint64_t)verdict->periods, MOST_PERIODS) : FEWEST_PERIODS;
     verdict->until_ns = wait.is_unsure ? 0 : snapshot->time_ns + verdict->periods * finder->period_ns;
     verdict->stack_hash = hash;
-    return finder->last = verdict->cause = cause;
+    verdict->cause = cause;
+    return remember(finder, cause, snapshot->time_ns);
 }
 
 void cause_finder_free(struct cause_finder *finder)

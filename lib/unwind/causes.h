@@ -30,6 +30,7 @@ struct cause_finder {
     struct world world;
     const struct snapshot *snapshot;
     uint16_t last;
+    uint64_t last_wait_ns; /* when a sample was last found at a device or in a delay */
     struct verdict {
         uint64_t stack_hash, until_ns;
         uint16_t cause, periods;
@@ -37,8 +38,8 @@ struct cause_finder {
 };
 
 /* `unwinder` holds the snapshot's stack. `state` may be NULL, or have any stack pointer. */
-uint16_t cause_find(struct cause_finder *finder, const struct unwinder *unwinder, const struct snapshot *snapshot,
-                    const struct machine_state *state, unsigned word_size);
+uint16_t cause_find(struct cause_finder *finder, const struct unwinder *unwinder,
+                    const struct snapshot *snapshot, const struct machine_state *state, unsigned word_size);
 
 /* The number of a cause that has no device. */
 uint16_t cause_of_kind(struct cause_finder *finder, enum cause_kind kind);

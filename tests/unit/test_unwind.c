@@ -46,8 +46,9 @@ static void assert_callers(uint32_t ip, uint64_t fp, const int64_t *expected)
 
     /* The second time, the callers are those that the unwinder remembers. */
     for (unsigned round = 0; round < 2; round++) {
-        unwind(&unwinder, &map,
-               &(struct snapshot){0, {BASE + ip, STACK, fp}, bytes_over(stack, sizeof stack), stack_top});
+        unwind(
+            &unwinder, &map,
+            &(struct snapshot){0, {BASE + ip, STACK, fp}, bytes_over(stack, sizeof stack), stack_top, false});
         const struct stack_frame *frame = &unwinder.frames[unwinder.depth - 1];
         for (const int64_t *caller = expected; *caller; caller++, frame--) {
             assert_ptr_not_equal(frame, unwinder.frames);

@@ -6,16 +6,16 @@
 #include "boot/hooks/notify.h"
 #include "boot/hooks/timeline.h"
 
-#define NAME_BYTES     64U
-#define COPY_BUDGET    BIT64(24)
-#define LARGEST_COPY   BIT64(21)
-#define HEADER_BYTES   1024U
-#define LOADER_REACH   BIT64(26)
-#define MAX_FAILURES   32U /* searches of memory that find nothing; each takes milliseconds */
+#define NAME_BYTES       64U
+#define COPY_BUDGET      BIT64(24)
+#define LARGEST_COPY     BIT64(21)
+#define HEADER_BYTES     1024U
+#define LOADER_REACH     BIT64(26)
+#define MAX_FAILURES     32U     /* searches of memory that find nothing; each takes milliseconds */
 #define FIRST_COPY_DELAY 100000U /* in units of 100 ns */
-#define MEDIA_FV_FILE  6U
-#define SECTION_UI     0x15U
-#define QEMU_FILE_NAME "kernel" /* of whatever QEMU was given with -kernel */
+#define MEDIA_FV_FILE    6U
+#define SECTION_UI       0x15U
+#define QEMU_FILE_NAME   "kernel" /* of whatever QEMU was given with -kernel */
 
 /* The PI specification, vol. 3, EFI_FIRMWARE_VOLUME2_PROTOCOL. */
 struct volume_protocol {
@@ -93,10 +93,19 @@ void images_name_file(const EFI_DEVICE_PATH *path, char *text, size_t capacity)
         strlcpy(text, loader_name && strcmp(name, QEMU_FILE_NAME) == 0 ? loader_name : name, capacity);
 }
 
+/* A TE image's addresses count from where its stripped headers would begin. */
+static const uint8_t *first_byte(const struct boot_image *image)
+{
+    return (const uint8_t *)image->address + image->pe.stripped;
+}
+
 /* `name` is the one that its origin gives it, or empty. */
 static struct boot_image *add(const void *bytes, size_t size, const char *name, uint64_t time_ns)
 {
-    struct boot_image *image = image_map_add(map, (uintptr_t)bytes, size, NULL, time_ns);
+    struct pe pe;
+    const size_t stripped = pe_parse(&pe, bytes, size, PE_LOADED, NULL) ? pe.stripped : 0;
+    struct boot_image *image =
+        image_map_add(map, (uintptr_t)bytes - stripped, size + stripped, NULL, time_ns);
     bool is_pe = image_set_pe(image, bytes, size);
     struct pe_identity identity = pe_identify(&image->pe);
     for (const struct kept_file *file = files; is_pe && file && !image->file; file = file->next) {
@@ -119,8 +128,10 @@ static struct boot_image *add(const void *bytes, size_t size, const char *name, 
 static struct boot_image *find(const EFI_LOADED_IMAGE *loaded)
 {
     struct boot_image *image = image_map_find(map, (uintptr_t)loaded->ImageBase, STILL_LOADED - 1);
-    return image && image->address == (uintptr_t)loaded->ImageBase && image->size == loaded->ImageSize ? image
-                                                                                                       : NULL;
+    return image && first_byte(image) == loaded->ImageBase &&
+                   image->size - image->pe.stripped == loaded->ImageSize
+               ? image
+               : NULL;
 }
 
 static void on_image(EFI_HANDLE handle, void *interface)
@@ -132,7 +143,7 @@ static void on_image(EFI_HANDLE handle, void *interface)
     if (!loaded->ImageBase || !loaded->ImageSize ||
         (known &&
          (!known->loaded_ns || (known->pe.bytes && memcmp(known->pe.bytes, loaded->ImageBase,
-                                                          min_u64(known->size, HEADER_BYTES)) == 0))))
+                                                          min_u64(loaded->ImageSize, HEADER_BYTES)) == 0))))
         return;
     const void *guid = name_from_path(loaded->FilePath, loaded->DeviceHandle, name);
 
@@ -175,7 +186,7 @@ void images_check_unloaded(void *handle, struct boot_image *image)
     if (!image || (loaded && find(loaded) == image))
         return;
     image->unloaded_ns = min_u64(image->unloaded_ns, boot_time_of(tsc_read()));
-    if ((uintptr_t)image->pe.bytes == image->address || !image->pe.bytes)
+    if (image->pe.bytes == first_byte(image) || !image->pe.bytes)
         image_set_pe(image, NULL, 0);
 }
 
@@ -190,10 +201,10 @@ static EFIAPI void copy_variables(EFI_EVENT timer, void *context)
 {
     struct running_image *running = context;
     struct boot_image *image = running->image;
-    const size_t first = image->code_start + bytes_left(&image->code);
+    const size_t first = image->code_start - image->pe.stripped + bytes_left(&image->code);
     if (!timeline_running || images_of_handle(running->handle) != image)
         return;
-    memcpy((uint8_t *)image->pe.bytes + first, (const uint8_t *)image->address + first, image->pe.size - first);
+    memcpy((uint8_t *)image->pe.bytes + first, first_byte(image) + first, image->pe.size - first);
     uefi_system->BootServices->SetTimer(timer, TimerRelative, running->delay *= 2);
 }
 
@@ -201,10 +212,11 @@ void images_follow(struct running_image *running)
 {
     const struct boot_image *image = running->image;
     EFI_BOOT_SERVICES *services = uefi_system->BootServices;
-    const bool is_copied = image && image->pe.bytes && (uintptr_t)image->pe.bytes != image->address;
+    const bool is_copied = image && image->pe.bytes && image->pe.bytes != first_byte(image);
     running->delay = FIRST_COPY_DELAY;
     if (is_copied && image->pe.subsystem == PE_APPLICATION &&
-        !EFI_ERROR(services->CreateEvent(EVT_TIMER | EVT_NOTIFY_SIGNAL, TPL_CALLBACK, copy_variables, running, &running->timer)))
+        !EFI_ERROR(services->CreateEvent(EVT_TIMER | EVT_NOTIFY_SIGNAL, TPL_CALLBACK, copy_variables, running,
+                                         &running->timer)))
         services->SetTimer(running->timer, TimerRelative, running->delay);
 }
 

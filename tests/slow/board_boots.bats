@@ -54,6 +54,13 @@ oddity() {
     says 'to loader returned'
 }
 
+@test "a TE image's functions are where its symbols say" {
+    LINK_FLAG=/filealign:4096 efi endings efi_application -DENDING=works
+    "$ROOT/tests/make_te.py" endings.efi terse.efi
+    bareperf boot --timeout 15 terse.efi
+    near "$(ms_in 'works$' --symbols endings.pdb)" 1200 30
+}
+
 @test "a hang with interrupts off reaches the screen" {
     efi endings efi_application
     bareperf image -o stick.img boot --limit 5

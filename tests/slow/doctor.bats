@@ -137,3 +137,13 @@ hangs_in() {
     start_u_boot stock -serial file:line
     await logged '#UD invalid opcode in firmware_claim_memory'
 }
+
+@test "from the UEFI shell it writes its file to the disk that it is on" {
+    bareperf image -o stick.img
+    on_stick mmove ::/EFI/BOOT/BOOTX64.EFI ::/bareperf.efi
+    printf 'fs0:\nbareperf.efi doctor\n' >startup.nsh
+    on_stick mcopy startup.nsh ::
+    boot "${VPMU[@]}" -serial file:line
+    findings | grep 'passed: running verify'
+    grep -a 'passed: leaving boot services' line
+}

@@ -35,9 +35,17 @@ void works(void)
     spin_for(300);
 }
 
+/* QEMU's APIC would still answer in memory, so that page is unmapped. */
 void switches_to_x2apic(void)
 {
+    static EFI_GUID guid = {0x26BACCB1, 0x6F42, 0x11D4, {0xBC, 0xE7, 0x00, 0x80, 0xC7, 0x3C, 0x88, 0x81}};
+    struct {
+        void *others[7];
+        EFI_STATUS (*set_attributes)(void *self, UINT64 address, UINT64 size, UINT64 attributes);
+    } * cpu;
+    system->BootServices->LocateProtocol(&guid, NULL, (void **)&cpu);
     __asm__ volatile("rdmsr; bts $10, %%eax; wrmsr" : : "c"(0x1B) : "rax", "rdx");
+    cpu->set_attributes(cpu, 0xFEE00000, EFI_PAGE_SIZE, EFI_MEMORY_RP);
 }
 
 /* Any NMI meanwhile resets the machine. */

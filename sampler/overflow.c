@@ -33,8 +33,9 @@ static enum bp_nmi late_or_foreign(struct bp_session *session)
     return BP_NMI_LATE;
 }
 
-INLINE size_t store_stack(const struct bp_session *session, uint64_t *words, uintptr_t ip, uintptr_t sp,
-                          uintptr_t fp)
+/* Out of line, or samples with no stack would pay for the registers that its call needs. */
+static __attribute__((noinline)) size_t store_stack(const struct bp_session *session, uintptr_t ip,
+                                                    uintptr_t sp, uintptr_t fp, uint64_t *words)
 {
     return session->unwinder ? session->unwinder(session->unwinder_context, ip, sp, fp, words)
                              : walk_stack(session, words, sp, fp);
@@ -47,7 +48,7 @@ INLINE void take_sample(struct bp_session *session, struct stream *stream)
     sample->ip = session->at.ip;
     commit_sample(session, stream, sample, stream->header,
                   session->sampling.stacks
-                      ? store_stack(session, sample->words, sample->ip, session->at.sp, session->at.fp)
+                      ? store_stack(session, sample->ip, session->at.sp, session->at.fp, sample->words)
                       : 0);
 }
 
@@ -352,7 +353,7 @@ void overflow_add_sample(struct bp_session *session, struct stream *stream, uint
     sample->ip = ip;
     size_t words = fields ? buffer_store_details(sample->words, details, fields) : 0;
     if (session->sampling.stacks)
-        words += store_stack(session, sample->words + words, ip, sp, fp);
+        words += store_stack(session, ip, sp, fp, sample->words + words);
     commit_sample(session, stream, sample, stream->header | (uint64_t)fields << HEADER_FIELDS_SHIFT, words);
     tsc_add_to(&session->cost_ticks);
 }

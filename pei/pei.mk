@@ -23,4 +23,5 @@ build/%/bareperf-pei.efi: pei/link.sh pei/module.lds
 	pei/link.sh $* $@ $(filter %.o,$^)
 
 build/bareperf-pei.inf: pei/bareperf-pei.inf
+	mkdir -p $(@D)
 	sed 's/@VERSION@/$(VERSION)/' $< >$@

@@ -3,7 +3,8 @@
 
 #include "lib/unwind/send.h"
 
-/* Before any frame is sent, as an early sample may have a caller in an image that only a later one reveals. */
+/* Before any frame is sent, as an early sample may have a caller in an image that only a later one reveals.
+ */
 void samples_discover_images(void);
 
 /* Returns the TSC ticks that went on unwinding and on finding causes. */

@@ -21,7 +21,8 @@ void host_meet(void)
 
 void host_end(void)
 {
-    timeline_abandon(&(struct ending){handover.mark, *handover.failure ? handover.failure : NULL, handover.at});
+    timeline_abandon(
+        &(struct ending){handover.mark, *handover.failure ? handover.failure : NULL, handover.at});
 }
 
 /* Under KVM the reset has set the TSC back. */

@@ -48,8 +48,9 @@ static struct bytes memory_at(const void *context, uint64_t address)
     if (bytes_left(&code))
         return code;
     const uint64_t offset = address - image->address;
-    return is_in_place(image) ? mapped_ram(address)
-                              : bytes_part(bytes_over(image->pe.bytes, image->pe.size), offset, image->pe.size - offset);
+    return is_in_place(image)
+               ? mapped_ram(address)
+               : bytes_part(bytes_over(image->pe.bytes, image->pe.size), offset, image->pe.size - offset);
 }
 
 struct memory past_memory(struct image_map *images, const struct cause_finder *finder)

@@ -9,7 +9,7 @@
 struct post_mortem {
     uintptr_t own_code, own_code_bytes;
     uint64_t deadline, patience_ticks;
-    uint64_t exception_seen; /* when an NMI first found the firmware in its handler; else 0 */
+    uint64_t exception_seen;   /* when an NMI first found the firmware in its handler; else 0 */
     uint64_t nmis, input_read; /* the last: when the UART was last found empty */
     struct dead_loop dead_loop;
     uint64_t dead_samples;

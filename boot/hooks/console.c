@@ -13,7 +13,7 @@
 static struct line {
     uint64_t tsc;
     char text[LINE_BYTES];
-} *lines;
+} * lines;
 static size_t line_count, length;
 static const char *sought; /* the text that ends the profile, or NULL */
 
@@ -67,7 +67,8 @@ static void on_serial_port(EFI_HANDLE handle, void *interface)
 
 void console_watch(void)
 {
-    sought = timeline_owner->until && !mark_is_the_profilers(timeline_owner->until) ? timeline_owner->until : NULL;
+    sought =
+        timeline_owner->until && !mark_is_the_profilers(timeline_owner->until) ? timeline_owner->until : NULL;
     if (timeline_owner->has_host && !sought)
         return;
     lines = allocate(KEPT_LINES, sizeof *lines);
@@ -78,6 +79,8 @@ void console_watch(void)
 void timeline_send_console(struct encoder *encoder)
 {
     end_line();
-    for (size_t i = line_count - min_u64(line_count, KEPT_LINES); !timeline_owner->has_host && i < line_count; i++)
-        encode_note(encoder, NOTE_CONSOLE, lines[i % KEPT_LINES].text, boot_time_of(lines[i % KEPT_LINES].tsc));
+    for (size_t i = line_count - min_u64(line_count, KEPT_LINES); !timeline_owner->has_host && i < line_count;
+         i++)
+        encode_note(encoder, NOTE_CONSOLE, lines[i % KEPT_LINES].text,
+                    boot_time_of(lines[i % KEPT_LINES].tsc));
 }

@@ -11,8 +11,8 @@ typedef void EFIAPI procedure(void *argument);
 struct mp_services;
 
 /* The third argument is SingleThread for all processors, and the processor's number for one. */
-typedef EFI_STATUS EFIAPI starter(struct mp_services *, procedure *, UINTN, EFI_EVENT, UINTN timeout_us, void *argument,
-                                  void *result);
+typedef EFI_STATUS EFIAPI starter(struct mp_services *, procedure *, UINTN, EFI_EVENT, UINTN timeout_us,
+                                  void *argument, void *result);
 
 struct mp_services {
     void *count, *describe;
@@ -49,21 +49,22 @@ static void wrap(procedure **function, void **argument, UINTN timeout_us)
     struct other_work *work = &recent[count++ % RECENT_WORK];
     timeline_owner->prepare_others();
     uefi_system->BootServices->RestoreTPL(before);
-    *work = (struct other_work){(uintptr_t)*function, *argument,
-                                timeout_us ? tsc_after(max_u64(timeout_us, MARGIN_US) - MARGIN_US) : UINT64_MAX};
+    *work =
+        (struct other_work){(uintptr_t)*function, *argument,
+                            timeout_us ? tsc_after(max_u64(timeout_us, MARGIN_US) - MARGIN_US) : UINT64_MAX};
     *function = on_other_processor;
     *argument = work;
 }
 
-static EFIAPI EFI_STATUS start_all(struct mp_services *self, procedure *function, UINTN in_turn, EFI_EVENT done,
-                                   UINTN timeout_us, void *argument, void *failed)
+static EFIAPI EFI_STATUS start_all(struct mp_services *self, procedure *function, UINTN in_turn,
+                                   EFI_EVENT done, UINTN timeout_us, void *argument, void *failed)
 {
     wrap(&function, &argument, timeout_us);
     return original.start_all(self, function, in_turn, done, timeout_us, argument, failed);
 }
 
-static EFIAPI EFI_STATUS start_one(struct mp_services *self, procedure *function, UINTN number, EFI_EVENT done,
-                                   UINTN timeout_us, void *argument, void *finished)
+static EFIAPI EFI_STATUS start_one(struct mp_services *self, procedure *function, UINTN number,
+                                   EFI_EVENT done, UINTN timeout_us, void *argument, void *finished)
 {
     wrap(&function, &argument, timeout_us);
     return original.start_one(self, function, number, done, timeout_us, argument, finished);
@@ -82,6 +83,7 @@ static void on_services(EFI_HANDLE handle, void *interface)
 
 void processors_watch(void)
 {
-    notify_of_protocol((EFI_GUID){0x3FDDA605, 0xA76E, 0x4F46, {0xAD, 0x29, 0x12, 0xF4, 0x53, 0x1B, 0x3D, 0x08}},
-                       on_services);
+    notify_of_protocol(
+        (EFI_GUID){0x3FDDA605, 0xA76E, 0x4F46, {0xAD, 0x29, 0x12, 0xF4, 0x53, 0x1B, 0x3D, 0x08}},
+        on_services);
 }

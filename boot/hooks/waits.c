@@ -1,4 +1,5 @@
-/* What the firmware knows that explains a wait: its devices, and the services and drivers that wait for others. */
+/* What the firmware knows that explains a wait: its devices, and the services and drivers that wait for
+ * others. */
 #include "boot/hooks/notify.h"
 #include "boot/hooks/resident.h"
 #include "lib/base/bits.h"
@@ -83,8 +84,8 @@ void waits_watch(struct cause_finder *into)
     notify_of_protocol((EFI_GUID)EFI_PCI_IO_PROTOCOL_GUID, on_card);
     /* The PI specification, vol. 2: the CPU's, the metronome's and the timer's architectural protocols. */
     for (UINT32 first = 0x26BACCB1; first <= 0x26BACCB3; first++)
-        notify_of_protocol((EFI_GUID){first, 0x6F42, 0x11D4, {0xBC, 0xE7, 0x00, 0x80, 0xC7, 0x3C, 0x88, 0x81}},
-                           on_provider);
+        notify_of_protocol(
+            (EFI_GUID){first, 0x6F42, 0x11D4, {0xBC, 0xE7, 0x00, 0x80, 0xC7, 0x3C, 0x88, 0x81}}, on_provider);
 }
 
 static void give_role(struct boot_sender *sender, uintptr_t address, enum image_role role)

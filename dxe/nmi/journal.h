@@ -19,7 +19,8 @@ struct journal_entry {
     struct machine_state state; /* its `ip` is 0 if it is not known */
     uint32_t smis;
     uint16_t event, copied, changed;
-    uint64_t words[]; /* those copied from `at.sp` up. Then each change: a word's low 48 bits, above its index */
+    uint64_t
+        words[]; /* those copied from `at.sp` up. Then each change: a word's low 48 bits, above its index */
 };
 
 struct journal {
@@ -36,8 +37,8 @@ void journal_open(struct journal *journal, void *memory, size_t size, uintptr_t 
                   uintptr_t stack_high);
 
 /*
- * Context: NMI. Adds an entry with `at` and its stack, for the caller to complete; NULL if there is no room. From
- * `floor` up, the stack has not changed since the last entry.
+ * Context: NMI. Adds an entry with `at` and its stack, for the caller to complete; NULL if there is no room.
+ * From `floor` up, the stack has not changed since the last entry.
  */
 struct journal_entry *journal_add(struct journal *journal, struct registers at, uintptr_t floor);
 

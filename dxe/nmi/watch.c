@@ -33,14 +33,16 @@ void post_mortem_watch(struct nmi_frame *frame, uint64_t now)
 {
     handover.last_tsc = now;
     const bool is_dead = dead_loop_see(&post_mortem.dead_loop, frame->general, post_mortem.dead_samples);
-    void (*const ending)(void) = last_exception.frame && exception_is_fatal(&frame->at, now) ? post_mortem_after_exception
-                                 : now > post_mortem.deadline                                ? post_mortem_at_limit
-                                 : handover.asks_for_end                                     ? host_end
-                                 : is_interrupted(now)                                       ? post_mortem_interrupted
-                                 : is_dead                                                   ? post_mortem_in_dead_loop
-                                                                                             : NULL;
+    void (*const ending)(void) = last_exception.frame && exception_is_fatal(&frame->at, now)
+                                     ? post_mortem_after_exception
+                                 : now > post_mortem.deadline ? post_mortem_at_limit
+                                 : handover.asks_for_end      ? host_end
+                                 : is_interrupted(now)        ? post_mortem_interrupted
+                                 : is_dead                    ? post_mortem_in_dead_loop
+                                                              : NULL;
     /* Our own code may be in the middle of changing the heap or the timeline. */
-    if (ending && !post_mortem.has_begun && frame->at.rip - post_mortem.own_code >= post_mortem.own_code_bytes) {
+    if (ending && !post_mortem.has_begun &&
+        frame->at.rip - post_mortem.own_code >= post_mortem.own_code_bytes) {
         post_mortem.at = (struct registers){frame->at.rip, frame->at.rsp, frame->general[REGISTER_BP]};
         post_mortem.has_begun = idt_hook_divert(&frame->at, ending);
     }

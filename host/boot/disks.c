@@ -15,8 +15,9 @@ static const struct bus {
     const char *controller; /* NULL if the device is on PCI itself */
     const char *device;
 } buses[] = {
-    {"virtio", NULL, "virtio-blk-pci"},   {"cdrom", "ich9-ahci", "ide-cd"},    {"nvme", NULL, "nvme,serial=bareperf"},
-    {"ahci", "ich9-ahci", "ide-hd"},      {"usb", "qemu-xhci", "usb-storage"},
+    {"virtio", NULL, "virtio-blk-pci"},     {"cdrom", "ich9-ahci", "ide-cd"},
+    {"nvme", NULL, "nvme,serial=bareperf"}, {"ahci", "ich9-ahci", "ide-hd"},
+    {"usb", "qemu-xhci", "usb-storage"},
 };
 
 static const struct bus *const virtio = &buses[0], *const cdrom = &buses[1];
@@ -25,7 +26,9 @@ static const struct bus *const virtio = &buses[0], *const cdrom = &buses[1];
 static const char *bus_option(const char *argument)
 {
     const char *comma = strrchr(argument, ',');
-    return comma && strncasecmp(comma, BUS_OPTION, strlen(BUS_OPTION)) == 0 && access(argument, F_OK) != 0 ? comma : NULL;
+    return comma && strncasecmp(comma, BUS_OPTION, strlen(BUS_OPTION)) == 0 && access(argument, F_OK) != 0
+               ? comma
+               : NULL;
 }
 
 char *disk_argument_path(const char *argument)
@@ -55,8 +58,8 @@ enum status disks_check(const struct texts *disks)
     return STATUS_OK;
 }
 
-/* The name decides the format, as a guest could write any header into a raw disk. A qcow2 file goes by its path, to
- * which that of its backing file may be relative. In QEMU's options a comma is written twice. */
+/* The name decides the format, as a guest could write any header into a raw disk. A qcow2 file goes by its
+ * path, to which that of its backing file may be relative. In QEMU's options a comma is written twice. */
 static char *file_options(const char *path)
 {
     if (!has_extension(path, ".qcow2"))
@@ -77,7 +80,8 @@ void disks_add_arguments(arguments *command, const struct texts *disks)
         const struct bus *bus = bus_of(disks->items[i]);
         char *path = disk_argument_path(disks->items[i]), *file = file_options(path);
         arguments_add(command, "-drive");
-        arguments_add(command, "if=none,id=disk%u,%s,%s", i, bus == cdrom ? "media=cdrom" : "snapshot=on", file);
+        arguments_add(command, "if=none,id=disk%u,%s,%s", i, bus == cdrom ? "media=cdrom" : "snapshot=on",
+                      file);
         if (bus->controller) {
             arguments_add(command, "-device");
             arguments_add(command, "%s,id=controller%u", bus->controller, i);

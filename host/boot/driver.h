@@ -8,14 +8,15 @@
 
 struct driver {
     const struct guest *guest;
-    uint64_t address;                        /* of its struct handover */
+    uint64_t address;                       /* of its struct handover */
     const volatile struct handover *shared; /* NULL until it has started */
 };
 
 bool driver_is_waiting(const struct processor *processor);
 
 /* With the machine stopped there. `elapsed_ns` is 0 if we have no clock. */
-void driver_meet(struct driver *driver, const struct guest *guest, const struct processor *processor, uint64_t elapsed_ns);
+void driver_meet(struct driver *driver, const struct guest *guest, const struct processor *processor,
+                 uint64_t elapsed_ns);
 
 /* Of its latest sample; 0 if it has taken none. */
 uint64_t driver_time_ns(const struct driver *driver);

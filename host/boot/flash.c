@@ -42,9 +42,11 @@ static enum status take_variables(struct flash *flash, struct mapping image, con
     const uint64_t size = flash->is_whole ? image.size : image.size + variables.size;
     if (!begins_with_variables(variables) || variables.size % BLOCK_BYTES)
         return fail(STATUS_BAD_INPUT, "%s is no store of UEFI variables", path);
-    if (flash->is_whole ? variables.size > size || bytes_field(bytes_over(image.bytes, size), VOLUME_LENGTH, 8) != variables.size
+    if (flash->is_whole ? variables.size > size ||
+                              bytes_field(bytes_over(image.bytes, size), VOLUME_LENGTH, 8) != variables.size
                         : size % BIT64(20))
-        return fail(STATUS_BAD_INPUT, "%s has the wrong size for %s; give the --firmware that it was made for", path,
+        return fail(STATUS_BAD_INPUT,
+                    "%s has the wrong size for %s; give the --firmware that it was made for", path,
                     flash->firmware);
     if (flash->is_whole) {
         const int file = memory_file(image.bytes, image.size);
@@ -59,12 +61,15 @@ static enum status take_variables(struct flash *flash, struct mapping image, con
 enum status flash_open(struct flash *flash, const struct settings *settings)
 {
     const struct boot_settings *boot = &settings->boot;
-    *flash = (struct flash){.firmware = boot->kernel ? NULL : boot->firmware ? boot->firmware : qemu_firmware()};
+    *flash = (struct flash){.firmware = boot->kernel     ? NULL
+                                        : boot->firmware ? boot->firmware
+                                                         : qemu_firmware()};
     if (!flash->firmware)
         return STATUS_OK;
     const struct mapping image = map_path(flash->firmware);
     if (!image.size || image.size % BLOCK_BYTES)
-        return fail(STATUS_BAD_INPUT, "%s is no flash image: its size is not a multiple of 4 KiB", flash->firmware);
+        return fail(STATUS_BAD_INPUT, "%s is no flash image: its size is not a multiple of 4 KiB",
+                    flash->firmware);
     flash->is_whole = begins_with_variables(image);
     char *beside = flash->is_whole ? NULL : variables_beside(flash->firmware);
     const char *variables = boot->variables ? boot->variables : beside;
@@ -74,7 +79,8 @@ enum status flash_open(struct flash *flash, const struct settings *settings)
     else if (flash->is_whole && boot->warm)
         flash->writable = image;
     else if (image.size % BIT64(16))
-        status = fail(STATUS_BAD_INPUT, "%s is only the code of a firmware; give its variables with --vars", flash->firmware);
+        status = fail(STATUS_BAD_INPUT, "%s is only the code of a firmware; give its variables with --vars",
+                      flash->firmware);
     else if (boot->warm)
         status = fail(STATUS_BAD_INPUT, "--warm keeps UEFI variables, and %s has none", flash->firmware);
     free(beside);
@@ -100,7 +106,8 @@ void flash_add_arguments(struct flash *flash, arguments *command)
     }
     if (!flash->is_whole) {
         arguments_add(command, "-drive");
-        arguments_add(command, "if=pflash,format=raw,readonly=on,file=/proc/self/fd/%d", open(flash->firmware, O_RDONLY));
+        arguments_add(command, "if=pflash,format=raw,readonly=on,file=/proc/self/fd/%d",
+                      open(flash->firmware, O_RDONLY));
     }
     if (flash->written)
         close(flash->written);

@@ -12,12 +12,14 @@
 
 static void add_region(device_map *devices, struct device device)
 {
-    const struct device *usual = devices_find(&(device_map){0}, (struct access){device.space, false, device.base});
+    const struct device *usual =
+        devices_find(&(device_map){0}, (struct access){device.space, false, device.base});
     if ((usual && !devices_is_window(usual)) || strcmp(device.name, UNUSED_PORTS) == 0)
         return;
     device.is_clock = strcmp(device.name, "acpi-tmr") == 0;
     if (device.is_clock || strcmp(device.name, "pcie-mmcfg-mmio") == 0)
-        snprintf(device.name, sizeof device.name, "%s", device.is_clock ? "ACPI's timer" : "PCI configuration");
+        snprintf(device.name, sizeof device.name, "%s",
+                 device.is_clock ? "ACPI's timer" : "PCI configuration");
     devices_add(devices, device);
 }
 
@@ -28,10 +30,10 @@ uint64_t flat_view_read(struct gdb *gdb, device_map *devices)
     uint64_t ram_end = 0;
     devices->count = 0;
     for (char *line; (line = strsep(&rest, "\n"));) {
-        space = strstr(line, "FlatView")         ? SPACE_NONE
-                : strstr(line, "AS \"I/O\"")     ? SPACE_PORT
+        space = strstr(line, "FlatView")        ? SPACE_NONE
+                : strstr(line, "AS \"I/O\"")    ? SPACE_PORT
                 : strstr(line, "AS \"memory\"") ? SPACE_MEMORY
-                                                 : space;
+                                                : space;
         char *end;
         struct device device = {.space = space, .base = strtoull(line, &end, 16)};
         const char *name = strstr(line, "): ");

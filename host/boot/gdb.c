@@ -22,11 +22,11 @@ struct __attribute__((packed)) register_block {
     uint64_t bases[3], cr0, cr2, cr3, cr4, cr8, efer;
 };
 
-#define CR0_PAGING   BIT64(31)
-#define EFER_LMA     BIT64(10)
+#define CR0_PAGING        BIT64(31)
+#define EFER_LMA          BIT64(10)
 #define SEGMENT_IS_32_BIT BIT64(22) /* in the flags that the monitor shows */
-#define SIGNAL_INT   2
-#define SIGNAL_QUIT  3
+#define SIGNAL_INT        2
+#define SIGNAL_QUIT       3
 
 static bool send_text(const struct gdb *gdb, const char *text)
 {
@@ -72,7 +72,9 @@ static bool receive(struct gdb *gdb)
     gdb->reply[length] = '\0';
     if (*gdb->reply == 'T') {
         const long signal = strtol((const char[]){gdb->reply[1], gdb->reply[2], '\0'}, NULL, 16);
-        gdb->stop = signal == SIGNAL_INT ? GDB_STOP_ASKED : signal == SIGNAL_QUIT ? GDB_STOP_SHUTDOWN : GDB_STOP_OTHER;
+        gdb->stop = signal == SIGNAL_INT    ? GDB_STOP_ASKED
+                    : signal == SIGNAL_QUIT ? GDB_STOP_SHUTDOWN
+                                            : GDB_STOP_OTHER;
     }
     return c >= 0 && next_char(gdb) >= 0 && next_char(gdb) >= 0;
 }
@@ -128,8 +130,9 @@ bool gdb_interrupt(struct gdb *gdb)
 bool gdb_await_stop(struct gdb *gdb, int milliseconds)
 {
     /* QEMU acknowledges the packet that resumed the guest. */
-    while (gdb->next < gdb->size ? gdb->received[gdb->next] != '$'
-                                 : poll(&(struct pollfd){.fd = gdb->socket, .events = POLLIN}, 1, milliseconds) > 0) {
+    while (gdb->next < gdb->size
+               ? gdb->received[gdb->next] != '$'
+               : poll(&(struct pollfd){.fd = gdb->socket, .events = POLLIN}, 1, milliseconds) > 0) {
         const int c = next_char(gdb);
         if (c < 0)
             return false;
@@ -142,8 +145,8 @@ char *gdb_monitor(struct gdb *gdb, const char *command)
 {
     char *hex = encode(command, strlen(command));
     VECTOR(char) text = {0};
-    for (bool goes_on = ask(gdb, "qRcmd,%s", hex); goes_on && *gdb->reply == 'O' && strcmp(gdb->reply, "OK") != 0;
-         goes_on = receive(gdb)) {
+    for (bool goes_on = ask(gdb, "qRcmd,%s", hex);
+         goes_on && *gdb->reply == 'O' && strcmp(gdb->reply, "OK") != 0; goes_on = receive(gdb)) {
         const size_t size = strlen(gdb->reply) / 2;
         text.items = reserve(text.items, &text.capacity, text.count + size, 1);
         decode(gdb->reply + 1, (uint8_t *)text.items + text.count, size);
@@ -168,7 +171,8 @@ static void add_code_segment(struct gdb *gdb, struct processor *processor)
 
 bool gdb_registers(struct gdb *gdb, struct processor *processor)
 {
-    static const uint8_t place_in_block[GENERAL_REGISTERS] = {0, 2, 3, 1, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const uint8_t place_in_block[GENERAL_REGISTERS] = {0, 2, 3,  1,  7,  6,  4,  5,
+                                                              8, 9, 10, 11, 12, 13, 14, 15};
     struct register_block block;
     if (!ask(gdb, "g") || !decode(gdb->reply, (uint8_t *)&block, sizeof block))
         return false;

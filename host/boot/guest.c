@@ -20,7 +20,8 @@ struct bytes guest_memory(const void *context, uint64_t address)
 {
     const struct guest *guest = context;
     const uint64_t flash_start = FLASH_END - guest->flash.size;
-    struct bytes all = bytes_over(guest->ram.bytes, address < FLASH_END ? guest->low_ram_bytes : guest->ram.size);
+    struct bytes all =
+        bytes_over(guest->ram.bytes, address < FLASH_END ? guest->low_ram_bytes : guest->ram.size);
     if (address >= FLASH_END) {
         bytes_take(&all, guest->low_ram_bytes);
         address -= FLASH_END;
@@ -103,14 +104,15 @@ void guest_find_caller(struct guest *guest, struct recording *recording, uint64_
 }
 
 /*
- * The core also calls the boot manager's entry point and its event handlers, in DXE. The call that begins BDS is the
- * outermost, and its place in the core calls no other module.
+ * The core also calls the boot manager's entry point and its event handlers, in DXE. The call that begins BDS
+ * is the outermost, and its place in the core calls no other module.
  */
 void guest_see_stack(struct guest *guest, const struct unwinder *unwinder, uint64_t time_ns)
 {
     for (size_t i = 0; i + 1 < unwinder->depth; i++) {
         const struct stack_frame *caller = &unwinder->frames[i], *callee = caller + 1;
-        if (!caller->image || caller->image->role != ROLE_CORE || !callee->image || callee->image == caller->image)
+        if (!caller->image || caller->image->role != ROLE_CORE || !callee->image ||
+            callee->image == caller->image)
             continue;
         const bool is_boot_manager = strcasestr(callee->image->name, MARK_BDS);
         if (is_boot_manager && unwinder->registers[i].sp > guest->call_of_bds.sp) {

@@ -6,10 +6,10 @@
 #include "host/symbols/elf_file.h"
 #include "lib/base/bits.h"
 
-#define COMPARED_BYTES 8U
-#define SOUGHT_BYTES 16U
-#define CONFIRMED_BYTES 256U /* of which a relocation may have changed a quarter */
-#define TOP_2_GIB      UINT64_C(0xFFFFFFFF00000000) /* what a 32-bit file cuts off the addresses there */
+#define COMPARED_BYTES  8U
+#define SOUGHT_BYTES    16U
+#define CONFIRMED_BYTES 256U                         /* of which a relocation may have changed a quarter */
+#define TOP_2_GIB       UINT64_C(0xFFFFFFFF00000000) /* what a 32-bit file cuts off the addresses there */
 
 static struct return_rule find_rule(void *tables, uint64_t address)
 {
@@ -95,7 +95,8 @@ static void add_file(struct kernel *kernel, struct recording *recording, struct 
 enum status kernel_open(struct kernel *kernel, struct recording *recording, const struct settings *settings)
 {
     struct elf booted, elf;
-    const bool is_elf = settings->boot.kernel && elf_file_open(&booted, map_path(settings->boot.kernel), NULL);
+    const bool is_elf =
+        settings->boot.kernel && elf_file_open(&booted, map_path(settings->boot.kernel), NULL);
     if (is_elf && !settings->symbols.count)
         add_file(kernel, recording, (struct kernel_file){.path = settings->boot.kernel}, &booted, NULL);
     for (const char *const *path = settings->symbols.items; *path; path++) {
@@ -125,7 +126,8 @@ static uint64_t find_code(const struct elf *elf, const uint8_t actual[CONFIRMED_
     uint64_t found = 0;
     for (const Elf64_Shdr *section = elf->shdrs; section < elf->shdrs + elf->ehdr->e_shnum; section++) {
         const struct bytes code = is_code(section) ? elf_file_section(elf, section) : (struct bytes){0};
-        for (const uint8_t *at = code.next; at && (at = memmem(at, (size_t)(code.end - at), actual, SOUGHT_BYTES)); at++) {
+        for (const uint8_t *at = code.next;
+             at && (at = memmem(at, (size_t)(code.end - at), actual, SOUGHT_BYTES)); at++) {
             const size_t room = (size_t)(code.end - at);
             if (room >= CONFIRMED_BYTES ? !is_mostly(at, actual) : memcmp(at, actual, room) != 0)
                 continue;
@@ -138,11 +140,13 @@ static uint64_t find_code(const struct elf *elf, const uint8_t actual[CONFIRMED_
 }
 
 /* U-Boot and SeaBIOS copy themselves to the top of RAM, and Linux to a random address. */
-static bool follow_move(struct kernel *kernel, struct recording *recording, struct gdb *gdb, const struct snapshot *snapshot)
+static bool follow_move(struct kernel *kernel, struct recording *recording, struct gdb *gdb,
+                        const struct snapshot *snapshot)
 {
     uint64_t *unknown = &kernel->unknown[snapshot->at.ip % UNPLACED_ADDRESSES];
     uint8_t actual[CONFIRMED_BYTES];
-    if (*unknown == snapshot->at.ip || !kernel->files.count || gdb_read(gdb, snapshot->at.ip, actual, sizeof actual) < sizeof actual)
+    if (*unknown == snapshot->at.ip || !kernel->files.count ||
+        gdb_read(gdb, snapshot->at.ip, actual, sizeof actual) < sizeof actual)
         return false;
     for (size_t i = 0; i < kernel->files.count; i++) {
         struct kernel_file *file = kernel->files.items[i];
@@ -150,7 +154,8 @@ static bool follow_move(struct kernel *kernel, struct recording *recording, stru
         if (!address || address == snapshot->at.ip)
             continue;
         file->has_moved = true;
-        const struct kernel_file copy = {file->path, file->is_32_bit, file->was_given, true, .bias = snapshot->at.ip - address};
+        const struct kernel_file copy = {file->path, file->is_32_bit, file->was_given, true,
+                                         .bias = snapshot->at.ip - address};
         add_images(kernel, recording, copy, &file->elf, NULL, snapshot->time_ns);
         return true;
     }
@@ -166,10 +171,12 @@ static bool has_code_of(const struct boot_image *image, struct gdb *gdb, uint64_
     return memcmp(actual, expected.next, size) == 0;
 }
 
-void kernel_see_sample(struct kernel *kernel, struct recording *recording, struct gdb *gdb, const struct snapshot *snapshot, bool is_in_long_mode)
+void kernel_see_sample(struct kernel *kernel, struct recording *recording, struct gdb *gdb,
+                       const struct snapshot *snapshot, bool is_in_long_mode)
 {
     struct boot_image *image = image_map_find(&recording->map, snapshot->at.ip, snapshot->time_ns);
-    const bool is_same = (image && has_code_of(image, gdb, snapshot->at.ip)) || follow_move(kernel, recording, gdb, snapshot);
+    const bool is_same =
+        (image && has_code_of(image, gdb, snapshot->at.ip)) || follow_move(kernel, recording, gdb, snapshot);
     image = image_map_find(&recording->map, snapshot->at.ip, snapshot->time_ns);
     if (!image)
         return;
@@ -193,7 +200,8 @@ static void forget_images(struct recording *recording, const struct kernel_file 
         if (!innermost->image || innermost->image->tables != file)
             continue;
         *innermost = (struct stack_frame){.address = innermost->address};
-        *sample = (struct recorded_stack){sample->time_ns, sample->first + sample->depth - 1, 1, true, sample->cause};
+        *sample = (struct recorded_stack){sample->time_ns, sample->first + sample->depth - 1, 1, true,
+                                          sample->cause};
     }
 }
 

@@ -1,4 +1,5 @@
-/* The code of a kernel, or of a firmware with no volumes, that is sampled from outside, as ELF files give it. */
+/* The code of a kernel, or of a firmware with no volumes, that is sampled from outside, as ELF files give it.
+ */
 #pragma once
 
 #include "host/boot/gdb.h"
@@ -13,7 +14,7 @@ struct kernel_file {
     bool is_32_bit, was_given; /* as --symbols */
     bool has_moved; /* it is a copy, or another is a copy of it, that the guest has put elsewhere */
     struct elf elf;
-    uint64_t bias;             /* an address in the guest, minus that address in the file */
+    uint64_t bias; /* an address in the guest, minus that address in the file */
     struct debug_info *debug_info;
     uint64_t same, different; /* samples, by whether the guest's memory had the file's code */
 };
@@ -30,8 +31,10 @@ struct kernel {
  */
 enum status kernel_open(struct kernel *kernel, struct recording *recording, const struct settings *settings);
 
-/* Call it for each sample, with the guest stopped and `gdb` reading virtual addresses. It finds code that has moved. */
-void kernel_see_sample(struct kernel *kernel, struct recording *recording, struct gdb *gdb, const struct snapshot *snapshot, bool is_in_long_mode);
+/* Call it for each sample, with the guest stopped and `gdb` reading virtual addresses. It finds code that has
+ * moved. */
+void kernel_see_sample(struct kernel *kernel, struct recording *recording, struct gdb *gdb,
+                       const struct snapshot *snapshot, bool is_in_long_mode);
 
 /* Takes a file's images out of the samples if the guest ran other code there. */
 enum status kernel_check(const struct kernel *kernel, struct recording *recording);

@@ -41,7 +41,11 @@ static enum status check_loader(const char *path)
 static enum status check_files(const struct settings *settings)
 {
     const struct boot_settings *boot = &settings->boot;
-    const char *files[] = {settings->operands[0], boot->kernel ? boot->kernel : boot->firmware ? boot->firmware : qemu_firmware(), boot->variables};
+    const char *files[] = {settings->operands[0],
+                           boot->kernel     ? boot->kernel
+                           : boot->firmware ? boot->firmware
+                                            : qemu_firmware(),
+                           boot->variables};
     enum status status = disks_check(&boot->disks);
     for (size_t i = 0; status == STATUS_OK && i < LENGTH(files); i++)
         status = check_file(files[i]);
@@ -58,18 +62,20 @@ enum status machine_check(const struct settings *settings)
     const char *loader = settings->operands[0];
     if (check_files(settings) != STATUS_OK)
         return STATUS_BAD_INPUT;
-    if (settings->boot.kernel && (loader || settings->boot.firmware || settings->events.count || settings->boot.variables || settings->boot.warm))
-        return fail(STATUS_BAD_INPUT,
-                    "--kernel samples wall time with no UEFI, so it takes no loader, --firmware, --vars, --warm or -e");
+    if (settings->boot.kernel && (loader || settings->boot.firmware || settings->events.count ||
+                                  settings->boot.variables || settings->boot.warm))
+        return fail(STATUS_BAD_INPUT, "--kernel samples wall time with no UEFI, so it takes no loader, "
+                                      "--firmware, --vars, --warm or -e");
     if (settings->boot.until && !*settings->boot.until)
         return fail(STATUS_BAD_INPUT, "--until needs the name of a mark, or text");
     if (settings->boot.append && !settings->boot.kernel && !loader)
         return fail(STATUS_BAD_INPUT, "--append needs a loader or --kernel");
-    if ((settings->repeat && settings->command != COMMAND_BOOT) || settings->passes || settings->cflags || settings->function ||
-        settings->ring_bytes || settings->cpu != NO_CPU)
+    if ((settings->repeat && settings->command != COMMAND_BOOT) || settings->passes || settings->cflags ||
+        settings->function || settings->ring_bytes || settings->cpu != NO_CPU)
         return fail(STATUS_BAD_INPUT, "a .efi program runs once, as it is, on the first CPU: it takes no "
                                       "--repeat, --passes, --cflags, --function, --ring or --cpu");
-    if (!settings->boot.kernel && settings->guest.memory_bytes && settings->guest.memory_bytes < LEAST_MEMORY_BYTES)
+    if (!settings->boot.kernel && settings->guest.memory_bytes &&
+        settings->guest.memory_bytes < LEAST_MEMORY_BYTES)
         return fail(STATUS_BAD_INPUT, "the firmware and the driver need a --memory of 256M or more");
     return loader ? check_loader(loader) : STATUS_OK;
 }
@@ -96,8 +102,8 @@ bool machine_has_medium(const struct settings *settings)
            user_gave(settings, (const char *[]){"-drive", "-blockdev", "-hd", "-cdrom", "-kernel", NULL});
 }
 
-/* The devices are in high slots, so that the others keep their places. The ROM goes by descriptor, as QEMU would read a
- * comma in its name as syntax. */
+/* The devices are in high slots, so that the others keep their places. The ROM goes by descriptor, as QEMU
+ * would read a comma in its name as syntax. */
 static void add_driver(arguments *command)
 {
     char *rom = path_beside_command("bareperf-dxe.rom");
@@ -116,7 +122,8 @@ static void add_port(arguments *command, const char *name, unsigned port, int fi
 }
 
 /* A .efi program is not a boot, and would only be slowed by these. */
-static void add_for_boot(arguments *command, const struct settings *settings, const struct machine_files *files)
+static void add_for_boot(arguments *command, const struct settings *settings,
+                         const struct machine_files *files)
 {
     if (!user_gave(settings, (const char *[]){"vga", "-gpu", "bochs-display", "ramfb", "qxl", NULL}))
         add(command, "-device", "VGA,addr=0x1c");
@@ -126,7 +133,8 @@ static void add_for_boot(arguments *command, const struct settings *settings, co
     }
 }
 
-static void add_watchers(arguments *command, const struct settings *settings, const struct machine_files *files)
+static void add_watchers(arguments *command, const struct settings *settings,
+                         const struct machine_files *files)
 {
     bool has_log = false;
     for (const char *const *argument = settings->guest.qemu_arguments.items; *argument; argument++)
@@ -172,7 +180,8 @@ static void add_command_line(arguments *command, const struct settings *settings
     free(line);
 }
 
-void machine_add_arguments(arguments *command, const struct settings *settings, struct flash *flash, const struct machine_files *files)
+void machine_add_arguments(arguments *command, const struct settings *settings, struct flash *flash,
+                           const struct machine_files *files)
 {
     const char *program = settings->boot.kernel ? settings->boot.kernel : settings->operands[0];
     if (settings->boot.machine)

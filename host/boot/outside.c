@@ -43,9 +43,9 @@ static void discover_caller(void *context, uint64_t address, uint64_t time_ns)
 static uint64_t physical_address(const struct outside *outside, uint64_t address)
 {
     const struct processor *processor = &outside->processor;
-    return processor->is_in_long_mode
-               ? page_walk(&(struct memory){guest_memory, &outside->guest}, processor->cr3, processor->cr4, address)
-               : address;
+    return processor->is_in_long_mode ? page_walk(&(struct memory){guest_memory, &outside->guest},
+                                                  processor->cr3, processor->cr4, address)
+                                      : address;
 }
 
 /* As far as the next page, if that follows in physical memory too. */
@@ -63,10 +63,12 @@ static bool locate_device(void *context, struct access *access)
 {
     struct outside *outside = context;
     device_map *devices = &outside->recording.causes.devices;
-    if (access->space == SPACE_MEMORY && (access->address = physical_address(outside, access->address)) == NOT_MAPPED)
+    if (access->space == SPACE_MEMORY &&
+        (access->address = physical_address(outside, access->address)) == NOT_MAPPED)
         return false;
     const struct device *device = devices_find(devices, *access);
-    const uint64_t key = 1 + (access->space == SPACE_PORT ? access->address : BIT64(16) + access->address / PAGE);
+    const uint64_t key =
+        1 + (access->space == SPACE_PORT ? access->address : BIT64(16) + access->address / PAGE);
     struct asked_address *asked = &outside->asked[key % ASKED_ADDRESSES];
     if ((!device || devices_is_window(device)) && (asked->key != key || outside->now_ns >= asked->until_ns)) {
         *asked = (struct asked_address){key, outside->now_ns + ASK_AGAIN_NS};
@@ -120,7 +122,8 @@ static uint16_t find_cause(struct outside *outside, const struct snapshot *snaps
         gdb_read(&outside->gdb, snapshot->at.ip - 1, &before, sizeof before);
         return cause_of_kind(&recording->causes, before == OPCODE_HALT ? CAUSE_IDLE : CAUSE_UNKNOWN);
     }
-    return cause_find(&recording->causes, unwinder, snapshot, &processor->state, processor->is_in_long_mode ? 8 : 4);
+    return cause_find(&recording->causes, unwinder, snapshot, &processor->state,
+                      processor->is_in_long_mode ? 8 : 4);
 }
 
 void outside_sample(struct outside *outside)
@@ -148,7 +151,8 @@ void outside_sample(struct outside *outside)
         return;
     }
     guest_see_stack(&outside->guest, &recording->unwinder, snapshot.time_ns);
-    if (dead_loop_see(&outside->dead_loop, processor->state.general, DEAD_LOOP_NS / recording->period_ns + 2) &&
+    if (dead_loop_see(&outside->dead_loop, processor->state.general,
+                      DEAD_LOOP_NS / recording->period_ns + 2) &&
         !dead_loop_find_assert(snapshot.stack, outside->assertion, sizeof outside->assertion))
         *outside->assertion = '\0';
 }

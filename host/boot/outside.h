@@ -15,9 +15,9 @@ struct outside {
     struct recording recording;
     bool has_volumes; /* its code is PE images in firmware volumes, and not that of ELF files */
 
-    struct processor processor; /* at the last stop */
-    uint64_t now_ns;            /* the guest's, at the last sample */
-    uint64_t pause_ns;          /* the host's, until the next */
+    struct processor processor;   /* at the last stop */
+    uint64_t now_ns;              /* the guest's, at the last sample */
+    uint64_t pause_ns;            /* the host's, until the next */
     uint64_t tick_fs, last_ticks; /* the first is 0 if the machine has no clock for us */
     struct dead_loop dead_loop;
     char assertion[200]; /* empty unless it has stopped in one */

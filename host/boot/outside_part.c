@@ -29,28 +29,29 @@ static void send_samples(struct boot_sender *sender, const struct recording *rec
     uint64_t time_ns = 0;
     for (const struct recorded_stack *sample = recording->samples.items;
          sample < recording->samples.items + recording->samples.count; sample++) {
-        const uint32_t frame =
-            send_sampled_stack(sender, &recording->frames.items[sample->first], sample->depth, sample->is_cut, sample->cause);
+        const uint32_t frame = send_sampled_stack(sender, &recording->frames.items[sample->first],
+                                                  sample->depth, sample->is_cut, sample->cause);
         encode_wall_time(&sender->encoder, time_ns, sample->time_ns, frame);
         time_ns = sample->time_ns;
     }
 }
 
-static void send_totals(struct capture_writer *writer, const struct recording *recording, const struct profile *driver)
+static void send_totals(struct capture_writer *writer, const struct recording *recording,
+                        const struct profile *driver)
 {
     const struct event_record *inside = &driver->events[WALL_TIME_EVENT].record;
-    struct event_record total = wall_time_event(inside->value + covered_ns(recording), inside->kept + recording->samples.count,
-                                                recording->period_ns);
+    struct event_record total = wall_time_event(
+        inside->value + covered_ns(recording), inside->kept + recording->samples.count, recording->period_ns);
     total.lost = inside->lost;
-    char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub", recording->samples.count,
-                               (double)covered_ns(recording) / NS_PER_SECOND);
+    char *note = format_string("%zu samples of the first %.3f s, through QEMU's gdb stub",
+                               recording->samples.count, (double)covered_ns(recording) / NS_PER_SECOND);
     capture_fact(writer, FACT_OUTSIDE, note);
     capture_event(writer, WALL_TIME_EVENT, &total);
     free(note);
 }
 
-void outside_part_send(struct outside *outside, const struct lines *lines, const struct capture_reader *reader, int log,
-                       const struct outside_facts *facts)
+void outside_part_send(struct outside *outside, const struct lines *lines,
+                       const struct capture_reader *reader, int log, const struct outside_facts *facts)
 {
     const struct profile *driver = &reader->profile;
     struct recording *recording = &outside->recording;
@@ -70,7 +71,8 @@ void outside_part_send(struct outside *outside, const struct lines *lines, const
     send_begin(&sender, writer, &recording->map, driver, recording->period_ns);
     send_marks(&sender.encoder, outside, facts->end_mark);
     send_samples(&sender, recording);
-    const uint64_t end_ns = driver->marks.count ? driver->marks.items[driver->marks.count - 1].time_ns : covered_ns(recording);
+    const uint64_t end_ns =
+        driver->marks.count ? driver->marks.items[driver->marks.count - 1].time_ns : covered_ns(recording);
     for (const struct note *note = lines->notes.items; note < lines->notes.items + lines->notes.count; note++)
         encode_note(&sender.encoder, note->source, note->text, min_u64(note->time_ns, end_ns));
     send_end(&sender, &recording->causes.causes);

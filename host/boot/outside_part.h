@@ -11,6 +11,7 @@ struct outside_facts {
     const char *end_mark, *failure; /* of a run that has no part of the driver's */
 };
 
-/* Appends the samples and lines to `log`: as more of the driver's run that `reader` has read, or else as a run. */
-void outside_part_send(struct outside *outside, const struct lines *lines, const struct capture_reader *reader, int log,
-                       const struct outside_facts *facts);
+/* Appends the samples and lines to `log`: as more of the driver's run that `reader` has read, or else as a
+ * run. */
+void outside_part_send(struct outside *outside, const struct lines *lines,
+                       const struct capture_reader *reader, int log, const struct outside_facts *facts);

@@ -69,9 +69,11 @@ static enum status choose_tables(const struct settings *settings, int *file)
     return status;
 }
 
-static enum status check_inputs_survive(const struct settings *settings, const struct flash *flash, const char *output)
+static enum status check_inputs_survive(const struct settings *settings, const struct flash *flash,
+                                        const char *output)
 {
-    const char *inputs[] = {settings->operands[0], flash->firmware, settings->boot.variables, settings->boot.kernel};
+    const char *inputs[] = {settings->operands[0], flash->firmware, settings->boot.variables,
+                            settings->boot.kernel};
     enum status status = check_result(settings, output, settings->symbols.items);
     for (size_t i = 0; status == STATUS_OK && i < LENGTH(inputs); i++)
         status = check_result(settings, output, (const char *[]){inputs[i], NULL});
@@ -83,7 +85,8 @@ static enum status check_inputs_survive(const struct settings *settings, const s
     return status;
 }
 
-/* Adds its capture, if it has one, to `log`. Each gets an identity of its own, which equal boots would lack. */
+/* Adds its capture, if it has one, to `log`. Each gets an identity of its own, which equal boots would lack.
+ */
 static enum status run_one(struct boot_job boot, FILE *log)
 {
     const enum status status = target_run(&boot.job);
@@ -132,7 +135,8 @@ enum status command_boot(const struct settings *asked)
     struct built_program program = {
         .file = -1, .name = loader ? basename(loader) : NULL, .arguments = no_arguments};
     struct flash flash;
-    struct boot_job boot = {{.settings = &settings, .program = loader ? &program : NULL, .boot = boot_run}, &flash, NULL};
+    struct boot_job boot = {
+        {.settings = &settings, .program = loader ? &program : NULL, .boot = boot_run}, &flash, NULL};
     settings.boot.firmware_only = !machine_has_medium(&settings) && !settings.boot.until;
 
     enum status status = machine_check(&settings);

@@ -85,7 +85,8 @@ static void print_change(const struct change *change, bool is_time, enum verdict
 static void print_changes(const changes *list, const struct profile *before, const struct limit *limit,
                           size_t rows, unsigned verdicts[VERDICTS])
 {
-    static const char *const titles[CHANGE_KINDS] = {"count", "region's median", "phase", "module", "delay, by who asked", "call", "image", "function"};
+    static const char *const titles[CHANGE_KINDS] = {
+        "count", "region's median", "phase", "module", "delay, by who asked", "call", "image", "function"};
     unsigned significant = 0;
     size_t shown = 0;
 
@@ -166,7 +167,8 @@ static enum status conclude(const unsigned verdicts[VERDICTS], const char *limit
 typedef VECTOR(struct profile *) profile_list;
 
 /* The last run of a log says which of a series it is, and the earlier ones come just before it. */
-static enum status load_series(profile_list *runs, const struct capture *last, const struct settings *settings)
+static enum status load_series(profile_list *runs, const struct capture *last,
+                               const struct settings *settings)
 {
     const char *repeat = profile_fact(last->profile, FACT_REPEAT);
     const uint64_t count = repeat ? min_u64(strtoull(repeat, NULL, 10), last->runs) : 1;
@@ -205,7 +207,8 @@ enum status command_diff(const struct settings *settings)
         return STATUS_BAD_INPUT;
 
     profile_list old_runs = {0}, new_runs = {0};
-    if (load_series(&old_runs, before, &for_old) != STATUS_OK || load_series(&new_runs, after, settings) != STATUS_OK) {
+    if (load_series(&old_runs, before, &for_old) != STATUS_OK ||
+        load_series(&new_runs, after, settings) != STATUS_OK) {
         free(old_runs.items);
         return STATUS_BAD_INPUT;
     }
@@ -215,8 +218,9 @@ enum status command_diff(const struct settings *settings)
         distinct_across(old_runs.items[i % old_runs.count], new_runs.items[i % new_runs.count]);
     if (old_runs.count + new_runs.count > 2)
         printf("\n The means of %zu old and %zu new boots.\n", old_runs.count, new_runs.count);
-    changes list = changes_find((struct run_set){(const struct profile *const *)old_runs.items, old_runs.count},
-                                (struct run_set){(const struct profile *const *)new_runs.items, new_runs.count});
+    changes list =
+        changes_find((struct run_set){(const struct profile *const *)old_runs.items, old_runs.count},
+                     (struct run_set){(const struct profile *const *)new_runs.items, new_runs.count});
     free(old_runs.items);
     free(new_runs.items);
     unsigned verdicts[VERDICTS] = {0};

@@ -21,12 +21,14 @@ static struct change *add(const struct side *side, enum change_kind kind, char *
     return change;
 }
 
-/* "PREFIX Image!function", from malloc. An offset would not match across builds, so a guessed function is left out. */
+/* "PREFIX Image!function", from malloc. An offset would not match across builds, so a guessed function is
+ * left out. */
 static char *name_with_place(const struct side *side, const char *prefix, uint32_t frame)
 {
     const struct image *image = side->askers.image[frame];
     const struct symbol *symbol =
-        frame ? symbols_find(profile_symbols(side->profile), side->profile->frames.items[frame].address) : NULL;
+        frame ? symbols_find(profile_symbols(side->profile), side->profile->frames.items[frame].address)
+              : NULL;
     const bool is_named = symbol && !strstr(symbol->name, "+0x");
     if (is_named && image && names_image(symbol, image))
         return format_string("%s%s", prefix, symbol->name);
@@ -48,12 +50,16 @@ static void add_samples(const struct side *side)
 
 static void add_call(const struct side *side, const struct span *span)
 {
-    const char *module = span_module(side->profile, span), *kind = span_kind_name(span->kind), *device = span_device(span);
+    const char *module = span_module(side->profile, span), *kind = span_kind_name(span->kind),
+               *device = span_device(span);
     if (span->kind == SPAN_STALL)
-        add(side, CHANGE_CALL, name_with_place(side, "Stall from ", span->caller), span->amount * SPAN_UNIT_NS)->is_exact = true;
+        add(side, CHANGE_CALL, name_with_place(side, "Stall from ", span->caller),
+            span->amount * SPAN_UNIT_NS)
+            ->is_exact = true;
     else if (module || span->kind == SPAN_REGION || span->kind == SPAN_FPDT)
         add(side, CHANGE_CALL,
-            format_string("%s %s%s%s%s", kind, module ? "of " : "", module ? module : span->label, *device ? " on " : "", device),
+            format_string("%s %s%s%s%s", kind, module ? "of " : "", module ? module : span->label,
+                          *device ? " on " : "", device),
             span->duration_ns);
 }
 
@@ -63,7 +69,8 @@ void boot_rows_add(changes *list, const struct profile *profile, bool is_after)
     for (size_t i = 0; i + 1 < profile->marks.count && !profile_fact(profile, FACT_COMMAND); i++) {
         const struct mark *mark = &profile->marks.items[i];
         if (mark_begins_phase(profile, mark))
-            add(&side, CHANGE_PHASE, format_string("%s", mark->name), phase_end(profile, mark) - mark->time_ns);
+            add(&side, CHANGE_PHASE, format_string("%s", mark->name),
+                phase_end(profile, mark) - mark->time_ns);
     }
     add_samples(&side);
     for (size_t i = 0; i < profile->spans.count; i++)

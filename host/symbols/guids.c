@@ -15,7 +15,8 @@ static void name_from(struct profile *profile, const char *path)
     FILE *file = fopen(path, "re");
     while (file && fscanf(file, "%63s %127s", guid, name) == 2) {
         make_printable(name);
-        for (struct span *span = profile->spans.items; span < profile->spans.items + profile->spans.count; span++) {
+        for (struct span *span = profile->spans.items; span < profile->spans.items + profile->spans.count;
+             span++) {
             if (strcasecmp(span->label, guid) != 0)
                 continue;
             free(span->label);

@@ -42,7 +42,8 @@ static void expand_frames(struct profile *profile, const llvm_locations *by_sour
         for (size_t depth = json_array_size(calls); depth > 1; depth--) {
             struct frame frame = {.address =
                                       synthetic_address(profile, addresses, json_array_get(calls, depth - 2)),
-                                  .caller = (uint32_t)profile->frames.count - 1, .cause = old[i].cause};
+                                  .caller = (uint32_t)profile->frames.count - 1,
+                                  .cause = old[i].cause};
             *vector_add(&profile->frames) = frame;
         }
         renumbered[i] = (uint32_t)profile->frames.count - 1;

@@ -50,8 +50,8 @@ void qmp_send(const struct qmp *qmp, const char *command, const char *parameters
 static bool is_event(struct qmp *qmp, json_t *message, const char *name)
 {
     const char *event = "", *status = "", *error = "", *reason = "";
-    json_unpack(message, "{s?s, s?{s?s, s?s}, s?{s?s}}", "event", &event, "data", "status", &status, "reason", &reason, "error",
-                "desc", &error);
+    json_unpack(message, "{s?s, s?{s?s, s?s}, s?{s?s}}", "event", &event, "data", "status", &status, "reason",
+                &reason, "error", "desc", &error);
     if (strcmp(event, "SHUTDOWN") == 0)
         snprintf(qmp->shutdown, sizeof qmp->shutdown, "%s", reason);
     const bool is_migration = strcmp(event, "MIGRATION") == 0;
@@ -82,7 +82,8 @@ bool qmp_await_event(struct qmp *qmp, const char *name)
 {
     struct pollfd ready = {.fd = qmp->socket, .events = POLLIN};
     bool seen = qmp_saw_event(qmp, name);
-    while (!seen && !*qmp->error && !(ready.revents & POLLHUP) && TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS)) > 0)
+    while (!seen && !*qmp->error && !(ready.revents & POLLHUP) &&
+           TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS)) > 0)
         seen = qmp_saw_event(qmp, name);
     return seen;
 }

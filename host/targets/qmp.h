@@ -8,7 +8,7 @@
 
 struct qmp {
     int socket;
-    char error[256]; /* why a command or a migration has failed; else empty */
+    char error[256];   /* why a command or a migration has failed; else empty */
     char shutdown[32]; /* why the machine has stopped, such as "guest-reset"; else empty */
     size_t size;
     char received[4096];

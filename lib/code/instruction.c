@@ -2,7 +2,7 @@
 #include "lib/code/instruction.h"
 
 #define OPERAND_SIZE_PREFIX 0x66U
-#define REPEAT_PREFIX 0xF3U
+#define REPEAT_PREFIX       0xF3U
 #define VEX_2_BYTES         0xC5U
 #define VEX_3_BYTES         0xC4U
 #define EVEX                0x62U

@@ -19,5 +19,6 @@ struct fpdt {
     bool has_wrapped; /* its clock has, so the times are right only beside one another */
 };
 
-/* The basic boot record and the starts of phases are marks. edk2's pairs of start and end records are spans. */
+/* The basic boot record and the starts of phases are marks. edk2's pairs of start and end records are spans.
+ */
 struct fpdt fpdt_read(const struct memory *memory, uint64_t table_address);

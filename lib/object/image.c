@@ -8,7 +8,7 @@
 
 #define OPCODE_LEA         0x8DU
 #define OPCODE_MOVABS      0xB8U /* plus the register */
-#define REX_PREFIX 0x40U
+#define REX_PREFIX         0x40U
 #define MODRM_REG          0x38U
 #define MODRM_RIP_RELATIVE 0x05U
 #define CALL_BYTES         5U

@@ -36,7 +36,8 @@ typedef VECTOR(struct blame) blames;
 /* The most first. */
 blames blame_modules(const struct profile *profile);
 
-/* Whether the time from this mark on is a row of its own. With the firmware's phases known, only those are. */
+/* Whether the time from this mark on is a row of its own. With the firmware's phases known, only those are.
+ */
 bool mark_begins_phase(const struct profile *profile, const struct mark *mark);
 
 /* When the phase that `mark` begins ends. */

@@ -73,8 +73,8 @@ void print_blame(FILE *out, const struct profile *profile, size_t rows)
     uint64_t rest_ns = 0;
     fprintf(out, "\n%10s %35s %36s\n", "charged", "|----------- of which ------------|",
             "|-- its calls, with all they did --|");
-    fprintf(out, "%10s %8s %8s %8s %8s %8s %8s %9s %8s  module\n", "ms", "delay", "device", "idle", "SMM", "load",
-            "entry", "Supported", "Start");
+    fprintf(out, "%10s %8s %8s %8s %8s %8s %8s %9s %8s  module\n", "ms", "delay", "device", "idle", "SMM",
+            "load", "entry", "Supported", "Start");
     for (const struct blame *row = list.items; row < list.items + list.count; row++) {
         if (row >= list.items + shown) {
             rest_ns += row->ns;

@@ -34,7 +34,8 @@ static void print_phases(FILE *out, const struct profile *profile)
         if (wall->by_frame.items[i].samples && profile_image(profile, profile->frames.items[i].address))
             named += wall->by_frame.items[i].samples;
 
-    fprintf(out, "\n Boot: %.1f ms from %s to %s; %.2f%% of it sampled\n", ms(last->time_ns), profile_fact(profile, FACT_ORIGIN) ? "the driver's start" : "reset", last->name,
+    fprintf(out, "\n Boot: %.1f ms from %s to %s; %.2f%% of it sampled\n", ms(last->time_ns),
+            profile_fact(profile, FACT_ORIGIN) ? "the driver's start" : "reset", last->name,
             percent(sampled_between(profile, 0, last->time_ns), last->time_ns));
     fprintf(out, "   %s samples, %.2f%% of them in a known image\n", grouped(wall->total.samples).chars,
             percent(named, wall->total.samples));
@@ -105,5 +106,7 @@ void print_boot(FILE *out, const struct profile *profile, size_t rows)
     print_smm(out, profile, rows);
     print_spans(out, profile, false, rows);
     print_spans(out, profile, true, rows);
-    fputs("\n   A caller after \"<?\" is inferred from the stack's contents, and a time after \"~\" from samples.\n", out);
+    fputs("\n   A caller after \"<?\" is inferred from the stack's contents, and a time after \"~\" from "
+          "samples.\n",
+          out);
 }

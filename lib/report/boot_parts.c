@@ -57,17 +57,21 @@ const char *span_kind_name(enum span_kind kind)
 const char *span_subject(const struct profile *profile, const struct span *span)
 {
     const struct image *provider = image_of(profile, span->subject);
-    return *span->label && !*span_device(span) ? span->label : provider ? provider->name : kind_names[span->kind];
+    return *span->label && !*span_device(span) ? span->label
+           : provider                          ? provider->name
+                                               : kind_names[span->kind];
 }
 
 void print_service(FILE *out, const struct profile *profile, const struct span *span)
 {
     const bool is_drivers = span->kind == SPAN_SUPPORTED || span->kind == SPAN_START;
-    const bool has_smis = span->kind == SPAN_START_IMAGE || span->kind == SPAN_START || span->kind == SPAN_REGION;
+    const bool has_smis =
+        span->kind == SPAN_START_IMAGE || span->kind == SPAN_START || span->kind == SPAN_REGION;
     fputs(kind_names[span->kind], out);
     if (*span->label && !is_drivers)
         fprintf(out, " %s", span->label);
-    else if ((is_drivers || span->kind >= SPAN_FILE_READ) && (*span->label || image_of(profile, span->subject)))
+    else if ((is_drivers || span->kind >= SPAN_FILE_READ) &&
+             (*span->label || image_of(profile, span->subject)))
         fprintf(out, " of %s", span_subject(profile, span));
     if (*span_device(span))
         fprintf(out, " on %s", span_device(span));

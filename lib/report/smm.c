@@ -60,13 +60,14 @@ void print_smm(FILE *out, const struct profile *profile, size_t rows)
     if (!list.count)
         return;
     qsort(list.items, list.count, sizeof *list.items, by_time);
-    fprintf(out, "\n%10s %10s %11s  in SMM, by the code that raised or suffered the SMIs\n", "ms", "about SMIs",
-            "longest ms");
+    fprintf(out, "\n%10s %10s %11s  in SMM, by the code that raised or suffered the SMIs\n", "ms",
+            "about SMIs", "longest ms");
     for (const struct smm_row *row = list.items; row < list.items + min_u64(list.count, rows); row++) {
         char longest[32] = "-";
         if (row->longest_ns)
             snprintf(longest, sizeof longest, ">= %.3f", ms(row->longest_ns));
-        fprintf(out, "%10.1f %10s %11s  ", ms(row->ns), row->count ? grouped(row->count).chars : "-", longest);
+        fprintf(out, "%10.1f %10s %11s  ", ms(row->ns), row->count ? grouped(row->count).chars : "-",
+                longest);
         print_stack(out, profile, row->asker, SHOWN_CALLERS);
     }
     free(list.items);

@@ -13,7 +13,8 @@ struct scratch {
     uint64_t *by_caller, *by_cause; /* zero between two stays */
 };
 
-static bool are_alike(const struct profile *profile, const struct askers *askers, uint32_t one, uint32_t other)
+static bool are_alike(const struct profile *profile, const struct askers *askers, uint32_t one,
+                      uint32_t other)
 {
     return askers->image[askers->frame[one]] == askers->image[askers->frame[other]] &&
            profile_cause(profile, one)->kind == profile_cause(profile, other)->kind;
@@ -49,7 +50,8 @@ static void describe(struct stay *stay, const struct profile *profile, const str
 
 stays stays_find(const struct profile *profile)
 {
-    const struct sample_record *first = profile->wall_samples.items, *end = first + profile->wall_samples.count;
+    const struct sample_record *first = profile->wall_samples.items,
+                               *end = first + profile->wall_samples.count;
     struct scratch scratch = {askers_find(profile), allocate(profile->frames.count + 1, sizeof(uint64_t)),
                               allocate(profile->causes.count + 1, sizeof(uint64_t))};
     stays list = {0};
@@ -74,13 +76,13 @@ stays stays_find(const struct profile *profile)
 void print_stay_cause(FILE *out, const struct stay *stay)
 {
     static const char *const phrases[CAUSE_KINDS] = {
-        [CAUSE_WORK] = "of work, for",        [CAUSE_DELAY] = "in a delay loop, from",
-        [CAUSE_DEVICE] = "at a device, for",  [CAUSE_IDLE] = "idle, for",
-        [CAUSE_SMM] = "in SMM, under",        [CAUSE_UNKNOWN] = "of unknown cause, in",
+        [CAUSE_WORK] = "of work, for",       [CAUSE_DELAY] = "in a delay loop, from",
+        [CAUSE_DEVICE] = "at a device, for", [CAUSE_IDLE] = "idle, for",
+        [CAUSE_SMM] = "in SMM, under",       [CAUSE_UNKNOWN] = "of unknown cause, in",
     };
     const struct access *access = &stay->cause->access;
-    fprintf(out, "%s ms %s %s", grouped((stay->duration_ns + 500000) / 1000000).chars, phrases[stay->cause->kind],
-            stay->module);
+    fprintf(out, "%s ms %s %s", grouped((stay->duration_ns + 500000) / 1000000).chars,
+            phrases[stay->cause->kind], stay->module);
     if (access->space) {
         fprintf(out, ", which %s %s", access->is_write ? "writes" : "reads",
                 access->space == SPACE_PORT ? "port " : "");

@@ -58,12 +58,15 @@ void print_timeline(FILE *out, const struct profile *profile)
 {
     const stays all = stays_find(profile);
     moments list = {0};
-    for (const struct mark *mark = profile->marks.items; mark < profile->marks.items + profile->marks.count; mark++)
+    for (const struct mark *mark = profile->marks.items; mark < profile->marks.items + profile->marks.count;
+         mark++)
         add(&list, (struct moment){.time_ns = mark->time_ns, .mark = mark});
-    for (const struct span *span = profile->spans.items; span < profile->spans.items + profile->spans.count; span++)
+    for (const struct span *span = profile->spans.items; span < profile->spans.items + profile->spans.count;
+         span++)
         if (!span->calls && span->duration_ns >= SHORTEST_CALL_NS)
             add(&list, (struct moment){.time_ns = span->began_ns, .span = span});
-    for (const struct note *note = profile->notes.items; note < profile->notes.items + profile->notes.count; note++)
+    for (const struct note *note = profile->notes.items; note < profile->notes.items + profile->notes.count;
+         note++)
         add(&list, (struct moment){.time_ns = note->time_ns, .note = note});
     for (const struct stay *stay = all.items; stay < all.items + all.count; stay++)
         if (stay->duration_ns >= SHORTEST_STAY_NS)

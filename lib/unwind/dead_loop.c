@@ -6,7 +6,7 @@
 
 #include "lib/base/bits.h"
 
-#define PREFIX        "ASSERT "
+#define PREFIX         "ASSERT "
 #define SEARCHED_BYTES 512U /* DebugAssert()'s frame, and that of CpuDeadLoop() */
 
 bool dead_loop_find_assert(struct bytes stack, char *message, size_t capacity)

@@ -11,7 +11,8 @@ struct dead_loop {
 };
 
 /* Context: any. True whenever one loop has gained a lead of `votes` samples. */
-static inline bool dead_loop_see(struct dead_loop *loop, const uint64_t general[GENERAL_REGISTERS], uint64_t votes)
+static inline bool dead_loop_see(struct dead_loop *loop, const uint64_t general[GENERAL_REGISTERS],
+                                 uint64_t votes)
 {
     uint64_t signature = 0;
 #pragma GCC unroll 16

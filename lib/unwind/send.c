@@ -121,8 +121,7 @@ static uint32_t send_frame(struct boot_sender *sender, uint32_t caller, const st
     send_image(sender, image);
 
     const uint32_t known_frames = encoder->last_frame;
-    const uint32_t number =
-        encode_frame(encoder, caller, address_in_capture(frame), frame->inferred);
+    const uint32_t number = encode_frame(encoder, caller, address_in_capture(frame), frame->inferred);
     struct function *function = number > known_frames ? image_function(image, frame->address) : NULL;
     if (function && !function->used) {
         function->used = true;
@@ -147,16 +146,17 @@ static struct sampled_frame *sampled_frame(struct boot_sender *sender, uint32_t 
     return &sender->sampled.items[number - sender->truncated];
 }
 
-uint32_t send_sampled_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth, bool is_cut,
-                            uint16_t cause)
+uint32_t send_sampled_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth,
+                            bool is_cut, uint16_t cause)
 {
     const struct stack_frame *leaf = &frames[depth - 1];
     const uint32_t caller = send_stack(sender, frames, depth - 1, is_cut);
     uint32_t number = send_frame(sender, caller, leaf);
-    for (struct sampled_frame *frame; (frame = sampled_frame(sender, number))->has_samples && frame->cause != cause;
-         number = frame->next)
+    for (struct sampled_frame *frame;
+         (frame = sampled_frame(sender, number))->has_samples && frame->cause != cause; number = frame->next)
         if (!frame->next)
-            frame->next = encode_new_frame(&sender->encoder, caller, address_in_capture(leaf), leaf->inferred);
+            frame->next =
+                encode_new_frame(&sender->encoder, caller, address_in_capture(leaf), leaf->inferred);
     sampled_frame(sender, number)->has_samples = true;
     sampled_frame(sender, number)->cause = cause;
     return number;

@@ -18,7 +18,8 @@ struct boot_sender {
         bool has_samples;
         uint16_t cause;
         uint32_t next; /* the same stack with another cause, or 0 */
-    }) sampled;
+    })
+    sampled;
 };
 
 /* `earlier` is what another sender has put into this run already, or NULL. `period_ns` is between samples. */
@@ -29,8 +30,8 @@ void send_begin(struct boot_sender *sender, struct capture_writer *writer, struc
 uint32_t send_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth, bool is_cut);
 
 /* The same for a sample's stack. `cause` is a number of the list that send_end() gets. */
-uint32_t send_sampled_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth, bool is_cut,
-                            uint16_t cause);
+uint32_t send_sampled_stack(struct boot_sender *sender, const struct stack_frame *frames, size_t depth,
+                            bool is_cut, uint16_t cause);
 
 /* Sends it even if no frame lies in it. */
 void send_image(struct boot_sender *sender, struct boot_image *image);

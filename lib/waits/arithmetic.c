@@ -3,12 +3,33 @@
 
 #include "lib/base/bits.h"
 
-enum flag_bit { CARRY = 0, ZERO = 6, SIGN = 7, OVERFLOW = 11 };
+enum flag_bit {
+    CARRY = 0,
+    ZERO = 6,
+    SIGN = 7,
+    OVERFLOW = 11
+};
 
 /* The first eight are numbered as in the opcodes. */
-enum operation { ADD, OR, ADC, SBB, AND, SUB, XOR, CMP, TEST };
+enum operation {
+    ADD,
+    OR,
+    ADC,
+    SBB,
+    AND,
+    SUB,
+    XOR,
+    CMP,
+    TEST
+};
 
-enum shift { ROL, ROR, SHL = 4, SHR, SAR = 7 };
+enum shift {
+    ROL,
+    ROR,
+    SHL = 4,
+    SHR,
+    SAR = 7
+};
 
 static bool flag(const struct emulator *emulator, enum flag_bit bit)
 {
@@ -20,10 +41,12 @@ static bool top_bit(uint64_t bits, unsigned size)
     return bits >> (8 * size - 1) & 1;
 }
 
-static void set_flags(struct emulator *emulator, struct value result, unsigned size, bool carry, bool overflow)
+static void set_flags(struct emulator *emulator, struct value result, unsigned size, bool carry,
+                      bool overflow)
 {
     emulator->state.flags &= ~(BIT64(CARRY) | BIT64(ZERO) | BIT64(SIGN) | BIT64(OVERFLOW));
-    emulator->state.flags |= (uint64_t)carry << CARRY | (uint64_t) !(result.bits & low_bits(8 * size)) << ZERO |
+    emulator->state.flags |= (uint64_t)carry << CARRY |
+                             (uint64_t) !(result.bits & low_bits(8 * size)) << ZERO |
                              (uint64_t)top_bit(result.bits, size) << SIGN | (uint64_t)overflow << OVERFLOW;
     emulator->flags_are_known = result.is_known;
 }
@@ -34,7 +57,8 @@ struct value arithmetic_condition(const struct emulator *emulator, unsigned code
     const bool carry = flag(emulator, CARRY), zero = flag(emulator, ZERO), sign = flag(emulator, SIGN),
                overflow = flag(emulator, OVERFLOW), less = sign != overflow;
     const bool holds[] = {overflow, carry, zero, carry || zero, sign, false, less, less || zero};
-    return (struct value){holds[code >> 1 & 7] ^ (code & 1), emulator->flags_are_known && (code & 0xE) != 0xA};
+    return (struct value){holds[code >> 1 & 7] ^ (code & 1),
+                          emulator->flags_are_known && (code & 0xE) != 0xA};
 }
 
 static void operate(struct step *step, enum operation operation, struct operand target, struct value source)
@@ -100,7 +124,8 @@ static bool shift(struct step *step, enum shift kind, struct operand target, str
     else
         return false;
     value.is_known &= distance.is_known;
-    set_flags(step->emulator, value, target.size, bits >> ((kind == SHL ? width - by : by - 1) & 63) & 1, false);
+    set_flags(step->emulator, value, target.size, bits >> ((kind == SHL ? width - by : by - 1) & 63) & 1,
+              false);
     step->emulator->flags_are_known &= kind >= SHL;
     operand_write(step, target, value);
     return true;
@@ -118,8 +143,10 @@ static void multiply_into_reg(struct step *step, struct value factor)
 static void multiply_or_divide(struct step *step, struct value operand, bool divides)
 {
     const unsigned size = step->size;
-    struct value low = operand_read(step, in_register(0, size)), high = operand_read(step, in_register(2, size));
-    low.is_known &= operand.is_known && (!divides || (high.is_known && operand.bits && (size < 8 || !high.bits)));
+    struct value low = operand_read(step, in_register(0, size)),
+                 high = operand_read(step, in_register(2, size));
+    low.is_known &=
+        operand.is_known && (!divides || (high.is_known && operand.bits && (size < 8 || !high.bits)));
     if (divides && low.is_known) {
         const uint64_t dividend = size < 8 ? high.bits << 8 * size | low.bits : low.bits;
         low.bits = dividend / operand.bits;

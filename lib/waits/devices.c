@@ -9,7 +9,7 @@
 
 #include "lib/base/bits.h"
 
-#define WINDOW "chipset"
+#define WINDOW       "chipset"
 #define HPET_COUNTER 0xF0U
 #define FIRST_MCFG   44U
 #define MCFG_BYTES   16U
@@ -80,17 +80,19 @@ void devices_add_from_acpi(device_map *map, struct bytes fadt, struct bytes mcfg
         devices_add(map, (struct device){SPACE_MEMORY, hpet + HPET_COUNTER, 8, "HPET", true});
 }
 
-void devices_name_pci(char name[DEVICE_NAME_BYTES], unsigned bus, unsigned slot, unsigned function, uint32_t id,
-                      uint32_t class)
+void devices_name_pci(char name[DEVICE_NAME_BYTES], unsigned bus, unsigned slot, unsigned function,
+                      uint32_t id, uint32_t class)
 {
     static const struct {
         uint16_t code, mask;
         const char *name;
     } classes[] = {
-        {0x0106, 0xFFFF, "SATA controller"}, {0x0108, 0xFFFF, "NVMe drive"},     {0x0100, 0xFF00, "storage"},
-        {0x0200, 0xFF00, "network card"},    {0x0300, 0xFF00, "display"},        {0x0600, 0xFF00, "bridge"},
-        {0x0700, 0xFFFF, "serial port"},     {0x0805, 0xFFFF, "SD controller"},  {0x0C03, 0xFFFF, "USB controller"},
-        {0x0C05, 0xFFFF, "SMBus"},           {0x0000, 0x0000, "device"},
+        {0x0106, 0xFFFF, "SATA controller"}, {0x0108, 0xFFFF, "NVMe drive"},
+        {0x0100, 0xFF00, "storage"},         {0x0200, 0xFF00, "network card"},
+        {0x0300, 0xFF00, "display"},         {0x0600, 0xFF00, "bridge"},
+        {0x0700, 0xFFFF, "serial port"},     {0x0805, 0xFFFF, "SD controller"},
+        {0x0C03, 0xFFFF, "USB controller"},  {0x0C05, 0xFFFF, "SMBus"},
+        {0x0000, 0x0000, "device"},
     };
     size_t i = 0;
     while ((class >> 16 & classes[i].mask) != classes[i].code)
@@ -102,7 +104,8 @@ void devices_name_pci(char name[DEVICE_NAME_BYTES], unsigned bus, unsigned slot,
 static const struct device *find_last(const struct device *devices, size_t count, struct access access)
 {
     while (count--)
-        if (devices[count].space == access.space && access.address - devices[count].base < devices[count].size)
+        if (devices[count].space == access.space &&
+            access.address - devices[count].base < devices[count].size)
             return &devices[count];
     return NULL;
 }

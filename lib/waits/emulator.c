@@ -13,7 +13,14 @@
 #define MODRM_OF_RDTSCP  0xF9U
 #define LONGEST_ENCODING 15U
 
-enum { AX, CX, DX, BX, SI = 6, DI };
+enum {
+    AX,
+    CX,
+    DX,
+    BX,
+    SI = 6,
+    DI
+};
 
 struct emulator emulator_start(struct world *world, const struct machine_state *state)
 {
@@ -39,7 +46,8 @@ static struct operand move_stack(struct step *step, bool pushes)
 {
     const struct operand pointer = whole_register(step, REGISTER_SP);
     const struct value before = operand_read(step, pointer);
-    const struct value after = {pushes ? before.bits - pointer.size : before.bits + pointer.size, before.is_known};
+    const struct value after = {pushes ? before.bits - pointer.size : before.bits + pointer.size,
+                                before.is_known};
     operand_write(step, pointer, after);
     return in_memory(pushes ? after : before, pointer.size);
 }
@@ -142,7 +150,8 @@ static bool run_move(struct step *step)
         return true;
     case 0xA0 ... 0xA3:
         other = in_memory(known(immediate.bits & low_bits(8 * step->emulator->world->word_size)), size);
-        move(step, opcode & 2 ? other : in_register(AX, size), opcode & 2 ? in_register(AX, size) : other, false);
+        move(step, opcode & 2 ? other : in_register(AX, size), opcode & 2 ? in_register(AX, size) : other,
+             false);
         return true;
     case 0xB0 ... 0xBF:
         operand_write(step, in_register(numbered, opcode & 8 ? step->size : 1), immediate);
@@ -198,8 +207,8 @@ static bool run_jump(struct step *step)
     return true;
 }
 
-/* Vector registers are not kept, and all that matters of their moves and of string instructions is whether they
- * reach a device. */
+/* Vector registers are not kept, and all that matters of their moves and of string instructions is whether
+ * they reach a device. */
 static bool run_system(struct step *step)
 {
     const struct instruction *instruction = &step->instruction;

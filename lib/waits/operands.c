@@ -77,7 +77,8 @@ static void write_memory(struct step *step, struct store store)
     struct emulator *emulator = step->emulator;
     struct world *world = emulator->world;
     const struct bytes memory = world->memory(world->context, store.address);
-    if (!bytes_left(&memory) && operand_touch_device(step, (struct access){SPACE_MEMORY, true, store.address}))
+    if (!bytes_left(&memory) &&
+        operand_touch_device(step, (struct access){SPACE_MEMORY, true, store.address}))
         return;
     /* A loop writes the same few words again and again. */
     unsigned kept = emulator->own_stores;
@@ -112,7 +113,8 @@ void operand_write(struct step *step, struct operand operand, struct value value
     value.bits = cut_to(value.bits, operand.size);
     if (operand.is_memory) {
         if (operand.address.is_known)
-            write_memory(step, (struct store){operand.address.bits, value.bits, operand.size, value.is_known});
+            write_memory(step,
+                         (struct store){operand.address.bits, value.bits, operand.size, value.is_known});
         return;
     }
     const unsigned offset = is_second_byte(step, operand), number = operand.number - REGISTER_SP * offset;

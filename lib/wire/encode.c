@@ -178,7 +178,7 @@ void encode_image(struct encoder *encoder, const struct image_record *image)
 {
     const uint64_t of_boot[] = {image->load_address, image->loaded_ns,   image->unloaded_ns + 1,
                                 image->code_start,   image->fingerprint, image->timestamp,
-                                image->machine, image->role, image->entry};
+                                image->machine,      image->role,        image->entry};
     struct capture_writer *writer = encoder->writer;
     capture_open(writer, RECORD_IMAGE);
     capture_number(writer, image->base);

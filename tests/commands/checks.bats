@@ -23,7 +23,7 @@ refuses() {
     refuses lib/util/a.c '#include <host/files.h>' 'lib/util/ may use only the folders before it'
     refuses lib/base/a.S '.include "lib/wire/format.h"' 'lib/base/ may use only the folders before it'
     refuses lib/base/a.c '#include "../wire/format.h"' 'from the top of the repository'
-    refuses pei/a.c '#include <stdint.h>' 'has no place in the order'
+    refuses smm/a.c '#include <stdint.h>' 'has no place in the order'
     refuses qemu/a.c '#include "pmu/model/registers.h"' 'qemu/ shares nothing'
 }
 

@@ -42,7 +42,8 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *table)
     system = table;
     const UINT8 *records = find_boot_table();
     for (UINTN at = 8; records && at < field(records, 4, 4); at += records[at + 2]) {
-        const UINT64 id = field(records, at, 2) >= 0x1010 ? field(records, at + 4, 2) : 0, ns = field(records, at + 10, 8);
+        const UINT64 id = field(records, at, 2) >= 0x1010 ? field(records, at + 4, 2) : 0,
+                     ns = field(records, at + 10, 8);
         if (id == 5 && depth < 16)
             began[depth++] = ns;
         if (id != 6 || !depth)

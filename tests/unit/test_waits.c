@@ -35,7 +35,8 @@ static struct machine_state load(const char *code, size_t size, size_t offset)
     memset(memory, 0x90, sizeof memory);
     memcpy(memory + CODE, code, size);
     /* RBX points at the TPM, and RCX is a count. */
-    return (struct machine_state){.general = {[1] = 5000, [3] = TPM, [4] = BASE + STACK}, .ip = BASE + CODE + offset};
+    return (struct machine_state){.general = {[1] = 5000, [3] = TPM, [4] = BASE + STACK},
+                                  .ip = BASE + CODE + offset};
 }
 
 #define WAIT_AT(offset, code)                                                                                \
@@ -82,13 +83,23 @@ static void comparisons_branch_as_the_processor_does(void **state)
     (void)state;
     for (unsigned round = 0; round < 20000; round++) {
         const unsigned condition = 2 + (unsigned)random_below(&random, 14);
-        const uint32_t a = (uint32_t)(random_below(&random, 5) << 30) + (uint32_t)random_below(&random, 3) - 1;
-        const uint32_t b = (uint32_t)(random_below(&random, 5) << 30) + (uint32_t)random_below(&random, 3) - 1;
-        const bool holds[] = {false, a < b, a == b, a <= b, (a - b) >> 31, false, (int32_t)a < (int32_t)b, (int32_t)a <= (int32_t)b};
+        const uint32_t a =
+            (uint32_t)(random_below(&random, 5) << 30) + (uint32_t)random_below(&random, 3) - 1;
+        const uint32_t b =
+            (uint32_t)(random_below(&random, 5) << 30) + (uint32_t)random_below(&random, 3) - 1;
+        const bool holds[] = {false,
+                              a < b,
+                              a == b,
+                              a <= b,
+                              (a - b) >> 31,
+                              false,
+                              (int32_t)a < (int32_t)b,
+                              (int32_t)a <= (int32_t)b};
         if (condition / 2 == 5)
             continue;
         /* cmp eax, edx; setcc al */
-        struct machine_state at = load((const char[]){0x39, (char)0xD0, 0x0F, (char)(0x90 + condition), (char)0xC0}, 5, 0);
+        struct machine_state at =
+            load((const char[]){0x39, (char)0xD0, 0x0F, (char)(0x90 + condition), (char)0xC0}, 5, 0);
         at.general[0] = a;
         at.general[2] = b;
         struct emulator emulator = emulator_start(&world, &at);

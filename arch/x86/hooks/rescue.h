@@ -9,8 +9,8 @@
 #include <stdint.h>
 
 /*
- * Writes real-mode code that calls `function` with the present page tables, on a stack that ends at `stack_top`. It
- * runs at any address with an offset of 0. Our image and the tables must lie below 4 GiB.
+ * Writes real-mode code that calls `function` with the present page tables, on a stack that ends at
+ * `stack_top`. It runs at any address with an offset of 0. Our image and the tables must lie below 4 GiB.
  */
 void rescue_prepare(uint8_t *stub, size_t capacity, void (*function)(void), uintptr_t stack_top);
 

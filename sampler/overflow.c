@@ -224,13 +224,20 @@ static enum bp_nmi handle_idle(struct direct_nmi *self, uintptr_t ip, uintptr_t 
 
 /* ---- The usual session ---- */
 
+/* When LVTPC is written. */
+enum reopening {
+    REOPEN_EARLY,
+    REOPEN_LATE,
+    REOPEN_NEVER,
+};
+
 /*
  * One sampled event and nothing else of ours counting. The counter's own top bit says whether it overflowed,
  * and its value is the skid, so the status register is not read; and with nothing else to disturb, nothing is
  * paused. What happens between the reading and the reload is overwritten, so the rest leaks a fixed amount.
  */
 INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_t sp, uintptr_t fp,
-                              bool stacks, bool unmask_early)
+                              bool stacks, enum reopening reopening)
 {
     struct counters *counters = &session->counters;
     struct event_count *count = &counters->counts[0];
@@ -247,29 +254,31 @@ INLINE enum bp_nmi handle_one(struct bp_session *session, uintptr_t ip, uintptr_
     commit_sample(session, stream, sample, stream->header,
                   stacks ? walk_stack(session, sample->words, sp, fp) : 0);
 
-    if (unmask_early)
+    if (reopening == REOPEN_EARLY)
         counters_unmask(counters);
-    if (!unmask_early || counters->pmu.global_ack)
+    if (reopening != REOPEN_EARLY || counters->pmu.global_ack)
         msr_write_from(counters->pmu.global_ack, &counters->in_use);
     uint64_t distance = pace_draw(session, stream);
     count->at_overflow += distance;
     msr_write(count->msr, count_preload(count, distance));
-    if (!unmask_early && __builtin_expect(!counters->claim.lvtpc_stays_open, 1))
+    if (reopening == REOPEN_LATE)
         counters_unmask(counters);
     tsc_add_to(&session->cost_ticks);
     return BP_NMI_SERVED;
 }
 
-#define ONE_EVENT_HANDLER(name, stacks, unmask_early)                                                        \
+#define ONE_EVENT_HANDLER(name, stacks, reopening)                                                           \
     static enum bp_nmi name(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)               \
     {                                                                                                        \
-        return handle_one(session_of(self), ip, sp, fp, stacks, unmask_early);                               \
+        return handle_one(session_of(self), ip, sp, fp, stacks, reopening);                                  \
     }
 
-ONE_EVENT_HANDLER(handle_flat_early, false, true)
-ONE_EVENT_HANDLER(handle_flat_late, false, false)
-ONE_EVENT_HANDLER(handle_stack_early, true, true)
-ONE_EVENT_HANDLER(handle_stack_late, true, false)
+ONE_EVENT_HANDLER(handle_flat_early, false, REOPEN_EARLY)
+ONE_EVENT_HANDLER(handle_flat_late, false, REOPEN_LATE)
+ONE_EVENT_HANDLER(handle_flat_open, false, REOPEN_NEVER)
+ONE_EVENT_HANDLER(handle_stack_early, true, REOPEN_EARLY)
+ONE_EVENT_HANDLER(handle_stack_late, true, REOPEN_LATE)
+ONE_EVENT_HANDLER(handle_stack_open, true, REOPEN_NEVER)
 
 /* For when a tick is changing what the handlers use. The tick then serves the overflow itself. */
 static enum bp_nmi handle_later(struct direct_nmi *self, uintptr_t ip, uintptr_t sp, uintptr_t fp)
@@ -299,6 +308,8 @@ direct_nmi_handler *overflow_one_event_handler(const struct bp_session *session)
     if (counters->pmu.kind != PMU_AMD_V2 &&
         (!counters->global_control || counters->pmu.unmask == UNMASK_EARLY))
         return stacks ? handle_stack_early : handle_flat_early;
+    if (counters->claim.lvtpc_stays_open)
+        return stacks ? handle_stack_open : handle_flat_open;
     return stacks ? handle_stack_late : handle_flat_late;
 }
 

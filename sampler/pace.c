@@ -7,10 +7,11 @@
 #define OWN_SHARE                                                                                            \
     100U /* a leak that cannot be subtracted exactly may be one part in this many of a period                \
           */
-#define FIRST_PERIOD     1000U /* of an event sampled by frequency, whose rate is not known yet */
-#define MAX_STEP         16U   /* the most that a period grows at once, should a burst have fooled us */
-#define PERIOD_DEAD_BAND 16U   /* a change of under one part in this many is ignored */
-#define COMPACT_SHARE    4U    /* compacting must free one part in this many of the buffer, or we thin */
+#define FIRST_PERIOD     1000U       /* of an event sampled by frequency, whose rate is not known yet */
+#define MAX_STEP         16U         /* the most that a period grows at once, should a burst have fooled us */
+#define PERIOD_DEAD_BAND 16U         /* a change of under one part in this many is ignored */
+#define REMINDED_SHARE   UINT64_C(4) /* the owner is reminded after one batch in this many */
+#define COMPACT_SHARE    4U /* compacting must free one part in this many of the buffer, or we thin */
 
 size_t pace_reserve(const struct bp_session *session)
 {
@@ -127,7 +128,7 @@ void pace_review(struct bp_session *session, struct stream *stream)
 
     /* Making room is rare and slow, and no reason to throttle. So the next batch begins after it. */
     make_room(session);
-    if (session->remind)
+    if (stream->taken % (REMINDED_SHARE * PACE_BATCH) < PACE_BATCH && session->remind)
         session->remind(session->hook_context);
     tsc = tsc_read();
     stream->batch_began = counters_enabled_ticks(&session->counters, tsc);

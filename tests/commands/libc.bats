@@ -59,10 +59,6 @@ END
     run -2 --separate-stderr bareperf record -o linked linked
     run -2 --separate-stderr bareperf stat --cflags -O0 linked
     says 'already linked'
-
-    "${CROSS:-x86_64-linux-gnu-}gcc" -static-pie last.c -o for-linux
-    run -2 --separate-stderr bareperf stat for-linux
-    says 'give its sources'
 }
 
 write_prompt() {

@@ -15,6 +15,9 @@ bool vpmu_rdmsr(CPUX86State *env, uintptr_t retaddr);
 bool vpmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr);
 bool vpmu_rdpmc(CPUX86State *env, uintptr_t retaddr);
 
+/* RDRAND and RDSEED (msr.c). False unless the guest has given a seed. */
+bool vpmu_seeded_random(CPUX86State *env, target_ulong *value);
+
 /* By WRMSR, VMRUN or #VMEXIT, each of which may change between host and guest (counters.c). */
 void vpmu_efer_loaded(CPUX86State *env);
 

@@ -55,6 +55,7 @@ static const VMStateDescription pmu_state = {
             VMSTATE_UINT64(prefetch_control, struct vpmu),
             VMSTATE_UINT64(query_select, struct vpmu),
             VMSTATE_UINT64(query_filter, struct vpmu),
+            VMSTATE_UINT64(random, struct vpmu),
             VMSTATE_UINT64(xen_status, struct vpmu),
             VMSTATE_BOOL(xen_masked, struct vpmu),
             VMSTATE_BOOL(pmi_pending, struct vpmu),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* RDMSR, WRMSR and RDPMC: which registers are the PMU's, and the fidelity query. */
+/* RDMSR, WRMSR and RDPMC: which registers are the PMU's, the fidelity query, and the seed. */
 #include "qemu/osdep.h"
 
 #include "tcg/helper-tcg.h"
@@ -94,6 +94,8 @@ bool vpmu_wrmsr(CPUX86State *env, uint64_t value, uintptr_t retaddr)
         pmu->query_select = value;
     } else if (msr == VPMU_QUERY_FILTER) {
         pmu->query_filter = value;
+    } else if (msr == VPMU_SEED) {
+        pmu->random = value;
     } else if (is_pmu_msr(msr)) {
         begin_access(pmu);
         if (!hypervisor_write(pmu, msr, value))
@@ -119,6 +121,20 @@ bool vpmu_rdpmc(CPUX86State *env, uintptr_t retaddr)
     if (!vendor_of(pmu)->rdpmc(pmu, (uint32_t)env->regs[R_ECX], &value))
         raise_exception_ra(env, EXCP0D_GPF, retaddr);
     set_edx_eax(env, value);
+    return true;
+}
+
+/* A xorshift generator, whose state never becomes 0. The product hides that it is linear. */
+bool vpmu_seeded_random(CPUX86State *env, target_ulong *value)
+{
+    struct vpmu *pmu = vpmu_of(env);
+
+    if (!pmu || !pmu->random)
+        return false;
+    pmu->random ^= pmu->random << 13;
+    pmu->random ^= pmu->random >> 7;
+    pmu->random ^= pmu->random << 17;
+    *value = rol64(pmu->random * 0x9e3779b97f4a7c15ULL, 32);
     return true;
 }
 

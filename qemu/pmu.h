@@ -117,6 +117,7 @@ struct vpmu {
     uint64_t offcore_rsp[2];
     uint64_t prefetch_control; /* kept, with no effect */
     uint64_t query_select, query_filter;
+    uint64_t random;     /* the state of RDRAND and RDSEED, or 0 while they are QEMU's */
     uint64_t xen_status; /* the copy of the global status that Xen's guest reads */
     bool xen_masked;     /* the real LVTPC, which only a write to the guest's opens again */
 

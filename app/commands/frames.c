@@ -74,9 +74,12 @@ static void name_frame(void *context, uint64_t address)
         return;
     }
     struct code_image *image = namer->images->items[index];
-    const struct symbol function = code_image_function(image, address);
+    struct symbol function = code_image_function(image, address);
+    /* Even with no bounds, the file and the offset say more than the address. */
+    if (!function.size)
+        function = (struct symbol){address, 1, ""};
     send_image(namer, (unsigned)index);
-    if (!function.size || !note_function(namer, function.address))
+    if (!note_function(namer, function.address))
         return;
     const struct twins twins = *function.name
                                    ? twins_find(&image->elf, function.name, function.address - image->base)

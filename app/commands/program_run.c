@@ -77,6 +77,7 @@ void measure_end_run(struct run *run)
         free(run->workers[i].session);
         free(run->workers[i].callers);
     }
+    replay_close(&run->input);
     if (run->program)
         program_close(run->program);
     linux_close(run->linux_job);

@@ -199,6 +199,8 @@ static enum status check(struct stat_job *job)
 static void make_room(struct stat_job *job)
 {
     struct run *run = &job->run;
+    if (job->settings->repeat > 1 || job->pass_count > 1)
+        replay_open(&run->input);
     if (job->settings->interval_ms)
         run->intervals = intervals_open(job->settings->interval_ms, run->worker_count, job->event_count);
     else if (job->settings->process.per_thread)

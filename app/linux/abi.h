@@ -36,7 +36,10 @@ enum linux_error {
     ENOSYS = 38,
     ENOTEMPTY = 39,
     ELOOP = 40,
+    ENOTSOCK = 88,
+    EMSGSIZE = 90,
     EOPNOTSUPP = 95,
+    EISCONN = 106,
     ETIMEDOUT = 110,
 };
 
@@ -107,6 +110,7 @@ enum poll_event {
     POLLNVAL = 0x20,
     POLLRDNORM = 0x40,
     POLLWRNORM = 0x100,
+    POLLRDHUP = 0x2000,
 };
 
 enum resource {

@@ -11,8 +11,8 @@ call_handler *call_table[CALL_COUNT];
 void calls_open(void)
 {
     static const struct call_entry *const lists[] = {
-        clock_calls, descriptor_calls, futex_calls, identity_calls, io_calls,     mapping_calls,
-        path_calls,  pipe_calls,       poll_calls,  signal_calls,   status_calls, thread_calls};
+        clock_calls, descriptor_calls, futex_calls,  identity_calls, io_calls,     mapping_calls, path_calls,
+        pipe_calls,  poll_calls,       signal_calls, socket_calls,   status_calls, thread_calls};
     for (size_t number = 0; number < CALL_COUNT; number++)
         call_table[number] = (call_handler *)(void (*)(void))call_unknown;
     for (size_t i = 0; i < LENGTH(lists); i++)

@@ -31,7 +31,8 @@ struct call_entry {
 
 /* Each ends with a null handler. */
 extern const struct call_entry clock_calls[], descriptor_calls[], futex_calls[], identity_calls[], io_calls[],
-    mapping_calls[], path_calls[], pipe_calls[], poll_calls[], signal_calls[], status_calls[], thread_calls[];
+    mapping_calls[], path_calls[], pipe_calls[], poll_calls[], signal_calls[], socket_calls[], status_calls[],
+    thread_calls[];
 
 extern call_handler *call_table[CALL_COUNT];
 

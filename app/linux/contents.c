@@ -41,14 +41,13 @@ char *contents_page(struct inode *node, uint64_t offset)
     return page;
 }
 
-/* A page that may be mapped stays the file's, and is only cleared. */
 void contents_resize(struct inode *node, uint64_t size)
 {
     const uint64_t kept = min_u64(size, node->size);
     for (size_t index = kept / PAGE_BYTES; index < node->pages.capacity; index++) {
         char **page = &node->pages.items[index];
         const size_t from = index == kept / PAGE_BYTES ? kept % PAGE_BYTES : 0;
-        if (*page && (from || node->shared_mappings)) {
+        if (*page && from) {
             memset(*page + from, 0, PAGE_BYTES - from);
         } else if (*page) {
             page_give(*page, 1);

@@ -12,4 +12,5 @@ void contents_copy(const struct inode *node, uint64_t offset, void *to, size_t s
 /* The file's own page that holds `offset`, for writing or sharing. NULL if memory is short. */
 char *contents_page(struct inode *node, uint64_t offset);
 
+/* No page beyond the new end may be mapped: see memory_truncate(). */
 void contents_resize(struct inode *node, uint64_t size);

@@ -9,6 +9,7 @@
 #include "app/linux/pipes.h"
 #include "app/linux/poll.h"
 #include "app/linux/schedule.h"
+#include "app/linux/sockets.h"
 
 #define CHANGEABLE_FLAGS ((unsigned)(O_APPEND | O_NONBLOCK))
 #define OPENING_FLAGS    ((unsigned)(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | O_CLOEXEC))
@@ -55,6 +56,11 @@ struct file *descriptor_for_io(int descriptor)
     return file && !(file->flags & O_PATH) ? file : NULL;
 }
 
+int descriptors_end(void)
+{
+    return (int)table.capacity;
+}
+
 static long set_descriptor(size_t number, struct file *file, bool closes_on_exec)
 {
     if (number >= process.limits[RLIMIT_NOFILE].soft)
@@ -81,29 +87,36 @@ static void free_file(struct file *file)
             poll_forget(table.items[i].file->node, file);
     if (file->node->kind == NODE_PIPE)
         pipe_note_end(file, false);
+    if (file->node->kind == NODE_SOCKET && !(file->flags & O_PATH))
+        socket_close(file->node);
     if (file->lock)
         schedule_wake_all(WAIT_FILES);
-    node_release(file->node, false);
+    node_release(file->node);
     heap_give(file);
 }
 
-long descriptor_add(struct inode *node, unsigned flags)
+long descriptor_add_as(size_t number, struct inode *node, unsigned flags)
 {
     if (!node)
         return -ENOMEM;
-    node_hold(node, false);
+    node_hold(node);
     struct file *file = heap_take(sizeof *file);
     if (!file) {
-        node_release(node, false);
+        node_release(node);
         return -ENOMEM;
     }
     *file = (struct file){.node = node, .flags = flags & ~OPENING_FLAGS};
     if (node->kind == NODE_PIPE)
         pipe_note_end(file, true);
-    const long result = set_descriptor(free_from(0), file, flags & O_CLOEXEC);
+    const long result = set_descriptor(number, file, flags & O_CLOEXEC);
     if (result < 0)
         free_file(file);
     return result;
+}
+
+long descriptor_add(struct inode *node, unsigned flags)
+{
+    return descriptor_add_as(free_from(0), node, flags);
 }
 
 long descriptor_close(int descriptor)
@@ -248,7 +261,8 @@ static long sys_ioctl(int descriptor, unsigned request, uintptr_t argument)
                    ? -EFAULT
                    : sys_fcntl(descriptor, F_SETFL,
                                value ? file->flags | O_NONBLOCK : file->flags & ~(unsigned)O_NONBLOCK);
-    if (request != FIONREAD || (node->kind != NODE_FILE && node->kind != NODE_PIPE))
+    if (request != FIONREAD ||
+        (node->kind != NODE_FILE && node->kind != NODE_PIPE && node->kind != NODE_SOCKET))
         return -ENOTTY;
     value = (int)(node->size - file->offset);
     return user_write(argument, &value, sizeof value);

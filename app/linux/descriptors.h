@@ -21,8 +21,12 @@ bool descriptors_open(void);
 struct file *descriptor_file(int descriptor);
 struct file *descriptor_for_io(int descriptor);
 
+/* Every open descriptor is below this. */
+int descriptors_end(void);
+
 /* Opens `node`, which may be NULL for want of memory. Returns the descriptor, or an error. */
 long descriptor_add(struct inode *node, unsigned flags);
+long descriptor_add_as(size_t number, struct inode *node, unsigned flags);
 long descriptor_close(int descriptor);
 
 /* `wanted` is R_OK or W_OK. */

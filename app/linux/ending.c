@@ -33,30 +33,53 @@ static const char *signal_name(int signal)
     return (size_t)signal < LENGTH(names) ? names[signal] : "not caught";
 }
 
-static struct place place_of(uintptr_t address)
+/* The host demangles the name, so that must be whole. host/linux/stacks.c knows both forms. */
+struct named_place {
+    char text[960];
+};
+
+static struct named_place place_of(uintptr_t address)
 {
-    struct place place;
+    struct named_place place;
     const int index = code_images_find(&process.run->images, address);
     struct code_image *image = index < 0 ? NULL : process.run->images.items[index];
     const struct symbol function = image ? code_image_function(image, address) : (struct symbol){.name = ""};
     if (!image)
         snprintf(place.text, sizeof place.text, "0x%lx, which is in no file", address);
     else if (*function.name)
-        snprintf(place.text, sizeof place.text, "%.100s+0x%lx (%.32s)", function.name,
+        snprintf(place.text, sizeof place.text, "%.900s+0x%lx (%.32s)", function.name,
                  address - function.address, image->name);
     else
         snprintf(place.text, sizeof place.text, "%.100s+0x%lx", image->name, address - image->base);
     return place;
 }
 
+/* After a call through a bad pointer, the return address is on top of the stack. 0 if that is not one. */
+static uintptr_t return_from_nowhere(const struct trap_frame *at)
+{
+    const struct code_images *images = &process.run->images;
+    const struct code stack = readable_page(&process.space, at->at.rsp);
+    const uintptr_t ip = bytes_field(stack.bytes, at->at.rsp - stack.address, sizeof ip);
+    const int index = code_images_find(images, ip - 1);
+    if (index < 0 || at->vector != VECTOR_PAGE_FAULT || process.fault_address != at->at.rip)
+        return 0;
+    const struct code code = code_image_segment(images->items[index], ip - 1);
+    const struct call_site site = code_call_before(&code, ip);
+    return site.is_direct || site.is_indirect ? ip : 0;
+}
+
 static void print_callers(const struct trap_frame *at)
 {
+    const uintptr_t caller = return_from_nowhere(at);
+    if (caller)
+        remark("  called from %s", place_of(caller - 1).text);
     uint64_t callers[STACK_MAX_RETURNS];
     struct caller_finder *finder = allocate(1, sizeof *finder);
     finder->images = &process.run->images;
     finder->readable = readable_page;
     finder->context = &process.space;
-    const size_t count = callers_find(finder, at->at.rip, at->at.rsp, at->rbp, callers);
+    const size_t count = callers_find(finder, caller ? caller - 1 : at->at.rip,
+                                      at->at.rsp + (caller ? sizeof caller : 0), at->rbp, callers);
     for (size_t i = 0; i < min_u64(count, MAX_CALLERS) && callers[i] != TRUNCATED_ADDRESS; i++)
         remark("  %scalled from %s", callers[i] & CALLER_INFERRED ? "probably " : "",
                place_of(callers[i] & ~CALLER_INFERRED).text);

@@ -1,11 +1,13 @@
 /* Reading and writing. */
-#include "app/input.h"
 #include "app/linux/calls.h"
 #include "app/linux/contents.h"
 #include "app/linux/identity.h"
 #include "app/linux/lookup.h"
+#include "app/linux/memory.h"
 #include "app/linux/pipes.h"
+#include "app/linux/process_files.h"
 #include "app/linux/schedule.h"
+#include "app/linux/transfer.h"
 #include "runtime/console.h"
 
 #define SEEK_DATA     3U
@@ -23,7 +25,7 @@ static long read_stream(struct buffers *buffers)
     schedule_await_host(false);
     if (size < 0)
         return -EINTR;
-    input_unread((size_t)size - buffers_fill(buffers, passing, (size_t)size));
+    replay_unread(here->worker->input, (size_t)size - buffers_fill(buffers, passing, (size_t)size));
     return buffers_result(buffers, 0);
 }
 
@@ -76,13 +78,15 @@ static long read_file(struct file *file, struct buffers *buffers, uint64_t *offs
 {
     switch (file->node->kind) {
     case NODE_FILE:
+        transfer_note_read(file->node);
         return read_contents(file->node, buffers, offset);
     case NODE_FOLDER:
         return -EISDIR;
     case NODE_STREAM:
         return read_stream(buffers);
     case NODE_PIPE:
-        return pipe_read(file, buffers);
+    case NODE_SOCKET:
+        return pipe_read(file, buffers, 0);
     case NODE_EVENT:
         return event_read(file, buffers);
     case NODE_POLL:
@@ -96,12 +100,15 @@ static long write_file(struct file *file, struct buffers *buffers, uint64_t *off
 {
     switch (file->node->kind) {
     case NODE_FILE:
+        if (file->node->is_thread_name)
+            return process_files_rename_thread(file->node, buffers);
         *offset = file->flags & O_APPEND ? file->node->size : *offset;
         return write_contents(file->node, buffers, offset);
     case NODE_STREAM:
         return write_stream(file->node->stream, buffers);
     case NODE_PIPE:
-        return pipe_write(file, buffers);
+    case NODE_SOCKET:
+        return pipe_write(file, buffers, 0);
     case NODE_EVENT:
         return event_write(file, buffers);
     case NODE_POLL:
@@ -203,8 +210,7 @@ static long sys_lseek(int descriptor, uint64_t offset, unsigned whence)
 
 static long resize(struct inode *node, uint64_t size)
 {
-    contents_resize(node, size);
-    node_note_change(node);
+    memory_truncate(node, size);
     return 0;
 }
 

@@ -18,6 +18,9 @@
 #include "app/linux/signals.h"
 #include "app/linux/threads.h"
 #include "app/linux/transfer.h"
+#include "lib/base/random.h"
+#include "pmu/driver/vpmu_query.h"
+#include "runtime/console.h"
 #include "runtime/machine.h"
 #include "runtime/measure.h"
 
@@ -126,9 +129,17 @@ static enum status load(void)
     return open_memory(found.node) == STATUS_OK ? exec_load(found.node, &task->context) : STATUS_FAILED;
 }
 
+/* Go's functions all have frame pointers, and none is in .eh_frame. */
+static bool is_go(const struct code_images *images)
+{
+    return images->count && elf_find_named(&images->items[0]->elf, ".go.buildinfo");
+}
+
 static enum bp_status prepare(struct worker *worker)
 {
     if (worker->callers) {
+        if (!process.run->settings->call_graph)
+            worker->callers->by_frame_pointers = is_go(&process.run->images);
         worker->callers->readable = readable_page;
         worker->callers->context = &process.space;
     }
@@ -139,6 +150,11 @@ static void remark_on_run(const struct linux_job *job)
 {
     if (*job->lacks)
         remark("the program got ENOSYS from system calls that bareperf lacks: %s", job->lacks);
+    if (job->refused_end)
+        remark("the program was refused a mapping fixed at 0x%lx-0x%lx, as bareperf itself uses addresses "
+               "there; "
+               "builds with AddressSanitizer or ThreadSanitizer cannot run for that reason",
+               job->refused_start, job->refused_end);
     if (job->page_faults)
         remark("the program had %lu page faults, in memory that could not be mapped beforehand",
                job->page_faults);
@@ -147,11 +163,23 @@ static void remark_on_run(const struct linux_job *job)
             "the program got no large page, as no mapping was large enough for one, or the memory was not");
 }
 
+static enum status seed_cpu(struct worker *worker, void *is_seeded)
+{
+    uint64_t state = process.random + worker->cpu->index;
+    vpmu_seed_random(*(const bool *)is_seeded ? random_below(&state, UINT64_MAX) + 1 : 0);
+    return STATUS_OK;
+}
+
 static enum status run_process(struct run *run)
 {
-    if (run_begin(run, prepare) != STATUS_OK)
+    console_capture(); /* draws its identity while RDRAND is still random */
+    run_on_each(run, seed_cpu, &(bool){true});
+    const enum status begun = run_begin(run, prepare);
+    if (begun == STATUS_OK)
+        run_everywhere(run, schedule_run);
+    run_on_each(run, seed_cpu, &(bool){false});
+    if (begun != STATUS_OK)
         return STATUS_FAILED;
-    run_everywhere(run, schedule_run);
     for (struct task *task = process.tasks; task; task = task->next)
         marks_end_thread(&task->visits);
     const enum status status = run_end(run, ending_report);

@@ -10,7 +10,7 @@
 #define MAX_MISSING 256U
 
 static struct {
-    char *paths[MAX_MISSING];
+    struct missing items[MAX_MISSING];
     size_t count;
 } missing;
 
@@ -19,30 +19,35 @@ void lookup_open(void)
     missing.count = 0;
 }
 
-void lookup_note_missing(const struct inode *folder, const char *name)
+struct missing *lookup_note_missing(const struct inode *folder, const char *name)
 {
     char path[TREE_MAX_PATH_BYTES];
-    if (!folder->is_partial || missing.count == MAX_MISSING || !node_path(folder, path))
-        return;
+    if (!folder->is_partial || (folder->is_kernels && !*name) || !node_path(folder, path))
+        return NULL;
     const size_t length = strlen(path);
     struct text text = text_over(path + length, sizeof path - length);
     text_add(&text, "%s%s", *name && folder != file_system.root ? "/" : "", name);
     for (size_t i = 0; i < missing.count; i++)
-        if (strcmp(missing.paths[i], path) == 0)
-            return;
-    missing.paths[missing.count] = heap_copy(path);
-    missing.count += missing.paths[missing.count] != NULL;
+        if (strcmp(missing.items[i].path, path) == 0)
+            return &missing.items[i];
+    char *copy = missing.count < MAX_MISSING ? heap_copy(path) : NULL;
+    if (!copy)
+        return NULL;
+    missing.items[missing.count] = (struct missing){.path = copy};
+    return &missing.items[missing.count++];
 }
 
-const char *lookup_missing(size_t index)
+const struct missing *lookup_missing(size_t index)
 {
-    return index < missing.count ? missing.paths[index] : NULL;
+    return index < missing.count ? &missing.items[index] : NULL;
 }
 
 static struct inode *step_into(struct inode *folder, const char *name)
 {
     if (strcmp(name, "..") == 0)
         return folder == file_system.root ? folder : folder->parent;
+    if (folder->update)
+        folder->update(folder, name);
     return strcmp(name, ".") == 0 ? folder : folder_find(folder, name);
 }
 
@@ -72,11 +77,18 @@ long lookup_path(struct lookup *found, int descriptor, const char *path, bool fo
         found->ends_in_slash = rest[length];
         node = step_into(node, found->name);
         if (!node && rest[length + strspn(rest + length, "/")]) {
-            lookup_note_missing(found->folder, rest);
+            found->missing = lookup_note_missing(found->folder, rest);
             return -ENOENT;
         }
         rest += length;
-        if (node && node->kind == NODE_LINK && (follows || *rest)) {
+        if (!node || node->kind != NODE_LINK || (!follows && !*rest))
+            continue;
+        if (node->is_descriptor) {
+            const struct file *file = descriptor_file((int)node->subject);
+            if (!file)
+                return -ENOENT;
+            node = file->node;
+        } else {
             if (++links > MAX_LINKS || node->size > (size_t)(rest - buffer))
                 return -ELOOP;
             rest = memcpy(rest - node->size, node->target, node->size);

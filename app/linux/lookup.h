@@ -3,11 +3,18 @@
 
 #include "app/linux/nodes.h"
 
+/* What the program wanted in a folder of which it has a part. */
+struct missing {
+    char *path;
+    bool was_opened; /* it was not only asked about */
+};
+
 struct lookup {
     struct inode *folder;      /* that has the last part, or would */
     struct inode *node;        /* NULL if it does not */
     char name[MAX_NAME_BYTES]; /* the last part; "." if that is the root */
     bool ends_in_slash;
+    struct missing *missing; /* if a folder on the way was, and that has been noted */
 };
 
 void lookup_open(void);
@@ -22,8 +29,9 @@ long lookup_node(struct inode **node, int folder, uintptr_t path, unsigned flags
 /* Whether `found` may be made. */
 long lookup_check_new(const struct lookup *found);
 
-/* Notes that the program wanted `name` in a folder of which it has a part, or with "" all that is in it. */
-void lookup_note_missing(const struct inode *folder, const char *name);
+/* Notes that the program wanted `name` in the folder, or with "" all that is in it. NULL if that is of no
+ * interest. */
+struct missing *lookup_note_missing(const struct inode *folder, const char *name);
 
-/* Those paths, for the host. NULL past the last. */
-const char *lookup_missing(size_t index);
+/* Those, for the host. NULL past the last. */
+const struct missing *lookup_missing(size_t index);

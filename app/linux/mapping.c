@@ -64,14 +64,25 @@ static long attach_file(struct area *area, int descriptor)
     return 0;
 }
 
+static long refuse_fixed(uintptr_t start, uintptr_t end)
+{
+    if (!process.job->refused_end) {
+        process.job->refused_start = start;
+        process.job->refused_end = end;
+    }
+    return -ENOMEM;
+}
+
 /* Returns the address, or an error. */
 static long place(const struct area *area, uintptr_t hint, size_t size, unsigned flags)
 {
     if (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) {
         if (hint % PAGE_BYTES)
             return -EINVAL;
-        if (!is_range(hint, size) || !space_allows(&process.space, hint, hint + size))
+        if (!is_range(hint, size))
             return -ENOMEM;
+        if (!space_allows(&process.space, hint, hint + size))
+            return refuse_fixed(hint, hint + size);
         return flags & MAP_FIXED_NOREPLACE && !memory_is_free(hint, hint + size) ? -EEXIST : (long)hint;
     }
     /* The low addresses are ours, and no huge pages are set aside. */

@@ -6,6 +6,7 @@
 #include "app/linux/heap.h"
 #include "app/linux/pages.h"
 #include "app/linux/schedule.h"
+#include "app/linux/transfer.h"
 #include "runtime/machine.h"
 
 #define MAX_AREAS         65530U    /* Linux's vm.max_map_count */
@@ -289,14 +290,14 @@ static void insert_area(size_t index, struct area area)
     memmove(place + 1, place, (memory.areas.count++ - index) * sizeof area);
     *place = area;
     if (area.node)
-        node_hold(area.node, area.is_shared);
+        node_hold(area.node);
 }
 
 static void remove_area(size_t index)
 {
     struct area *place = &memory.areas.items[index];
     if (place->node)
-        node_release(place->node, place->is_shared);
+        node_release(place->node);
     memmove(place, place + 1, (--memory.areas.count - index) * sizeof *place);
 }
 
@@ -345,18 +346,36 @@ static bool prepare_change(uintptr_t start, uintptr_t end)
     return true;
 }
 
+static void drop_pages(uintptr_t start, uintptr_t end)
+{
+    for_each_page (page, start, end) {
+        const uint64_t entry = *page.entry;
+        change_page(page, 0);
+        free_page(entry, page.level);
+    }
+}
+
+void memory_truncate(struct inode *node, uint64_t size)
+{
+    const uint64_t kept = align_up(size, PAGE_BYTES);
+    for (size_t i = 0; size < node->size && i < memory.areas.count; i++) {
+        const struct area *area = &memory.areas.items[i];
+        if (area->node != node || offset_at(area, area->end) <= kept)
+            continue;
+        schedule_flush_others();
+        drop_pages(area->start + (max_u64(kept, area->offset) - area->offset), area->end);
+    }
+    contents_resize(node, size);
+    node_note_change(node);
+}
+
 bool memory_unmap(uintptr_t start, uintptr_t end)
 {
     if (!prepare_change(start, end))
         return false;
     const size_t index = index_from(start);
-    for (; index < memory.areas.count && memory.areas.items[index].start < end; remove_area(index)) {
-        for_each_page (page, memory.areas.items[index].start, memory.areas.items[index].end) {
-            const uint64_t entry = *page.entry;
-            change_page(page, 0);
-            free_page(entry, page.level);
-        }
-    }
+    for (; index < memory.areas.count && memory.areas.items[index].start < end; remove_area(index))
+        drop_pages(memory.areas.items[index].start, memory.areas.items[index].end);
     return true;
 }
 
@@ -370,15 +389,17 @@ static void settle_area(struct area area, uintptr_t new_start)
 bool memory_map(struct area area)
 {
     /* The file may be held only by the area that this one replaces. */
-    if (area.node)
-        node_hold(area.node, false);
+    if (area.node) {
+        node_hold(area.node);
+        transfer_note_read(area.node);
+    }
     const bool has_room = memory_unmap(area.start, area.end);
     if (has_room) {
         insert_area(index_from(area.start), area);
         settle_area(area, area.start);
     }
     if (area.node)
-        node_release(area.node, false);
+        node_release(area.node);
     return has_room;
 }
 

@@ -49,6 +49,9 @@ bool memory_move(uintptr_t start, size_t size, uintptr_t to, size_t new_size);
 /* Private pages become as they were when they were mapped. */
 bool memory_reset(uintptr_t start, uintptr_t end);
 
+/* Resizes a file. What its mappings have beyond the new end is taken away, so that touching it is a fault. */
+void memory_truncate(struct inode *node, uint64_t size);
+
 uint64_t memory_resident_bytes(void);
 uint64_t memory_peak_bytes(void);
 

@@ -6,11 +6,12 @@
 #include "app/linux/contents.h"
 #include "app/linux/heap.h"
 
-#define S_IFIFO 0010000U
-#define S_IFCHR 0020000U
-#define S_IFDIR 0040000U
-#define S_IFREG 0100000U
-#define S_IFLNK 0120000U
+#define S_IFIFO  0010000U
+#define S_IFCHR  0020000U
+#define S_IFDIR  0040000U
+#define S_IFREG  0100000U
+#define S_IFLNK  0120000U
+#define S_IFSOCK 0140000U
 
 struct file_system file_system;
 
@@ -54,16 +55,14 @@ struct inode *node_create_link(const char *target)
     return NULL;
 }
 
-void node_hold(struct inode *node, bool is_shared_mapping)
+void node_hold(struct inode *node)
 {
     node->users++;
-    node->shared_mappings += is_shared_mapping;
 }
 
-void node_release(struct inode *node, bool is_shared_mapping)
+void node_release(struct inode *node)
 {
     node->users--;
-    node->shared_mappings -= is_shared_mapping;
     free_if_unused(node);
 }
 
@@ -77,6 +76,8 @@ bool node_permits(const struct inode *node, unsigned wanted)
 {
     /* The host could read all that it sent, whoever owns it. */
     const unsigned given = node->owner == process.job->identity.user ? 0 : R_OK | (node->mode & X_OK);
+    if (node->is_sealed && wanted & W_OK)
+        return false;
     if (!process.job->identity.user)
         return !(wanted & X_OK) || node->kind == NODE_FOLDER || node->mode & 0111;
     return !(wanted & ~(node->mode >> 6 | given));
@@ -85,9 +86,9 @@ bool node_permits(const struct inode *node, unsigned wanted)
 uint32_t node_mode(const struct inode *node)
 {
     static const uint32_t types[NODE_POLL + 1] = {
-        [NODE_FOLDER] = S_IFDIR, [NODE_FILE] = S_IFREG, [NODE_LINK] = S_IFLNK, [NODE_GENERATED] = S_IFREG,
-        [NODE_NULL] = S_IFCHR,   [NODE_ZERO] = S_IFCHR, [NODE_FULL] = S_IFCHR, [NODE_RANDOM] = S_IFCHR,
-        [NODE_STREAM] = S_IFIFO, [NODE_PIPE] = S_IFIFO};
+        [NODE_FOLDER] = S_IFDIR, [NODE_FILE] = S_IFREG, [NODE_LINK] = S_IFLNK,   [NODE_GENERATED] = S_IFREG,
+        [NODE_NULL] = S_IFCHR,   [NODE_ZERO] = S_IFCHR, [NODE_FULL] = S_IFCHR,   [NODE_RANDOM] = S_IFCHR,
+        [NODE_STREAM] = S_IFIFO, [NODE_PIPE] = S_IFIFO, [NODE_SOCKET] = S_IFSOCK};
     return types[node->kind] | node->mode;
 }
 

@@ -18,6 +18,7 @@ enum node_kind {
 
     NODE_STREAM, /* one of the host's three */
     NODE_PIPE,
+    NODE_SOCKET,
     NODE_EVENT,
     NODE_POLL,
 };
@@ -42,11 +43,12 @@ struct inode {
     uint32_t mode, owner, group;
     uint64_t number, size;
     int64_t accessed_ns, modified_ns, changed_ns;
-    unsigned links, users, shared_mappings;
+    unsigned links, users;
     struct inode *parent; /* a folder that has it, if one is known */
 
     const char *first_path; /* where it was at the start; NULL if the program made it */
     bool is_ours;           /* it is neither the host's nor the program's */
+    bool is_read;           /* what the host sent of it has been */
     bool is_changed;        /* its contents are */
     bool is_partial;        /* the host's folder may have more */
 
@@ -54,22 +56,29 @@ struct inode {
     VECTOR(struct folder_entry) entries;
     size_t entry_count, first_gap;
     struct inode *next_to_visit;
+    bool is_kernels; /* it is /dev, /proc or /sys, or in one */
+    bool is_sealed;  /* not even root can change what it has */
+    void (*update)(struct inode *folder,
+                   const char *name); /* brings that entry up to date, or with NULL all */
 
     /* A file's. Where it has no page of its own it has the original's bytes, and beyond those zeros. */
     const uint8_t *original;
     size_t original_size;
     VECTOR(char *) pages;
 
-    char *target;                              /* a link's */
-    void (*generate)(FILE *out, unsigned cpu); /* NODE_GENERATED's, with its argument */
-    unsigned cpu;
+    char *target;                                  /* a link's */
+    void (*generate)(FILE *out, unsigned subject); /* NODE_GENERATED's */
+    unsigned subject;                              /* the CPU, thread or descriptor that it is about */
+    bool is_descriptor;                            /* the link leads straight to what that has open */
+    bool is_thread_name;                           /* writing the file renames that thread */
     unsigned stream;
 
-    /* A pipe's or an eventfd's. `size` is how much it holds. */
+    /* A pipe's or an eventfd's. `size` is how much it holds. A socket is the pipe that it reads. */
     char *ring;
     size_t ring_start;
     unsigned readers, writers;
     uint64_t changes;
+    struct inode *peer; /* the socket that it writes to, until that is closed */
     bool is_semaphore;
 
     VECTOR(struct watch) watches; /* NODE_POLL's */
@@ -88,8 +97,8 @@ struct inode *node_create(enum node_kind kind, uint32_t mode);
 struct inode *node_create_link(const char *target);
 
 /* A node goes when it has neither a name nor a user. */
-void node_hold(struct inode *node, bool is_shared_mapping);
-void node_release(struct inode *node, bool is_shared_mapping);
+void node_hold(struct inode *node);
+void node_release(struct inode *node);
 
 void node_note_change(struct inode *node);
 

@@ -3,9 +3,9 @@
 
 #include "app/linux/access.h"
 #include "app/linux/calls.h"
-#include "app/linux/contents.h"
 #include "app/linux/descriptors.h"
 #include "app/linux/lookup.h"
+#include "app/linux/memory.h"
 #include "app/linux/system_files.h"
 
 #define RENAME_NOREPLACE 1U
@@ -30,10 +30,16 @@ static void remove_name(const struct lookup *found)
     node_note_change(found->folder);
 }
 
+static void note_opened(struct missing *missing)
+{
+    if (missing)
+        missing->was_opened = true;
+}
+
 static long open_new(const struct lookup *found, unsigned flags, uint32_t mode)
 {
     if (!(flags & O_CREAT) || !(flags & (O_TRUNC | O_EXCL)))
-        lookup_note_missing(found->folder, found->name);
+        note_opened(lookup_note_missing(found->folder, found->name));
     long error = !(flags & O_CREAT) ? -ENOENT : found->ends_in_slash ? -EISDIR : lookup_check_new(found);
     struct inode *node = error ? NULL : new_node(NODE_FILE, mode);
     if (error || (error = add_name(found, node)))
@@ -54,24 +60,27 @@ static long open_existing(struct inode *node, unsigned flags, uint32_t mode)
         return wanted & W_OK ? descriptor_add(new_node(NODE_FILE, mode), flags) : -EINVAL;
     if (node->kind == NODE_LINK)
         return -ELOOP;
+    if (node->kind > NODE_PIPE)
+        return -ENXIO;
     if (node->kind == NODE_FOLDER && (wanted & W_OK || flags & O_CREAT))
         return -EISDIR;
-    if (!node_permits(node, wanted) || (node->kind == NODE_GENERATED && wanted & W_OK) ||
+    if (!node_permits(node, wanted) ||
+        (node->kind == NODE_GENERATED && wanted & W_OK && !node->is_thread_name) ||
         (node->kind == NODE_STREAM && wanted & (node->stream ? R_OK : W_OK)))
         return -EACCES;
-    if (node->kind == NODE_FILE && flags & O_TRUNC) {
-        contents_resize(node, 0);
-        node_note_change(node);
-    }
+    if (node->kind == NODE_FILE && flags & O_TRUNC)
+        memory_truncate(node, 0);
     return descriptor_add(node->kind == NODE_GENERATED ? system_file_generate(node) : node, flags);
 }
 
 static long sys_openat(int folder, uintptr_t path, unsigned flags, uint32_t mode)
 {
     struct lookup found;
+    found.missing = NULL;
     flags = flags & O_PATH ? flags & (O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : flags | O_LARGEFILE;
     const bool is_exclusive = flags & O_CREAT && flags & O_EXCL;
     const long error = lookup_user_path(&found, folder, path, !is_exclusive && !(flags & O_NOFOLLOW));
+    note_opened(found.missing);
     if (error)
         return error;
     return !found.node    ? open_new(&found, flags, mode)
@@ -227,8 +236,8 @@ static long enter(struct inode *node)
 {
     if (node->kind != NODE_FOLDER)
         return -ENOTDIR;
-    node_hold(node, false);
-    node_release(file_system.working_folder, false);
+    node_hold(node);
+    node_release(file_system.working_folder);
     file_system.working_folder = node;
     return 0;
 }

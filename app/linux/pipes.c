@@ -12,48 +12,69 @@
 #define MAX_EVENT     (UINT64_MAX - 1)
 #define COMMON_FLAGS  ((unsigned)(O_CLOEXEC | O_NONBLOCK))
 
-static void note_change(struct inode *node)
+void pipe_note_change(struct inode *node)
 {
     node->changes++;
+    if (node->peer)
+        node->peer->changes++;
     schedule_wake_all(WAIT_FILES);
 }
 
-static long wait_for_change(const struct file *file)
+static long wait_for_change(const struct file *file, unsigned flags)
 {
-    return file->flags & O_NONBLOCK ? -EAGAIN : schedule_wait(WAIT_FILES, NEVER, 0, CALL_INTERRUPTED);
+    return file->flags & O_NONBLOCK || flags & MSG_DONTWAIT
+               ? -EAGAIN
+               : schedule_wait(WAIT_FILES, NEVER, 0, CALL_INTERRUPTED);
+}
+
+/* The result of a call that has moved what it could. If it `wants_more`, its next try goes on from there. */
+static long finish_or_wait(const struct file *file, const struct buffers *buffers, unsigned flags,
+                           bool wants_more)
+{
+    const long result = wants_more && buffers_go_on(buffers) ? wait_for_change(file, flags) : 0;
+    if (result != CALL_BLOCKED)
+        return buffers_result(buffers, result);
+    current_task()->wait.progress = buffers->done;
+    return result;
 }
 
 void pipe_note_end(const struct file *file, bool is_opened)
 {
-    unsigned *count = file_may(file, R_OK) ? &file->node->readers : &file->node->writers;
-    *count = is_opened ? *count + 1 : *count - 1;
-    note_change(file->node);
+    struct inode *pipe = file->node;
+    if (file_may(file, R_OK))
+        pipe->readers = is_opened ? pipe->readers + 1 : pipe->readers - 1;
+    if (file_may(file, W_OK))
+        pipe->writers = is_opened ? pipe->writers + 1 : pipe->writers - 1;
+    pipe_note_change(pipe);
 }
 
-long pipe_read(struct file *file, struct buffers *buffers)
+long pipe_read(const struct file *file, struct buffers *buffers, unsigned flags)
 {
     struct inode *pipe = file->node;
-    if (!pipe->size && pipe->writers && buffers->left)
-        return wait_for_change(file);
-    while (pipe->size && buffers_go_on(buffers)) {
-        const size_t size = buffers_fill(buffers, pipe->ring + pipe->ring_start,
-                                         min_u64(pipe->size, PIPE_BYTES - pipe->ring_start));
-        pipe->ring_start = (pipe->ring_start + size) % PIPE_BYTES;
-        pipe->size -= size;
+    size_t taken = 0;
+    buffers_skip(buffers, current_task()->wait.progress);
+    while (taken < pipe->size && buffers_go_on(buffers)) {
+        const size_t start = (pipe->ring_start + taken) % PIPE_BYTES;
+        taken += buffers_fill(buffers, pipe->ring + start, min_u64(pipe->size - taken, PIPE_BYTES - start));
     }
-    if (buffers->done)
-        note_change(pipe);
-    return buffers_result(buffers, 0);
+    if (taken && !(flags & MSG_PEEK)) {
+        pipe->ring_start = (pipe->ring_start + taken) % PIPE_BYTES;
+        pipe->size -= taken;
+        pipe_note_change(pipe);
+    }
+    const bool wants_all = (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+    return finish_or_wait(file, buffers, flags, pipe->writers && (!buffers->done || wants_all));
 }
 
-long pipe_write(struct file *file, struct buffers *buffers)
+long pipe_write(const struct file *file, struct buffers *buffers, unsigned flags)
 {
-    struct inode *pipe = file->node;
-    struct wait *wait = &current_task()->wait;
-    const size_t least = buffers->left <= ATOMIC_BYTES ? buffers->left : 1;
-    buffers_skip(buffers, wait->progress);
-    if (!pipe->readers && buffers->left) {
-        signal_send(current_task(), SIGPIPE, (struct signal_cause){.code = SI_USER});
+    struct inode *pipe = file->node->kind == NODE_SOCKET ? file->node->peer : file->node;
+    const size_t least = buffers->left <= ATOMIC_BYTES ? buffers->left : 1,
+                 before = current_task()->wait.progress;
+    buffers_skip(buffers, before);
+    if (!pipe || (!pipe->readers && buffers->left)) {
+        if (!(flags & MSG_NOSIGNAL))
+            signal_send(current_task(), SIGPIPE, (struct signal_cause){.code = SI_USER});
         return buffers_result(buffers, -EPIPE);
     }
     for (const bool fits = PIPE_BYTES - pipe->size >= least;
@@ -61,13 +82,9 @@ long pipe_write(struct file *file, struct buffers *buffers)
         const size_t end = (pipe->ring_start + pipe->size) % PIPE_BYTES;
         pipe->size += buffers_drain(buffers, pipe->ring + end, PIPE_BYTES - max_u64(end, pipe->size));
     }
-    if (buffers->done > wait->progress)
-        note_change(pipe);
-    const long result = buffers_go_on(buffers) ? wait_for_change(file) : 0;
-    if (result != CALL_BLOCKED)
-        return buffers_result(buffers, result);
-    wait->progress = buffers->done;
-    return result;
+    if (buffers->done > before)
+        pipe_note_change(pipe);
+    return finish_or_wait(file, buffers, flags, true);
 }
 
 long event_read(struct file *file, struct buffers *buffers)
@@ -75,9 +92,9 @@ long event_read(struct file *file, struct buffers *buffers)
     struct inode *event = file->node;
     const uint64_t value = event->is_semaphore ? 1 : event->size;
     if (buffers->left < sizeof value || !event->size)
-        return buffers->left < sizeof value ? -EINVAL : wait_for_change(file);
+        return buffers->left < sizeof value ? -EINVAL : wait_for_change(file, 0);
     event->size -= value;
-    note_change(event);
+    pipe_note_change(event);
     return buffers_fill(buffers, &value, sizeof value) == sizeof value ? (long)sizeof value : -EFAULT;
 }
 
@@ -87,10 +104,22 @@ long event_write(struct file *file, struct buffers *buffers)
     if (buffers_drain(buffers, &value, sizeof value) != sizeof value || value > MAX_EVENT)
         return buffers->has_faulted ? -EFAULT : -EINVAL;
     if (value > MAX_EVENT - file->node->size)
-        return wait_for_change(file);
+        return wait_for_change(file, 0);
     file->node->size += value;
-    note_change(file->node);
+    pipe_note_change(file->node);
     return sizeof value;
+}
+
+static unsigned writability(const struct inode *pipe)
+{
+    return PIPE_BYTES - pipe->size >= ATOMIC_BYTES ? POLLOUT | POLLWRNORM : 0U;
+}
+
+static unsigned socket_readiness(const struct inode *socket)
+{
+    const bool can_send = socket->peer && socket->peer->readers;
+    return (socket->peer ? writability(socket->peer) : POLLOUT | POLLWRNORM) |
+           (socket->writers ? 0 : POLLIN | POLLRDNORM | POLLRDHUP | (can_send ? 0U : POLLHUP));
 }
 
 unsigned pipe_readiness(const struct file *file)
@@ -99,10 +128,10 @@ unsigned pipe_readiness(const struct file *file)
     const unsigned readable = node->size ? POLLIN | POLLRDNORM : 0;
     if (node->kind == NODE_EVENT)
         return (readable & POLLIN) | (node->size < MAX_EVENT ? POLLOUT : 0);
-    if (file_may(file, R_OK))
-        return readable | (node->writers ? 0 : POLLHUP);
-    return (PIPE_BYTES - node->size >= ATOMIC_BYTES ? POLLOUT | POLLWRNORM : 0U) |
-           (node->readers ? 0 : POLLERR);
+    if (node->kind == NODE_SOCKET)
+        return readable | socket_readiness(node);
+    return (file_may(file, R_OK) ? readable | (node->writers ? 0 : POLLHUP) : 0) |
+           (file_may(file, W_OK) ? writability(node) | (node->readers ? 0 : POLLERR) : 0);
 }
 
 static long sys_pipe2(uintptr_t to, unsigned flags)

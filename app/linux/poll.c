@@ -35,7 +35,7 @@ static unsigned plain_readiness(const struct file *file)
     const enum node_kind kind = file->node->kind;
     if (kind == NODE_STREAM)
         return file_may(file, R_OK) ? READABLE : WRITABLE;
-    return kind == NODE_PIPE || kind == NODE_EVENT ? pipe_readiness(file) : READABLE | WRITABLE;
+    return kind >= NODE_PIPE && kind <= NODE_EVENT ? pipe_readiness(file) : READABLE | WRITABLE;
 }
 
 static unsigned news_of(const struct watch *watch)

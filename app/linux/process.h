@@ -34,7 +34,7 @@ struct wait {
     uint64_t deadline;
     uintptr_t futex;
     uint32_t bitset;
-    size_t progress; /* the bytes that a write has got rid of */
+    size_t progress; /* the bytes that a read or a write has moved */
 };
 
 /* What siginfo_t tells beyond the number. */
@@ -122,7 +122,8 @@ struct linux_job {
     } * turns; /* by worker */
 
     uint64_t page_faults, preemptions, large_page_bytes;
-    char lacks[CAPTURE_MAX_STRING]; /* the calls that got ENOSYS, with ", " between */
+    uintptr_t refused_start, refused_end; /* the first fixed mapping that lay in our own addresses */
+    char lacks[CAPTURE_MAX_STRING];       /* the calls that got ENOSYS, with ", " between */
 };
 
 struct process {

@@ -311,6 +311,8 @@ static long sys_getdents64(int descriptor, uintptr_t to, unsigned capacity)
     struct file *file = descriptor_for_io(descriptor);
     if (!file || file->node->kind != NODE_FOLDER)
         return file ? -ENOTDIR : -EBADF;
+    if (!file->offset && file->node->update)
+        file->node->update(file->node, NULL);
     if (!file->offset)
         lookup_note_missing(file->node, "");
     size_t done = 0;

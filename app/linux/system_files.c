@@ -7,6 +7,7 @@
 #include "app/linux/contents.h"
 #include "app/linux/memory.h"
 #include "app/linux/pages.h"
+#include "app/linux/process_files.h"
 #include "arch/x86/cpu_facts.h"
 #include "arch/x86/tsc.h"
 #include "runtime/machine.h"
@@ -169,7 +170,7 @@ struct inode *system_file_generate(const struct inode *node)
     FILE *out = open_memstream(&text, &size);
     if (!out)
         return NULL;
-    node->generate(out, node->cpu);
+    node->generate(out, node->subject);
     struct inode *file = fclose(out) == 0 ? node_create(NODE_FILE, node->mode) : NULL;
     for (size_t done = 0; file && done < size; done += PAGE_BYTES) {
         char *page = contents_page(file, done);
@@ -177,10 +178,14 @@ struct inode *system_file_generate(const struct inode *node)
             memcpy(page, text + done, min_u64(size - done, PAGE_BYTES));
             file->size = min_u64(size, done + PAGE_BYTES);
         } else {
-            node_hold(file, false);
-            node_release(file, false);
+            node_hold(file);
+            node_release(file);
             file = NULL;
         }
+    }
+    if (file) {
+        file->subject = node->subject;
+        file->is_thread_name = node->is_thread_name;
     }
     free(text);
     return file;
@@ -202,8 +207,11 @@ static struct inode *add_at(const char *path, struct inode *node)
             if (!next || !folder_add(folder, name, next))
                 return NULL;
             next->is_ours = true;
-            next->is_partial = next->kind == NODE_FOLDER && folder->is_partial && strcmp(name, "proc") != 0 &&
-                               strcmp(name, "sys") != 0 && strcmp(name, "dev") != 0;
+            next->is_kernels =
+                folder->is_kernels ||
+                (folder == file_system.root &&
+                 (strcmp(name, "proc") == 0 || strcmp(name, "sys") == 0 || strcmp(name, "dev") == 0));
+            next->is_partial = next->kind == NODE_FOLDER && (folder->is_partial || next->is_kernels);
         }
         if (!path[length] || next->kind != NODE_FOLDER)
             return next;
@@ -217,7 +225,7 @@ static bool add_generated(const char *path, void (*generate)(FILE *, unsigned), 
     struct inode *node = add_at(path, node_create(NODE_GENERATED, 0444));
     if (node) {
         node->generate = generate;
-        node->cpu = cpu;
+        node->subject = cpu;
     }
     return node;
 }
@@ -263,7 +271,13 @@ bool system_files_add(void)
     char own_folder[MAX_NAME_BYTES];
     snprintf(own_folder, sizeof own_folder, "proc/%d", PROCESS_ID);
     topology = cpu_facts_topology();
-    bool added = add_at("proc/self/exe", node_create_link(process.job->program)) &&
+    struct inode *descriptors = add_at("proc/self/fd", node_create(NODE_FOLDER, 0500)),
+                 *threads = add_at("proc/self/task", node_create(NODE_FOLDER, 0555));
+    if (!descriptors || !threads)
+        return false;
+    process_files_open(descriptors, threads);
+    bool added = add_at("dev/fd", node_create_link("/proc/self/fd")) &&
+                 add_at("proc/self/exe", node_create_link(process.job->program)) &&
                  add_at(own_folder, node_create_link("self"));
     for (size_t i = 0; added && i < LENGTH(fixed); i++) {
         struct inode *node =

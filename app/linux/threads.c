@@ -6,6 +6,7 @@
 #include "app/linux/calls.h"
 #include "app/linux/futex.h"
 #include "app/linux/heap.h"
+#include "app/linux/process_files.h"
 #include "app/linux/schedule.h"
 #include "app/linux/signals.h"
 #include "runtime/machine.h"
@@ -74,6 +75,7 @@ void thread_free(struct task *task)
     while (*link != task)
         link = &(*link)->next;
     *link = task->next;
+    process_files_forget_thread(task->id);
     threads.ended_cpu_ns += task->ran_ns;
     marks_end_thread(&task->visits);
     heap_give(task);

@@ -1,9 +1,11 @@
 #include "app/linux/transfer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "app/linux/contents.h"
 #include "app/linux/descriptors.h"
+#include "app/linux/heap.h"
 #include "app/linux/libraries.h"
 #include "app/linux/lookup.h"
 #include "app/linux/pages.h"
@@ -11,6 +13,16 @@
 #include "runtime/console.h"
 
 #define MAX_NAMED 10U
+
+/* The first paths of the files that have been read. It has room for all, as noting one must not fail. */
+static VECTOR(const char *) inputs;
+
+void transfer_note_read(struct inode *node)
+{
+    if (!node->is_read && node->first_path && node->original_size)
+        inputs.items[inputs.count++] = node->first_path;
+    node->is_read = true;
+}
 
 static enum status add_entry(const struct tree_entry *entry)
 {
@@ -32,7 +44,8 @@ static enum status add_entry(const struct tree_entry *entry)
                          : header->kind == TREE_LINK
                              ? node_create_link((const char *)entry->data)
                              : node_create(header->kind == TREE_FILE ? NODE_FILE : NODE_FOLDER, 0);
-    if (!node || (!found.node && !folder_add(found.folder, found.name, node)))
+    if (!node || (!found.node && !folder_add(found.folder, found.name, node)) ||
+        !heap_reserve(&inputs, file_system.last_number))
         return fail(STATUS_FAILED, "there is no room for so many files; a guest gets more with --memory");
     node->mode = header->mode & 07777;
     node->owner = header->owner;
@@ -47,6 +60,23 @@ static enum status add_entry(const struct tree_entry *entry)
     return STATUS_OK;
 }
 
+static bool add_descriptors(void)
+{
+    struct bytes tree = process.job->tree;
+    for (struct tree_entry entry; tree_next(&tree, &entry);) {
+        if (entry.header.kind != TREE_DESCRIPTOR)
+            continue;
+        struct inode *node = node_create(NODE_FILE, 0400);
+        if (!node)
+            return false;
+        node->original = entry.data;
+        node->size = node->original_size = entry.header.size;
+        if (descriptor_add_as(strtoul(entry.path, NULL, 10), node, O_RDONLY) < 0)
+            return false;
+    }
+    return true;
+}
+
 enum status transfer_in(void)
 {
     struct bytes tree = process.job->tree;
@@ -58,14 +88,15 @@ enum status transfer_in(void)
                     "there is no room for the program's files; a guest gets more with --memory");
     file_system.root->links = 1;
     lookup_open();
+    memset(&inputs, 0, sizeof inputs);
     for (struct tree_entry entry; tree_next(&tree, &entry);)
         if (entry.header.kind <= TREE_LINK && add_entry(&entry) != STATUS_OK)
             return STATUS_FAILED;
     if (lookup_path(&found, AT_FDCWD, process.job->working_folder, true) || !found.node)
         return fail(STATUS_FAILED, "the job's files lack its working folder");
     file_system.working_folder = found.node;
-    node_hold(found.node, false);
-    return system_files_add() && descriptors_open()
+    node_hold(found.node);
+    return system_files_add() && descriptors_open() && add_descriptors()
                ? STATUS_OK
                : fail(STATUS_FAILED,
                       "there is no room for the program's files; a guest gets more with --memory");
@@ -82,7 +113,6 @@ static void send_node(const struct inode *node, const char *path)
     const struct tree_entry entry = {.header = {.kind = node->kind == NODE_FOLDER ? TREE_FOLDER
                                                         : node->kind == NODE_FILE ? TREE_FILE
                                                                                   : TREE_LINK,
-                                                .flags = node->first_path ? TREE_GIVEN : 0,
                                                 .mode = node->mode,
                                                 .modified_ns = node->modified_ns,
                                                 .size = node->kind == NODE_FILE ? node->size : 0},
@@ -144,8 +174,14 @@ void transfer_out(void)
     struct outgoing outgoing = {.queue_end = &file_system.root->next_to_visit};
     tree_put(&(struct tree_entry){.header.kind = TREE_WORKING_FOLDER, .path = process.job->working_folder},
              send, NULL);
-    for (size_t i = 0; lookup_missing(i); i++)
-        tree_put(&(struct tree_entry){.header.kind = TREE_MISSING, .path = lookup_missing(i)}, send, NULL);
+    const struct missing *missing;
+    for (size_t i = 0; (missing = lookup_missing(i)); i++)
+        tree_put(&(struct tree_entry){.header = {.kind = TREE_MISSING,
+                                                 .flags = missing->was_opened ? TREE_OPENED : 0},
+                                      .path = missing->path},
+                 send, NULL);
+    for (size_t i = 0; process.run->settings->process.out && i < inputs.count; i++)
+        tree_put(&(struct tree_entry){.header.kind = TREE_READ, .path = inputs.items[i]}, send, NULL);
     for (struct inode *folder = file_system.root; folder; folder = folder->next_to_visit)
         send_folder(folder, &outgoing);
     tree_put_end(send, NULL);

@@ -46,6 +46,7 @@ static enum status prepare_worker(struct worker *worker, void *argument)
     const struct preparation *preparation = argument;
     struct run *run = preparation->run;
     worker->program = run->program;
+    worker->input = &run->input;
     worker->marks = &run->marks;
     worker->is_paused = run->settings->paused;
     worker->ended = false;
@@ -84,6 +85,7 @@ static enum status clean_up(struct worker *worker, void *argument)
 enum status run_begin(struct run *run, enum bp_status (*prepare)(struct worker *worker))
 {
     const struct bp_session *session = run->workers->session;
+    replay_rewind(&run->input);
     run->marks.event_count = session_events(session)->count;
     run->marks.rotates = session_schedule(session)->count > 1 && !run->settings->passes;
     if (run_on_each(run, prepare_worker, &(struct preparation){run, prepare}) == STATUS_OK &&

@@ -16,6 +16,7 @@ struct run {
     uint64_t deadline;  /* a TSC value; 0 for none */
     struct intervals *intervals; /* may be NULL */
     bool runs_again;             /* if this run succeeds */
+    struct replay input;
 
     /* Results. */
     bool measured;    /* the program began, so there are counts, if only of a part of it */

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <string.h>
 
-#include "app/input.h"
 #include "arch/x86/core/access.h"
 #include "arch/x86/io.h"
 #include "runtime/console.h"
@@ -27,7 +26,7 @@ long worker_read_input(struct worker *worker, char *bytes, size_t capacity)
     struct supervisor *supervisor = worker->supervisor.leader;
     bool listening = supervisor->listening;
     supervisor_listen(supervisor, false);
-    const long size = input_read(bytes, capacity);
+    const long size = replay_read(worker->input, bytes, capacity);
     supervisor_listen(supervisor, listening);
     if (size < 0)
         supervisor_stop_all(&worker->supervisor, STOP_INTERRUPTED);
@@ -83,7 +82,7 @@ static void serve_request(struct worker *worker, struct request *request)
         mark(worker, (enum bareperf_mark_kind)request->status, request->bytes);
         break;
     case SERVICE_EXIT:
-        input_unread(request->size);
+        replay_unread(worker->input, request->size);
         worker->ended = true;
         worker->exit_status = request->status & 0xFF;
         break;

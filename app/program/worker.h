@@ -4,6 +4,7 @@
 #include "app/program/loader.h"
 #include "app/program/marks.h"
 #include "app/program/nmi/callers.h"
+#include "app/program/replay.h"
 #include "app/program/supervisor.h"
 #include "arch/x86/smp.h"
 
@@ -15,6 +16,7 @@ struct worker {
 
     /* For one run. */
     struct program *program;
+    struct replay *input;
     struct marks *marks;
     struct visits *visits;
     bool is_paused;
@@ -27,7 +29,7 @@ struct worker {
 /* On the worker's CPU. Prepares the session, and calibrates it for the trampoline's entry and exit. */
 enum bp_status worker_prepare(struct worker *worker);
 
-/* As input_read(), but an interruption also stops the run. */
+/* As replay_read(), but an interruption also stops the run. */
 long worker_read_input(struct worker *worker, char *bytes, size_t capacity);
 
 /* Calls `function` with the trampoline's arguments, until it returns or the run is over. */

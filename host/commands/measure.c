@@ -27,8 +27,6 @@ static enum status deliver(struct job *job)
     const char *folder = job->settings->process.out;
     if (job->program->tree < 0 || job->settings->image)
         return job_deliver(job);
-    if (folder && results_check_folder(folder) != STATUS_OK)
-        return STATUS_BAD_INPUT;
     job->tree = fdopen(memory_file(NULL, 0), "w");
     const enum status run = job_deliver(job);
     fflush(job->tree);

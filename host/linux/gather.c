@@ -36,23 +36,22 @@ bool gather_has(const struct gathering *gathering, const char *path)
     return tfind(path, &gathering->added, by_text);
 }
 
-static bool lies_in(const char *path, const char *folder)
+bool path_lies_in(const char *path, const char *folder)
 {
     const size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
     return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
 }
 
-/* The target has its own. */
-static bool is_of_kernel(const char *path)
+bool path_is_of_kernel(const char *path)
 {
-    return lies_in(path, "/proc") || lies_in(path, "/sys") ||
-           (lies_in(path, "/dev") && strcmp(path, "/dev") != 0 && !lies_in(path, "/dev/shm"));
+    return path_lies_in(path, "/proc") || path_lies_in(path, "/sys") ||
+           (path_lies_in(path, "/dev") && strcmp(path, "/dev") != 0 && !path_lies_in(path, "/dev/shm"));
 }
 
 static bool is_whole(const struct gathering *gathering, const char *folder)
 {
     for (size_t i = 0; i < gathering->wholes.count; i++)
-        if (lies_in(folder, gathering->wholes.items[i]))
+        if (path_lies_in(folder, gathering->wholes.items[i]))
             return true;
     return false;
 }
@@ -130,7 +129,7 @@ static bool step(struct gathering *gathering, char *resolved, char **rest, uint3
     } else {
         *is_new = !gather_has(gathering, resolved);
         errno = EPERM;
-        if (is_of_kernel(resolved) || lstat(resolved, &status) != 0 ||
+        if (path_is_of_kernel(resolved) || lstat(resolved, &status) != 0 ||
             !add_entry(gathering, resolved, &status, flags))
             return false;
         if (S_ISLNK(status.st_mode) && readlink(resolved, target, sizeof target - 1) > 0)
@@ -179,7 +178,7 @@ static void add_contents(struct gathering *gathering, char *folder)
         if (kind == FTS_DP || kind == FTS_DEFAULT)
             continue;
         errno = entry->fts_pathlen < TREE_MAX_PATH_BYTES ? entry->fts_errno : ENAMETOOLONG;
-        if (is_of_kernel(entry->fts_path)) {
+        if (path_is_of_kernel(entry->fts_path)) {
             fts_set(walk, entry, FTS_SKIP);
         } else if ((kind != FTS_D && kind != FTS_F && kind != FTS_SL) ||
                    entry->fts_pathlen >= TREE_MAX_PATH_BYTES ||
@@ -206,11 +205,70 @@ static void add_given(struct gathering *gathering, const char *path)
     free(resolved);
 }
 
+static void put_text(const struct gathering *gathering, enum tree_kind kind, const char *path,
+                     const char *text, size_t size)
+{
+    tree_put(&(struct tree_entry){{.kind = kind, .size = size}, path, (const uint8_t *)text}, to_stream,
+             gathering->out);
+}
+
+/* The N of /dev/fd/N, which is what a shell makes of <(COMMAND). NULL for a standard stream or any other
+ * path. */
+static const char *descriptor_in(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!path_lies_in(path, "/dev/fd") && !path_lies_in(path, "/proc/self/fd"))
+        return NULL;
+    char *end;
+    const unsigned long number = strtoul(slash + 1, &end, 10);
+    return !*end && number > STDERR_FILENO && number < TREE_MAX_DESCRIPTORS ? slash + 1 : NULL;
+}
+
+/* Copies all that comes through a pipe to a memory file. */
+static int drain(struct gathering *gathering, const char *path, int pipe)
+{
+    char bytes[1 << 16];
+    const int copy = memory_file(NULL, 0);
+    uint64_t total = 0;
+    for (ssize_t size; (size = read(pipe, bytes, sizeof bytes)) && has_room(gathering, path, total);
+         total += (uint64_t)size) {
+        if (size < 0 || !write_all(copy, bytes, (size_t)size)) {
+            gathering->status = fail(STATUS_FAILED, "cannot read %s: %s", path, strerror(errno));
+            break;
+        }
+    }
+    return copy;
+}
+
+static void add_descriptor(struct gathering *gathering, const char *path, const char *number)
+{
+    struct stat status;
+    const int descriptor = (int)strtoul(number, NULL, 10);
+    if (gather_has(gathering, number) || fstat(descriptor, &status) != 0)
+        return;
+    tsearch(format_string("%s", number), &gathering->added, by_text);
+    if ((fcntl(descriptor, F_GETFL) & O_ACCMODE) != O_RDONLY ||
+        (!S_ISFIFO(status.st_mode) && !S_ISREG(status.st_mode))) {
+        remark("left out %s: only a pipe or a file that is open just for reading can be given", path);
+        return;
+    }
+    const int file = S_ISFIFO(status.st_mode) ? drain(gathering, path, descriptor) : dup(descriptor);
+    const struct mapping contents = map_file(file);
+    if (has_room(gathering, path, contents.size))
+        put_text(gathering, TREE_DESCRIPTOR, number, contents.bytes, contents.size);
+    if (contents.bytes)
+        munmap((void *)contents.bytes, contents.size);
+    close(file);
+}
+
 /* It may also be where a file is to be written, which needs its folder. */
 static void add_argument(struct gathering *gathering, const char *argument)
 {
     char *copy = format_string("%s", argument);
-    if (*argument && !add_path(gathering, argument) && strchr(argument, '/')) {
+    const char *number = descriptor_in(argument);
+    if (number) {
+        add_descriptor(gathering, argument, number);
+    } else if (*argument && !add_path(gathering, argument) && strchr(argument, '/')) {
         struct stat status;
         const char *folder = dirname(copy);
         if (stat(folder, &status) == 0 && S_ISDIR(status.st_mode))
@@ -227,13 +285,6 @@ static void add_arguments(struct gathering *gathering, char *const *words)
         if (equals)
             add_argument(gathering, equals + 1);
     }
-}
-
-static void put_text(const struct gathering *gathering, enum tree_kind kind, const char *path,
-                     const char *text, size_t size)
-{
-    tree_put(&(struct tree_entry){{.kind = kind, .size = size}, path, (const uint8_t *)text}, to_stream,
-             gathering->out);
 }
 
 static void add_variable(struct gathering *gathering, const char *given)

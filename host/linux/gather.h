@@ -8,7 +8,7 @@
 
 struct gathering {
     FILE *out;
-    void *added;           /* a tsearch() tree of the paths */
+    void *added;           /* a tsearch() tree of the paths, and the numbers of descriptors */
     VECTOR(char *) files;  /* the regular ones among them */
     VECTOR(char *) wholes; /* the folders that --file names */
     char *working_folder;
@@ -33,6 +33,12 @@ char *gather_path(struct gathering *gathering, const char *path, uint32_t flags,
 
 /* `path` has no links. */
 bool gather_has(const struct gathering *gathering, const char *path);
+
+/* Whether it is the folder, or anywhere below. Neither has links. */
+bool path_lies_in(const char *path, const char *folder);
+
+/* Such a file is never given, as the target has its own. */
+bool path_is_of_kernel(const char *path);
 
 void gather_free(struct gathering *gathering);
 

@@ -1,6 +1,5 @@
 #include "host/linux/results.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <search.h>
@@ -9,16 +8,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/linux/hints.h"
 #include "lib/base/scale.h"
 
-#define MAX_MENTIONS 10U
-
 struct results {
-    const struct gathering *given;
     const char *working_folder;
     char *folder; /* without links */
     void *saved;  /* a tsearch() tree of the names in it */
-    unsigned mentions, files;
+    void *inputs; /* another, of the paths that the program read */
+    unsigned files;
     enum status status;
 };
 
@@ -38,36 +36,6 @@ static const char *relative_name(const struct results *results, const char *path
     const size_t length = strlen(results->working_folder);
     const bool is_inside = strncmp(path, results->working_folder, length) == 0 && path[length] == '/';
     return is_inside ? path + length + 1 : path + (*path == '/');
-}
-
-static bool lacked_some(const struct results *results, const char *folder)
-{
-    DIR *listing = opendir(folder);
-    bool lacked = false;
-    for (const struct dirent *entry; listing && !lacked && (entry = readdir(listing));) {
-        char *path = format_string("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, entry->d_name);
-        lacked = strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-                 !gather_has(results->given, path);
-        free(path);
-    }
-    if (listing)
-        closedir(listing);
-    return lacked;
-}
-
-static void mention(struct results *results, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0 || (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
-        return;
-    const bool had_part = gather_has(results->given, path);
-    if ((had_part && !lacked_some(results, path)) || results->mentions++ >= MAX_MENTIONS)
-        return;
-    const char *relative = relative_name(results, path), *name = relative == path + 1 ? path : relative;
-    name = strcmp(path, results->working_folder) == 0 ? "." : name;
-    remark(had_part ? "the program listed %s, of which it had only a part; --file %s gives it all"
-                    : "the program looked for %s, which it was not given; add --file %s",
-           path, name);
 }
 
 static bool is_plain(const char *name)
@@ -124,13 +92,24 @@ static int by_text(const void *left, const void *right)
     return strcmp(left, right);
 }
 
+static char *place_of(const struct results *results, const char *name)
+{
+    return format_string("%s/%s", strcmp(results->folder, "/") == 0 ? "" : results->folder, name);
+}
+
+static bool is_standard_input(const char *path)
+{
+    struct stat file, input;
+    return lstat(path, &file) == 0 && fstat(STDIN_FILENO, &input) == 0 && file.st_dev == input.st_dev &&
+           file.st_ino == input.st_ino;
+}
+
 /* Returns why not, or NULL. */
 static const char *save(struct results *results, const struct tree_entry *entry, char *name)
 {
-    char *place = format_string("%s/%s", strcmp(results->folder, "/") == 0 ? "" : results->folder, name);
+    char *place = place_of(results, name);
     const bool is_file = entry->header.kind == TREE_FILE;
-    const bool is_input = is_file && (gather_has(results->given, place) ||
-                                      (entry->header.flags & TREE_GIVEN && strcmp(place, entry->path) == 0));
+    const bool is_input = is_file && (tfind(place, &results->inputs, by_text) || is_standard_input(place));
     const bool is_taken = is_file && *(char **)tsearch(place, &results->saved, by_text) != place;
     if (!is_file || is_taken)
         free(place);
@@ -147,13 +126,29 @@ static const char *save(struct results *results, const struct tree_entry *entry,
     return problem;
 }
 
+/* A file that cannot have its own name gets one that nothing has, at the top of the folder. */
+static void save_aside(struct results *results, const struct tree_entry *entry)
+{
+    bool is_free = false;
+    for (unsigned number = 1; !is_free; number++) {
+        struct stat status;
+        char *name = format_string("%.200s.new%u", basename(entry->path), number),
+             *place = place_of(results, name);
+        is_free = lstat(place, &status) != 0;
+        if (is_free && !save(results, entry, name))
+            remark("saved it as %s instead", place);
+        free(place);
+        free(name);
+    }
+}
+
 static void take(struct results *results, const struct tree_entry *entry)
 {
     const enum tree_kind kind = (enum tree_kind)entry->header.kind;
     if (kind == TREE_WORKING_FOLDER)
         results->working_folder = entry->path;
-    if (kind == TREE_MISSING)
-        mention(results, entry->path);
+    if (kind == TREE_READ && !tfind(entry->path, &results->inputs, by_text))
+        tsearch(format_string("%s", entry->path), &results->inputs, by_text);
     if (kind == TREE_LINK && results->folder)
         remark("discarded the symbolic link %s, which could lead out of the folder", entry->path);
     if ((kind != TREE_FILE && kind != TREE_FOLDER) || !results->folder)
@@ -163,24 +158,26 @@ static void take(struct results *results, const struct tree_entry *entry)
     if (problem)
         results->status =
             fail(STATUS_FAILED, "cannot save %s in %s: %s", entry->path, results->folder, problem);
+    if (problem && kind == TREE_FILE)
+        save_aside(results, entry);
     free(name);
 }
 
 enum status results_take(struct mapping whole, const char *folder, const struct gathering *given)
 {
-    struct results results = {.given = given, .working_folder = ""};
+    struct results results = {.working_folder = ""};
     struct bytes tree = bytes_over(whole.bytes, whole.size);
     if (folder && !(results.folder = realpath(folder, NULL)))
         return fail(STATUS_FAILED, "cannot write in %s: %s", folder, strerror(errno));
+    hints_print(whole, given);
     for (struct tree_entry entry; tree_next(&tree, &entry);)
         take(&results, &entry);
-    if (results.mentions > MAX_MENTIONS)
-        remark("and it looked for %u more; --file takes a folder too", results.mentions - MAX_MENTIONS);
     if (results.files)
         remark("wrote %u file%s in %s", results.files, results.files > 1 ? "s" : "", folder);
     if (tree.overrun && folder)
         results.status = fail(STATUS_FAILED, "not all that the program wrote has come back");
     tdestroy(results.saved, free);
+    tdestroy(results.inputs, free);
     free(results.folder);
     return results.status;
 }

@@ -8,7 +8,7 @@ enum status results_check_folder(const char *folder);
 
 /*
  * Mentions the files that the program missed and that we have, and saves those that it wrote in `folder`,
- * unless that is NULL. `given` is what it was given, of which nothing is replaced; it is empty if that is not
- * known.
+ * unless that is NULL. Nothing that it has read is replaced. `given` is what it was given; it is empty if
+ * that is not known.
  */
 enum status results_take(struct mapping tree, const char *folder, const struct gathering *given);

@@ -108,6 +108,14 @@ static void keep_debug_link(const struct elf *elf, const char *path, const char 
     free(copy);
 }
 
+char *kept_find_debug(const struct elf *elf, const char *path)
+{
+    char build_id[BUILD_ID_TEXT_SIZE];
+    elf_identify(elf, build_id);
+    keep_debug_link(elf, path, build_id);
+    return kept_debug_path(build_id);
+}
+
 static bool is_wanted(const struct profile *profile, const char *build_id)
 {
     for (size_t i = 0; profile && i < profile->images.count; i++)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/program/program.h"
+#include "lib/object/elf.h"
 #include "lib/profile/profile.h"
 
 /* Keeps the files of those images that `profile` has, or with NULL of all. */
@@ -13,6 +14,9 @@ char *kept_path(const char *build_id);
 
 /* The path of its detached debug file, from malloc, or NULL. */
 char *kept_debug_path(const char *build_id);
+
+/* The same for the file at `path`, whose .gnu_debuglink is followed too. */
+char *kept_find_debug(const struct elf *elf, const char *path);
 
 /* When the oldest part of that program was compiled; 0 if that is not known. */
 struct timespec kept_build_time(const char *path);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/linux/results.h"
 #include "host/system/process.h"
 #include "lib/object/elf.h"
 #include "lib/util/words.h"
@@ -77,6 +78,9 @@ static enum status find_executable(struct built_program *program, const struct s
     enum status status = check_executable(path);
     if (status == STATUS_OK)
         status = settings_check_program(settings, true);
+    /* It is made first, so that an argument can name a place in it. */
+    if (status == STATUS_OK && settings->process.out && !settings->image)
+        status = results_check_folder(settings->process.out);
     if (status == STATUS_OK)
         status = gather_job(&program->gathering, settings, path, &program->tree);
     free(path);

@@ -48,6 +48,13 @@ static void add_from_map(struct profile *profile, const struct symbol_source *so
     }
 }
 
+void functions_drop_version(char *name)
+{
+    char *version = strstr(name, "@@GLIBC_") ? strstr(name, "@@GLIBC_") : strstr(name, "@GLIBC_");
+    if (version)
+        memmove(version, strchrnul(version, ' '), strlen(strchrnul(version, ' ')) + 1);
+}
+
 static void add_elf_function(struct profile *profile, const struct symbol_source *source,
                              struct symbol function)
 {
@@ -59,10 +66,7 @@ static void add_elf_function(struct profile *profile, const struct symbol_source
         }
     }
     char *name = twins_name(&twins, function.name);
-    /* glibc's symbols have their versions in their names. */
-    char *version = strstr(name, "@@GLIBC_") ? strstr(name, "@@GLIBC_") : strstr(name, "@GLIBC_");
-    if (version)
-        memmove(version, strchrnul(version, ' '), strlen(strchrnul(version, ' ')) + 1);
+    functions_drop_version(name);
     function.name = name;
     functions_add_one(profile, function, twins.all.count == 1 ? twins.all.items[0].file : NULL);
     free(name);

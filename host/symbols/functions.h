@@ -8,3 +8,6 @@ enum status functions_add(struct profile *profile, const struct symbol_source *s
 
 /* Copies both strings. `file` may be NULL or empty. */
 void functions_add_one(struct profile *profile, struct symbol function, const char *file);
+
+/* glibc's symbols have their versions in their names. */
+void functions_drop_version(char *name);

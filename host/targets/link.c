@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "host/linux/stacks.h"
 #include "host/targets/serial_input.h"
 #include "lib/base/bits.h"
 #include "lib/job/link.h"
@@ -66,10 +67,12 @@ static void on_text(void *context, const char *line)
         serial_input_hear(link->serial_input, &message);
         return;
     }
+    char *named = link->job->program ? stacks_name_line(line, &link->job->program->gathering) : NULL;
     /* Through the channel a capture takes no time to speak of. */
     if (!link->channel ||
         strncmp(line, MESSAGE_PREFIX PROGRESS_PREFIX, strlen(MESSAGE_PREFIX PROGRESS_PREFIX)) != 0)
-        job_show_line(line, link->job->results);
+        job_show_line(named ? named : line, link->job->results);
+    free(named);
 }
 
 static void on_output(void *context, unsigned stream, const uint8_t *bytes, size_t size)

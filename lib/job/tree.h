@@ -7,7 +7,8 @@
 #include "lib/base/bytes.h"
 #include "lib/wire/write.h"
 
-#define TREE_MAX_PATH_BYTES 4096U /* with the NUL */
+#define TREE_MAX_PATH_BYTES  4096U /* with the NUL */
+#define TREE_MAX_DESCRIPTORS 1024U
 
 enum tree_kind {
     TREE_END,
@@ -24,6 +25,10 @@ enum tree_kind {
 
     /* From the target. */
     TREE_MISSING, /* the program looked for it, or listed a folder of which it had only a part */
+    TREE_READ,    /* the program has read from the file that the host sent with this path */
+
+    /* To the target. */
+    TREE_DESCRIPTOR, /* a file with no name, open for reading. The path is its descriptor, in decimal */
     TREE_KINDS,
 };
 
@@ -31,7 +36,7 @@ enum tree_flag {
     TREE_WHOLE = 1 << 0,   /* the folder has all that the host's has */
     TREE_LIBRARY = 1 << 1, /* the file is worth keeping for the next job */
     TREE_HELD = 1 << 2,    /* the target has kept it, so its data is left out */
-    TREE_GIVEN = 1 << 3,   /* the file that comes back is one that the host sent */
+    TREE_OPENED = 1 << 3,  /* the program did not only ask about what is missing, but tried to open it */
 };
 
 struct tree_header {

@@ -47,19 +47,29 @@ static const struct profile_event *sibling(const struct profile *profile, const 
     return profile_core_event(profile, core->cpu, index);
 }
 
+/* The counters do not run while the program sleeps, and then they miss nothing. */
+static bool is_idle_interval(const struct profile *profile, const struct core_event *core)
+{
+    return core && profile->part_kind == PART_INTERVAL && !core->part.record.enabled_ns &&
+           !(core->part.record.flags & EVENT_UNSUPPORTED);
+}
+
 /* Each part's rows come first, if there were several, and then the totals. */
 static struct row make_row(const struct profile *profile, size_t number)
 {
     const struct core_event *core = number < profile->cores.count ? &profile->cores.items[number] : NULL;
     const struct event_record *record =
         core ? &core->part.record : &profile->events[number - profile->cores.count].record;
+    const bool is_idle = is_idle_interval(profile, core);
     struct row row = {
         .record = record,
         .core = core,
         .part = core ? profile_part_name(profile, core->cpu) : (struct part_name){"all"},
-        .absent = absence(record),
+        .absent = is_idle ? NULL : absence(record),
         .unit = record->flags & EVENT_CLOCK ? "msec" : "",
-        .running = record->flags & EVENT_UNSUPPORTED ? 100 : percent(record->running_ns, record->enabled_ns),
+        .running = is_idle || record->flags & EVENT_UNSUPPORTED
+                       ? 100
+                       : percent(record->running_ns, record->enabled_ns),
         .modelled = record->flags & EVENT_MODELLED,
     };
     struct disturbances others;

@@ -7,6 +7,7 @@
 
 #define MSR_VPMU_SELECT 0x40000F00U
 #define MSR_VPMU_FILTER 0x40000F01U
+#define MSR_VPMU_SEED   0x40000F02U
 
 enum fidelity fidelity_of(const struct event *event)
 {
@@ -23,4 +24,10 @@ bool vpmu_is_present(void)
 {
     return hypervisor_is_emulator() &&
            fidelity_of(&(struct event){.counters = 1, .config = INSTRUCTIONS_EVENT}) == FIDELITY_EXACT;
+}
+
+void vpmu_seed_random(uint64_t seed)
+{
+    if (hypervisor_is_emulator())
+        msr_try_write(MSR_VPMU_SEED, seed);
 }

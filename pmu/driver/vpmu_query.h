@@ -1,4 +1,4 @@
-/* Asks qemu-vpmu, through a pair of MSRs, whether it counts an event exactly (docs/virtual-pmu.md). */
+/* Asks qemu-vpmu, through its own MSRs, whether it counts an event exactly (docs/virtual-pmu.md). */
 #pragma once
 
 #include "pmu/events/event.h"
@@ -12,3 +12,7 @@ enum fidelity {
 enum fidelity fidelity_of(const struct event *event);
 
 bool vpmu_is_present(void);
+
+/* Makes this CPU's RDRAND and RDSEED follow from `seed`, or with 0 be random again. Does nothing on any other
+ * machine. */
+void vpmu_seed_random(uint64_t seed);

@@ -11,7 +11,7 @@ setup_file() {
 }
 
 @test "system calls do what Linux's do, and a wild pointer in any gives EFAULT" {
-    for group in files names memory signals waiting pointers; do
+    for group in files names memory signals waiting sockets truncation own_files pointers; do
         same_as_linux "$CALLS" $group
     done
     holds "$(grep -c EFAULT ours.out) > 650"
@@ -112,10 +112,16 @@ setup_file() {
     run -1 --separate-stderr bareperf stat --out ../out "$DEEDS" write_files input a/ a/b ../above /tmp/absolute trap/ trap/x
     says "cannot save $PWD/trap/x"
     [ "$(cat ../out/input ../out/a/b "../out/${PWD%/*}/above" ../out/tmp/absolute)" = inputa/b../above/tmp/absolute ]
-    run -1 --separate-stderr bareperf stat --out . "$DEEDS" write_files input
+    run -1 --separate-stderr bareperf stat --out . sed -i s/before/input/ input
     says "would replace one of the program's inputs"
-    [ "$(ls) $(<input)" = 'input before' ]
+    [ "$(echo *) $(<input) $(<input.new1)" = 'input input.new1 before input' ]
     [ ! -e ../above ]
+}
+
+@test "every run gets the same standard input, in both kinds of program" {
+    seq 2000 >numbers
+    [ "$(instructions -r 3 sort -rn <numbers)" = "$(instructions sort -rn <numbers)" ]
+    bareperf stat -r 2 "$PROGRAMS/copy.c" 0 <numbers 2>/dev/null | cmp - <(seq 2000 && seq 2000)
 }
 
 @test "addresses and random bytes repeat, --seed varies them, and reservations are cheap" {

@@ -21,7 +21,8 @@ setup_file() {
     [ "$(sqlite3 ours/kept/new.db 'select count(*) from t')" = 9000 ]
     same_as_linux lua5.4 -e "local n = 0; for line in io.lines('/dev/null') do n = 1 end; print(n, pcall(error, 2 ^ 0.5))"
     library=$(/usr/bin/python3 -c 'import os; print(os.path.dirname(os.__file__))')
-    same_as_linux --file="$library" /usr/bin/python3 -Bc 'import concurrent.futures as f, json, zlib
+    same_as_linux --file="$library" /usr/bin/python3 -Bc 'import asyncio, concurrent.futures as f, json, zlib
+print(asyncio.run(asyncio.to_thread(abs, -3)))
 print(json.dumps(list(f.ThreadPoolExecutor(3).map(lambda n: zlib.crc32(bytes(n)), range(9)))))'
 }
 
@@ -95,6 +96,7 @@ print(json.dumps(list(f.ThreadPoolExecutor(3).map(lambda n: zlib.crc32(bytes(n))
     bareperf stat --target "$(line)" "$PROGRAMS/loop.S" 1 2>/dev/null
     [ "$(echo piped | bareperf record -g --target "$(line)" cat 2>/dev/null)" = piped ]
     holds "$(sent) < 50000"
+    [ "$(echo piped | bareperf stat -r 2 --target "$(line)" cat 2>/dev/null)" = $'piped\npiped' ]
 }
 
 @test "a stick runs a threaded program, and keeps its profile and its files" {
@@ -104,4 +106,93 @@ print(json.dumps(list(f.ThreadPoolExecutor(3).map(lambda n: zlib.crc32(bytes(n))
     run -0 --separate-stderr bareperf report -i stick.img --out out --sort thread,image
     says 'thread-2  liblzma'
     xzcat out/input.xz | cmp - input
+}
+
+@test "passes and runs get the same reads, what is unused is left, and too much input is refused" {
+    run -0 --separate-stderr bareperf stat --passes -e "$(printf 'branches,%.0s' {1..11})branches" cat <<<once
+    holds "${#lines[@]} > 1"
+    says "ran in ${#lines[@]} passes"
+    run -0 --separate-stderr bareperf stat -r 3 dd bs=99 status=noxfer < <(for i in 1 2 3; do echo $i && sleep 0.5; done)
+    [ "$(grep 'records in' <<<"$stderr" | uniq -c | awk '{ print $1 }')" = 3 ]
+    echo abcdef >letters
+    [ "$({ bareperf stat -r 2 "$PROGRAMS/copy.c" 1 2 2>/dev/null && cat; } <letters)" = ababcdef ]
+    run -1 --separate-stderr bareperf stat -r 2 --memory 256M wc -c < <(head -c 20M /dev/zero)
+    says 'every run must get the same standard input'
+    [ -z "$output" ]
+}
+
+@test "RDRAND and RDSEED repeat and follow --seed, and captures still have their own identities" {
+    first=$(bareperf stat "$DEEDS" draw 2>/dev/null)
+    [ "$(bareperf stat -r 2 "$DEEDS" draw 2>/dev/null)" = "$first"$'\n'"$first" ]
+    [ "$(bareperf stat --seed 1 "$DEEDS" draw 2>/dev/null | cat - <(echo "$first") | sort -u | wc -l)" = 4 ]
+    for i in 1 2; do bareperf record -o $i.log "$DEEDS" draw &>/dev/null; done
+    cat 1.log 2.log | bareperf report -i - --run 2 >/dev/null
+}
+
+@test "a file that was not read is replaced, one that was is not, and no result is lost" {
+    seq 3 >numbers
+    for order in -n -rn; do bareperf stat --out . sort $order -o sorted numbers 2>/dev/null; done
+    [ "$(xargs <sorted)" = '3 2 1' ]
+    run -1 bareperf stat --out . sort -rn -o numbers numbers
+    # shellcheck disable=SC2094 # that is the point
+    run -1 bareperf stat --out . sort -rn -o numbers <numbers
+    [ "$(cat numbers numbers.new1 numbers.new2 | xargs)" = '1 2 3 3 2 1 3 2 1' ]
+    bareperf stat --out fresh sort -o "$PWD/fresh/x" numbers 2>/dev/null
+    cmp fresh/fresh/x numbers
+}
+
+@test "a pipe can be an argument, and bash does not take its input for a socket" {
+    [ "$(bareperf stat -r 2 paste <(echo a) <(echo b) 2>/dev/null | xargs)" = 'a b a b' ]
+    echo 'echo from bashrc' >.bashrc
+    [ "$(bareperf stat --env HOME="$PWD" --file .bashrc bash -c 'echo hi' 2>/dev/null)" = hi ]
+}
+
+@test "hints put folders first, and tell what no option can give" {
+    mkdir folder && touch single folder/file && cp "$DEEDS" tool
+    # shellcheck disable=SC2016 # for the other shell
+    run -0 --separate-stderr bareperf stat bash -c 'for x in single folder/file folder tool /proc/version; do [ -e $x ]; done; :'
+    [ "$(grep -o 'add --file [^/].*' <<<"$stderr" | xargs)" = 'add --file folder add --file single' ]
+    says '/proc/version, which Linux has and bareperf lacks'
+    says "$PWD/tool, probably to run it"
+}
+
+@test "a crash's stack goes on past a bad call, with demangled names from a detached debug file" {
+    run -1 --separate-stderr bareperf stat "$DEEDS" call 0
+    [[ $stderr == *'was in 0x0, '*'called from call+'*'called from main+'* ]]
+    g++ -O1 -x c++ - -o whole <<<'namespace n { __attribute__((noinline)) void f(volatile int *p) { *p = 1; } } int main() { n::f(0); }'
+    objcopy --only-keep-debug whole stripped.debug
+    objcopy --strip-all --add-gnu-debuglink=stripped.debug whole stripped
+    for program in whole stripped; do
+        run -1 --separate-stderr bareperf stat ./$program
+        says "was in n::f(int volatile*)+0x0 ($program)"
+        says 'called from main+'
+    done
+}
+
+@test "a sanitizer's refused mapping is explained" {
+    for sanitizer in address thread; do
+        gcc -fsanitize=$sanitizer -x c - -o sanitized <<<'int main(void) { return 0; }'
+        run -1 --separate-stderr bareperf stat ./sanitized
+        says 'was refused a mapping fixed at'
+    done
+}
+
+@test "Go's executables are unwound by frame pointers, and code with no name is shown by its file" {
+    build_linux deeds framed -fno-omit-frame-pointer
+    echo >info && objcopy --add-section .go.buildinfo=info framed go
+    bareperf record -g -e instructions -c 5000 ./go stacks 1 2>/dev/null
+    folded >chosen
+    bareperf record --call-graph fp -e instructions -c 5000 ./go stacks 1 2>/dev/null
+    folded | cmp - chosen
+    bareperf record --call-graph dwarf -e instructions -c 5000 ./go stacks 1 2>/dev/null
+    folded >unwound
+    run -1 cmp unwound chosen
+    grep '^ld-linux-x86-64.so.2+0x' unwound
+    run -1 grep -E '(^|;)0x' unwound
+}
+
+@test "an interval in which the program slept counts 0" {
+    run -0 --separate-stderr bareperf stat -I 50 -x, -e instructions sleep 0.3
+    holds "$(grep -c '^[0-9.]*,0,,instructions,' <<<"$stderr") >= 4"
+    [[ $stderr != *'not counted'* ]]
 }

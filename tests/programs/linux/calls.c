@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -347,13 +348,146 @@ static void pointers(void)
     }
 }
 
+static int ends[2];
+
+static void *send_much(void *unused)
+{
+    static char bytes[1 << 20];
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (char)(i % 251);
+    return send(ends[1], bytes, sizeof bytes, 0) == sizeof bytes ? unused : ends;
+}
+
+static int events_of(int descriptor)
+{
+    struct pollfd item = {descriptor, POLLIN | POLLOUT | POLLRDHUP, 0};
+    poll(&item, 1, 0);
+    return item.revents;
+}
+
+static void sockets(void)
+{
+    static const long calls[] = {SYS_connect,    SYS_accept,     SYS_accept4,     SYS_sendto,
+                                 SYS_recvfrom,   SYS_sendmsg,    SYS_recvmsg,     SYS_shutdown,
+                                 SYS_bind,       SYS_listen,     SYS_getsockname, SYS_getpeername,
+                                 SYS_setsockopt, SYS_getsockopt, SYS_sendmmsg,    SYS_recvmmsg};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        SHOW(syscall(calls[i], 0, text, 0, 0, 0, 0));
+        SHOW(syscall(calls[i], 999, text, 0, 0, 0, 0));
+    }
+    int value;
+    socklen_t size = 99;
+    pthread_t thread;
+    struct msghdr message = {.msg_iov = (struct iovec[]){{text, 1}, {text + 9, 2}}, .msg_iovlen = 2};
+    CALL(socketpair, AF_UNIX, SOCK_STREAM, 0, 8);
+    SHOW(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
+    SHOW(fstat(ends[0], &status) + status.st_mode);
+    SHOW(getpeername(ends[0], (void *)text, &size) + text[0]);
+    SHOW(size);
+    SHOW(getsockopt(ends[0], SOL_SOCKET, SO_TYPE, &value, &(socklen_t){sizeof value}) ? -1 : value);
+    SHOW(recv(ends[0], text, 9, MSG_DONTWAIT));
+    SHOW(write(ends[0], "hello", 5));
+    SHOW(events_of(ends[0]) * 100 + events_of(ends[1]));
+    SHOW(recv(ends[1], text, 9, MSG_PEEK));
+    SHOW(recvmsg(ends[1], &message, 0));
+    SHOW(sendmsg(ends[1], &message, 0));
+    SHOW(read(ends[1], text, 9));
+    SHOW(read(ends[0], text + 2, 9));
+    printf("%.5s\n", text);
+
+    pthread_create(&thread, NULL, send_much, NULL);
+    for (int i = 0; i < 8; i++) {
+        SHOW(recv(ends[0], text, sizeof text, MSG_WAITALL));
+        SHOW(text[0] + 256 * text[sizeof text - 1]);
+    }
+    pthread_join(thread, NULL);
+    SHOW(shutdown(ends[0], SHUT_WR));
+    SHOW(send(ends[0], "x", 1, MSG_NOSIGNAL));
+    SHOW(read(ends[1], text, 9));
+    SHOW(events_of(ends[1]));
+    SHOW(write(ends[1], "last", 4));
+    SHOW(close(ends[1]) + events_of(ends[0]));
+    SHOW(read(ends[0], text, 9));
+    SHOW(read(ends[0], text, 9));
+}
+
+static sigjmp_buf after_bus_error;
+
+static void leave_handler(int signal)
+{
+    siglongjmp(after_bus_error, signal);
+}
+
+static int byte_at(const volatile char *address)
+{
+    if (sigsetjmp(after_bus_error, 1))
+        return -SIGBUS;
+    return *address;
+}
+
+static void truncation(void)
+{
+    const int file = open("file", O_RDWR | O_CREAT, 0600);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = leave_handler}, NULL);
+    SHOW(ftruncate(file, 3 * PAGE));
+    char *shared = mmap(NULL, 3 * PAGE, RW, MAP_SHARED, file, 0),
+         *private = mmap(NULL, 2 * PAGE, RW, MAP_PRIVATE, file, PAGE);
+    memset(shared, 1, 3 * PAGE);
+    memset(private, 2, 2 * PAGE);
+    for (long size = PAGE + 1; size <= 3 * PAGE; size += PAGE) {
+        SHOW(ftruncate(file, size));
+        printf("%d %d %d %d %d\n", byte_at(shared + PAGE), byte_at(shared + PAGE + 1),
+               byte_at(shared + 2 * PAGE), byte_at(private), byte_at(private + PAGE));
+    }
+    SHOW(close(open("file", O_WRONLY | O_TRUNC)) + byte_at(shared));
+}
+
+static void *wait_for_byte(void *unused)
+{
+    return read(ends[0], &(char){0}, 1) == 1 ? unused : ends;
+}
+
+static int count_entries(const char *path)
+{
+    int count = 0;
+    DIR *folder = opendir(path);
+    while (folder && readdir(folder))
+        count++;
+    if (folder)
+        closedir(folder);
+    return count;
+}
+
+static void own_files(void)
+{
+    pthread_t thread;
+    SHOW(pipe(ends));
+    pthread_create(&thread, NULL, wait_for_byte, NULL);
+    SHOW(pthread_setname_np(thread, "worker"));
+    SHOW(pthread_getname_np(thread, text, 16));
+    puts(text);
+    SHOW(count_entries("/proc/self/task"));
+    SHOW(dup2(ends[1], 70));
+    SHOW(write(open("/dev/fd/70", O_WRONLY), "x", 1));
+    pthread_join(thread, NULL);
+
+    const int before = count_entries("/proc/self/fd");
+    SHOW(dup2(open("file", O_RDWR | O_CREAT, 0600), 71) + write(71, "data", 4));
+    SHOW(count_entries("/proc/self/fd") - before);
+    text[readlink("/proc/self/fd/71", text, PAGE) & (PAGE - 1)] = '\0';
+    puts(basename(text));
+    SHOW(unlink("file") + read(open("/proc/self/fd/71", O_RDONLY), text, 9));
+    SHOW(close(71) + open("/dev/fd/71", O_RDONLY));
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } groups[] = {{"files", files},     {"names", names},     {"memory", memory},
-                  {"signals", signals}, {"waiting", waiting}, {"pointers", pointers}};
+    } groups[] = {{"files", files},     {"names", names},           {"memory", memory},
+                  {"signals", signals}, {"waiting", waiting},       {"pointers", pointers},
+                  {"sockets", sockets}, {"truncation", truncation}, {"own_files", own_files}};
     for (size_t i = 0; argc == 2 && i < sizeof groups / sizeof *groups; i++) {
         if (strcmp(argv[1], groups[i].name) == 0) {
             puts(argv[1]);

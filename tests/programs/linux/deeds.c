@@ -175,6 +175,19 @@ static KEEP void crash(void)
     *(volatile char *)number(0) = 1;
 }
 
+static KEEP void call(void)
+{
+    ((void (*)(void))number(0))();
+    turn++;
+}
+
+static void draw(void)
+{
+    unsigned long first, second;
+    __asm__ volatile("rdrand %0; rdseed %1" : "=r"(first), "=r"(second) : : "cc");
+    printf("%lx\n%lx\n", first, second);
+}
+
 static void deadlock(void)
 {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -198,8 +211,11 @@ static void lack(void)
 
 static uint64_t wild_argument(uint64_t *random, char *scratch)
 {
-    static const char *const paths[] = {"",    ".",       "..",   "/",    "a",         "b",
-                                        "a/b", "a/../b/", "../c", "/tmp", "/dev/zero", "/proc/self/maps"};
+    static const char *const paths[] = {"",          ".",         "..",
+                                        "/",         "a",         "b",
+                                        "a/b",       "a/../b/",   "../c",
+                                        "/tmp",      "/dev/zero", "/proc/self/maps",
+                                        "/dev/fd/3", "/dev/fd",   "/proc/self/task/1000/comm"};
     static const uint64_t edges[] = {0,         0,         1,          (uint64_t)-1,   (uint64_t)AT_FDCWD,
                                      4096,      0x200000,  0x3E000000, 0x100000000000, 0x400040000000,
                                      1UL << 63, INT32_MAX, INT64_MAX};
@@ -279,9 +295,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } deeds[] = {DEED(two_threads), DEED(spinners), DEED(cpus),        DEED(stacks), DEED(plain_calls),
-                 DEED(layout),      DEED(touch),    DEED(write_files), DEED(crash),  DEED(deadlock),
-                 DEED(loop),        DEED(lack),     DEED(fuzz),        DEED(abort)};
+    } deeds[] = {DEED(two_threads), DEED(spinners), DEED(cpus),  DEED(stacks),
+                 DEED(plain_calls), DEED(layout),   DEED(touch), DEED(write_files),
+                 DEED(crash),       DEED(deadlock), DEED(loop),  DEED(lack),
+                 DEED(fuzz),        DEED(abort),    DEED(call),  DEED(draw)};
     arguments = argv + 2;
     for (size_t i = 0; argc > 1 && i < sizeof deeds / sizeof *deeds; i++) {
         if (strcmp(argv[1], deeds[i].name) == 0) {

@@ -13,6 +13,7 @@
 #include "app/program/clock.h"
 #include "app/program/fault.h"
 #include "app/steps.h"
+#include "lib/job/steps.h"
 #include "runtime/console.h"
 #include "runtime/firmware_output.h"
 #include "runtime/machine.h"
@@ -138,7 +139,8 @@ enum status job_run(struct cpu *caller, const struct settings *settings)
     enum status status =
         failed && !surveys ? fail(STATUS_FAILED, "%u of the job's CPUs did not start", failed) : STATUS_OK;
     if (status == STATUS_OK) {
-        step_mark("running the command");
+        step_mark(runs_code(settings->command) && !settings->timeout_ms ? STEP_OWN_CODE
+                                                                        : "running the command");
         firmware_output_flush(); /* nothing more can be shown until the job ends */
         status = run_on(caller, machine.smp.cpus[chosen], settings);
     }

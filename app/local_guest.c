@@ -66,8 +66,9 @@ bool local_guest_take_job(void)
     }
     machine.memory.high = top;
     console_link();
-    console_end(bytes ? STATUS_FAILED
-                      : fail(STATUS_FAILED, "cannot load a job of %zu bytes; try more --memory", size));
+    console_end(bytes
+                    ? STATUS_FAILED
+                    : fail(STATUS_FAILED, "cannot load a job of %zu bytes%s", size, machine_memory_advice()));
     channel_end_job();
     upload_announce();
     return false;

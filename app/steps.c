@@ -14,8 +14,8 @@ void steps_begin(void)
     const struct slice step = steps_last(firmware_read_log(STICK_LOG, LAST_LINE_BYTES));
     remark(JOB_PREFIX "in " STICK_JOB);
     if (step.length)
-        remark("on its last start this machine stopped while %.*s\n" STEP_ADVICE, (int)step.length,
-               step.chars);
+        remark("on its last start this machine stopped while %.*s\n%s", (int)step.length, step.chars,
+               steps_advice(step));
     leaves_marks = true;
 }
 

@@ -166,6 +166,11 @@ void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count)
                 uefi_system->FirmwareVendor ? SIZE_MAX : 0);
 }
 
+bool firmware_is_u_boot(const struct firmware_facts *facts)
+{
+    return strcmp(facts->vendor, "Das U-Boot") == 0;
+}
+
 void firmware_power_off(void)
 {
     uefi_system->RuntimeServices->ResetSystem(EfiResetShutdown, EFI_SUCCESS, 0, NULL);

@@ -34,6 +34,9 @@ void firmware_serial_write(const char *bytes, size_t size);
 /* Waits for at least one byte, from a keyboard or from that serial device. */
 size_t firmware_read_input(uint8_t *bytes, size_t capacity);
 
+/* Takes one such byte, if it comes in time. */
+void firmware_wait_for_key(unsigned seconds);
+
 /*
  * Reads a file in our image's folder into pages that are never freed. A missing file is not an error:
  * `contents->next` is then NULL. Returns false if the file cannot be read.
@@ -70,6 +73,8 @@ struct firmware_facts {
     uintptr_t low_pages; /* under 640 KiB, for the other CPUs' start-up code; 0 if there are none free */
     uintptr_t image_base, image_size;
 };
+
+bool firmware_is_u_boot(const struct firmware_facts *facts);
 
 /* Also allocates `low_pages`, unless the count is 0. */
 void firmware_get_facts(struct firmware_facts *facts, unsigned low_page_count);

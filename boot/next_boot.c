@@ -11,10 +11,12 @@
 #include "include/bareperf_protocol.h"
 #include "lib/base/assert.h"
 #include "lib/base/bits.h"
+#include "lib/job/stick.h"
 
 #define DESCRIPTION   L"bareperf, for one boot"
 #define DRIVER_FILE   "bareperf-dxe.efi"
 #define MAX_DRIVERS   256U
+#define TRIAL_PASSED  EFI_ABORTED /* a driver that returns success stays loaded */
 #define OPTION_ACTIVE 1U
 #define VARIABLE_FLAGS                                                                                       \
     (EFI_VARIABLE_NON_VOLATILE | EFI_VARIABLE_BOOTSERVICE_ACCESS | EFI_VARIABLE_RUNTIME_ACCESS)
@@ -78,6 +80,24 @@ static bool is_ours(uint16_t number)
            memcmp(option.description, DESCRIPTION, sizeof DESCRIPTION) == 0;
 }
 
+bool next_boot_is_armed(void)
+{
+    struct driver_order order;
+    bool found = false;
+    read_order(&order);
+    for (size_t i = 0; i < order.count; i++)
+        found |= is_ours(order.numbers[i]);
+    return found;
+}
+
+void next_boot_log_failure(const char *reason)
+{
+    char chars[384];
+    struct text line = text_over(chars, sizeof chars);
+    text_add(&line, MESSAGE_PREFIX ERROR_PREFIX STICK_NO_CAPTURE "%s\r\n", reason);
+    firmware_append_to_file(STICK_LOG, chars, line.length, STICK_FULL, NULL);
+}
+
 int next_boot_cancel(void)
 {
     struct driver_order order, others = {0};
@@ -122,10 +142,44 @@ static size_t path_of_driver(uint8_t *path, size_t capacity)
     return size + node_size + sizeof end;
 }
 
-static enum status check_loadable(void *path)
+void next_boot_end_trial(const char *refusal)
+{
+    EFI_BOOT_SERVICES *services = uefi_system->BootServices;
+    void *text = NULL;
+    const size_t size =
+        refusal && !EFI_ERROR(services->AllocatePool(EfiBootServicesData, 2 * (strlen(refusal) + 1), &text))
+            ? uefi_widen(text, refusal)
+            : 0;
+    services->Exit(uefi_image, refusal ? EFI_UNSUPPORTED : TRIAL_PASSED, size, size ? text : NULL);
+}
+
+/* `job` fits a load option. */
+static enum status run_trial(EFI_HANDLE driver, const char *job)
+{
+    EFI_LOADED_IMAGE *image = uefi_protocol(driver, (EFI_GUID)LOADED_IMAGE_PROTOCOL);
+    CHAR16 line[sizeof TRIAL_PREFIX + sizeof(struct load_option) / 2], *refusal = NULL;
+    char reason[256] = "it gives no reason";
+    UINTN size = 0;
+    uefi_widen(line, TRIAL_PREFIX);
+    image->LoadOptions = line;
+    image->LoadOptionsSize =
+        (UINT32)(2 * strlen(TRIAL_PREFIX) + uefi_widen(line + strlen(TRIAL_PREFIX), job));
+    if (uefi_system->BootServices->StartImage(driver, &size, &refusal) == TRIAL_PASSED)
+        return STATUS_OK;
+    if (refusal) {
+        uefi_narrow(reason, sizeof reason, refusal, size / sizeof *refusal);
+        uefi_system->BootServices->FreePool(refusal);
+    }
+    return fail(STATUS_FAILED, "no boot is armed, as the driver would refuse: %s", reason);
+}
+
+static enum status check_driver(void *path, const char *job)
 {
     EFI_HANDLE driver = NULL;
     EFI_STATUS status = uefi_system->BootServices->LoadImage(FALSE, uefi_image, path, NULL, 0, &driver);
+    /* One that is at work already holds the memory and the timer that a trial would look for. */
+    if (!EFI_ERROR(status) && !next_boot_has_come())
+        return run_trial(driver, job);
     if (driver)
         uefi_system->BootServices->UnloadImage(driver);
     if (status == EFI_NOT_FOUND)
@@ -147,7 +201,7 @@ enum status next_boot_install(const char *job)
                     "bareperf.efi was not started from a file, so it cannot find " DRIVER_FILE);
     if (size + 2 * (strlen(job) + 1) > sizeof option.rest)
         return fail(STATUS_BAD_INPUT, "the options are too long for a Driver#### entry");
-    if (check_loadable(option.rest) != STATUS_OK)
+    if (check_driver(option.rest, job) != STATUS_OK)
         return STATUS_FAILED;
     if (next_boot_cancel() < 0 || !read_order(&order))
         return fail(STATUS_FAILED, "the firmware does not let us change DriverOrder");

@@ -6,6 +6,9 @@
 #define POLL_US     100U
 #define QUIET_POLLS 20U /* a longer pause than any host makes within a line of input */
 
+#define KEY_POLLS_A_SECOND   10U
+#define TIMER_UNITS_A_SECOND 10000000U
+
 static SERIAL_IO_INTERFACE *serial;
 
 static void print_on(SIMPLE_TEXT_OUTPUT_INTERFACE *console, struct bytes text)
@@ -154,4 +157,16 @@ size_t firmware_read_input(uint8_t *bytes, size_t capacity)
         }
     }
     return size;
+}
+
+void firmware_wait_for_key(unsigned seconds)
+{
+    EFI_BOOT_SERVICES *services = uefi_system->BootServices;
+    EFI_EVENT tick;
+    if (EFI_ERROR(services->CreateEvent(EVT_TIMER, 0, NULL, NULL, &tick)))
+        return;
+    if (!EFI_ERROR(services->SetTimer(tick, TimerPeriodic, TIMER_UNITS_A_SECOND / KEY_POLLS_A_SECOND)))
+        for (unsigned i = 0; i < seconds * KEY_POLLS_A_SECOND && !poll_input(&(uint8_t){0}); i++)
+            services->WaitForEvent(1, &tick, &(UINTN){0});
+    services->CloseEvent(tick);
 }

@@ -4,6 +4,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/qemu.h"
 #include "arch/x86/tsc.h"
+#include "arch/x86/uart.h"
 #include "boot/hooks/board.h"
 #include "boot/hooks/resident.h"
 #include "boot/next_boot.h"
@@ -18,12 +19,16 @@
 #include "lib/util/words.h"
 #include "pmu/driver/vpmu_query.h"
 #include "runtime/console.h"
+#include "runtime/firmware_output.h"
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
 
 #define JOURNAL_BYTES BIT64(26)
 #define MEMORY_BYTES  BIT64(27) /* the rest is the heap, of which a usual boot touches a tenth */
+#define REFUSAL_BYTES BIT64(20) /* enough to read the job, which says where a refusal is to go */
+#define NO_MEMORY     "bareperf-dxe.efi needs 128 MiB of free memory in one piece, below 4 GiB"
 
+static bool is_trial; /* see next_boot_install() */
 static struct settings settings;
 static struct image_map images;
 static struct timeline_owner owner;
@@ -72,6 +77,8 @@ static enum status read_job(void)
         if (file.size >= MAX_COMMAND_LINE || !qemu_read_file(&file, line))
             return fail(STATUS_BAD_INPUT, "cannot read the job");
         machine.event_tables = machine_file(FILE_EVENTS, &machine.event_tables_size);
+    } else if (is_trial && firmware_command_line(line, MAX_COMMAND_LINE)) {
+        line += strlen(TRIAL_PREFIX);
     } else if (!firmware_command_line(line, MAX_COMMAND_LINE) || strncmp(line, "boot ", 5) != 0) {
         memcpy(line, "boot", sizeof "boot");
     }
@@ -91,20 +98,24 @@ static uint64_t time_left_ns(void)
     return max_u64(seconds * NS_PER_SECOND, spent_ns + sampling.period_ns) - spent_ns;
 }
 
-static enum status begin(void)
+static enum status begin(bool has_memory)
 {
     enum status status = read_job();
     if (status == STATUS_OK && settings.uart)
         status = serial_port_choose(&machine.uart, settings.uart);
     if (status != STATUS_OK)
         return status;
+    if (!has_memory)
+        return fail(STATUS_FAILED, NO_MEMORY);
     if (settings.link)
         console_link();
     const struct stack stack = resident_stack();
     journal_open(&sampling.journal, arena_take(&machine.memory, JOURNAL_BYTES, PAGE_BYTES), JOURNAL_BYTES,
                  stack.low, stack.high);
     status = sampling_open(&settings);
-    if (status != STATUS_OK)
+    if (status == STATUS_OK && is_trial)
+        sampling_close();
+    if (status != STATUS_OK || is_trial)
         return status;
 
     pei = handover.elapsed_ns ? NULL : pei_record_find();
@@ -146,35 +157,60 @@ static enum status begin(void)
 static enum status install(void)
 {
     /* First of all, so that whatever goes wrong from here on cannot happen on the boot after. */
-    if (next_boot_cancel() < 0)
-        return fail(STATUS_FAILED, "not profiling, as the Driver#### entry could not be removed");
+    if (!is_trial && next_boot_cancel() < 0)
+        return fail(STATUS_FAILED, "the Driver#### entry could not be removed");
     if (next_boot_has_come())
         return fail(STATUS_FAILED, "bareperf-dxe.efi is loaded already");
     host_meet();
     entered = tsc_read();
-    void *memory = resident_allocate(MEMORY_BYTES);
+    size_t size = MEMORY_BYTES;
+    void *memory = resident_allocate(size);
     if (!memory)
-        return fail(STATUS_FAILED, "bareperf-dxe.efi needs %lu MiB of free memory", MEMORY_BYTES >> 20);
-    machine.memory = (struct arena){(uintptr_t)memory, (uintptr_t)memory + MEMORY_BYTES};
+        memory = resident_allocate(size = REFUSAL_BYTES);
+    if (!memory)
+        return fail(STATUS_FAILED, NO_MEMORY);
+    machine.memory = (struct arena){(uintptr_t)memory, (uintptr_t)memory + size};
     tsc_calibrate(firmware_stall);
 
-    enum status status = begin();
-    if (status != STATUS_OK) {
+    enum status status = begin(size == MEMORY_BYTES);
+    if (status != STATUS_OK || is_trial) {
         console_end(status);
-        resident_free(memory, MEMORY_BYTES);
+        resident_free(memory, size);
     }
     return status;
+}
+
+/* A boot manager loads its drivers before it connects the console, so nobody has seen the error. */
+static void explain_refusal(void)
+{
+    if (settings.boot.next_boot && !settings.serial_only)
+        next_boot_log_failure(last_error());
+    if (machine.uart.bus == UART_NONE)
+        serial_port_choose(&machine.uart, NULL);
+    console_use_serial();
+    remark("not profiling: %s", last_error());
+    uart_drain();
+}
+
+static void run_trial(void)
+{
+    is_trial = true;
+    firmware_output_close(); /* bareperf.efi does the talking */
+    next_boot_end_trial(install() == STATUS_OK ? NULL : last_error());
 }
 
 int app_main(void)
 {
     static char output_buffer[BUFSIZ];
     setvbuf(stdout, output_buffer, _IOLBF, sizeof output_buffer);
-    const enum status status = early_start_is_over(app_main) ? install() : STATUS_OK;
-    if (status != STATUS_OK && !firmware_has_console() && machine.uart.bus == UART_NONE) {
-        serial_port_choose(&machine.uart, NULL);
-        console_use_serial();
-        remark("not profiling: %s", last_error());
+    char first_word[sizeof TRIAL_PREFIX];
+    firmware_command_line(first_word, sizeof first_word);
+    if (strcmp(first_word, TRIAL_PREFIX) == 0) {
+        run_trial();
+        return STATUS_FAILED;
     }
+    const enum status status = early_start_is_over(app_main) ? install() : STATUS_OK;
+    if (status != STATUS_OK && machine.origin != JOB_FROM_HOST)
+        explain_refusal();
     return (int)status;
 }

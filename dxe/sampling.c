@@ -93,6 +93,9 @@ static enum status open_session(const struct settings *settings, const char *ask
     sampling.session = session;
     if (status == BP_OK)
         status = session_prepare(session, NULL);
+    if (status != BP_OK && as_clock && bp_pmu_problem(session))
+        return fail(STATUS_FAILED, "no timer is free, and there is no PMU to be the clock: %s",
+                    bp_pmu_problem(session));
     if (status != BP_OK && as_clock)
         remark("no timer is free, so the PMU has to be the clock");
     if (status != BP_OK)

@@ -53,8 +53,8 @@ const void *machine_file(const char *name, size_t *size)
         return NULL;
     void *memory = arena_take(&machine.memory, file.size, PAGE_BYTES);
     if (!memory || !qemu_read_file(&file, memory))
-        machine_abandon_job(
-            fail(STATUS_FAILED, "cannot load the %u bytes of %s; try more --memory", file.size, name));
+        machine_abandon_job(fail(STATUS_FAILED, "cannot load the %u bytes of %s%s", file.size, name,
+                                 machine_memory_advice()));
     *size = file.size;
     return memory;
 }

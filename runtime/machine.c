@@ -55,13 +55,18 @@ struct arena *machine_heap(void)
     return machine.node_in_use ? &machine.nodes.items[0].memory : &machine.memory;
 }
 
+const char *machine_memory_advice(void)
+{
+    return machine.origin == JOB_FROM_HOST ? MEMORY_ADVICE : "";
+}
+
 void machine_use_com1(void)
 {
     serial_port_choose(&machine.uart, "com1");
     console_use_serial();
 }
 
-void machine_wait_for_key(const char *prompt)
+static void wait_for_key(const char *prompt)
 {
     puts(prompt);
     for (uint8_t key; !firmware_output_is_open() && !uart_read(&key);)
@@ -102,10 +107,14 @@ void machine_finish(enum status status)
     if (machine.origin == JOB_FROM_HOST)
         qemu_exit((uint8_t)(status + 1)); /* never 0, which QEMU would turn into 1, its own failure */
     else if (machine.origin == JOB_TYPED)
-        machine_wait_for_key("Press a key to restart.");
+        wait_for_key("Press a key to restart.");
     else if (firmware_output_has_screen())
-        machine_wait_for_key("Press a key to power off.");
-    reset(machine.origin == JOB_TYPED ? firmware_restart : firmware_power_off);
+        wait_for_key("Press a key to power off.");
+    /* Asked to power off after boot services, U-Boot may restart, and the stick would run again. */
+    if (machine.origin == JOB_TYPED)
+        reset(firmware_restart);
+    else if (firmware_output_is_open() || !firmware_is_u_boot(&machine.firmware))
+        reset(firmware_power_off);
     halt_for_ever();
 }
 

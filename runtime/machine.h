@@ -53,13 +53,14 @@ uint32_t machine_node(void);
 /* Where malloc() takes from, which is always the first node. */
 struct arena *machine_heap(void);
 
+/* Ends a message that memory is short. Empty unless the host's --memory would help. */
+const char *machine_memory_advice(void);
+
 /* Sends all output to COM1 from now on, which is where the host command listens to its guests. */
 void machine_use_com1(void);
 
 /* Has the firmware restart its processors. That can go wrong, so save any results first. */
 void machine_give_back_processors(void);
-
-void machine_wait_for_key(const char *prompt);
 
 /* Ends the capture. Then it ends QEMU, powers off after a job file, or waits for a key and restarts. */
 _Noreturn void machine_finish(enum status status);

@@ -15,9 +15,9 @@ struct bp_session *measure_open(const struct cpu *cpu, size_t extra_bytes)
     size_t size = BP_SESSION_BYTES + extra_bytes;
     struct bp_session *session = bp_create(&platform, malloc(size), size);
     if (!session)
-        machine_abandon_job(fail(
-            STATUS_FAILED, "there is no room for a session of %zu MiB; try a smaller --ring or more --memory",
-            size >> 20));
+        machine_abandon_job(fail(STATUS_FAILED,
+                                 "there is no room for a session of %zu MiB; try a smaller --ring%s",
+                                 size >> 20, machine_memory_advice()));
     return session;
 }
 

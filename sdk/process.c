@@ -57,7 +57,7 @@ void _exit(int status)
 
 int bareperf_lack(const char *sentence, int error)
 {
-    bareperf_serve((struct request){.service = SERVICE_LACK, .bytes = (char *)sentence});
+    bareperf_serve((struct request){.service = SERVICE_LACK, .status = error, .bytes = (char *)sentence});
     errno = error;
     return -1;
 }
@@ -80,8 +80,7 @@ void *sbrk(ptrdiff_t size)
 {
     char *end = bareperf_module.heap;
     if (size > bareperf_module.heap_end - end)
-        return (void *)(intptr_t)bareperf_lack(
-            "the program has run out of heap; a guest gets more with --memory", ENOMEM);
+        return (void *)(intptr_t)bareperf_lack("the program has run out of heap", ENOMEM);
     bareperf_module.heap += size;
     return end;
 }

@@ -21,20 +21,8 @@
 static enum status check_settings(const struct settings *settings)
 {
     const struct bench_settings *bench = &settings->bench;
-    if (bench->usr || bench->os || bench->debug)
-        return fail(STATUS_BAD_INPUT,
-                    "-usr, -os and -debug belong to nanoBench's ring 3 mode; bareperf runs in ring 0 only");
-    if (bench->cycle_by_cycle)
-        return fail(STATUS_BAD_INPUT, "bareperf has no cycle-by-cycle mode");
-    if (bench->csv + settings->json + bench->plot > 1)
-        return fail(STATUS_BAD_INPUT, "give one of --csv, --json and --plot");
-    if ((bench->plot || bench->send_svg) && !bench->sweep)
-        return fail(STATUS_BAD_INPUT, "a plot needs a --sweep");
-    if (bench->memory_node != OWN_NODE && !bench->memory_bytes)
-        return fail(STATUS_BAD_INPUT, "--node says where the memory of --mem comes from, so give that too");
-    if (bench->page_bytes != PAGE_BYTES && bench->page_bytes != LARGE_PAGE_BYTES &&
-        bench->page_bytes != HUGE_PAGE_BYTES)
-        return fail(STATUS_BAD_INPUT, "--page-size is 4K, 2M or 1G");
+    if (settings_check_bench(settings) != STATUS_OK)
+        return STATUS_BAD_INPUT;
     if (bench->page_bytes == HUGE_PAGE_BYTES && !(cpuid_read(LEAF_AMD_FEATURES, 0).edx & HAS_HUGE_PAGES))
         return fail(STATUS_FAILED, "this processor has no 1G pages");
     return STATUS_OK;
@@ -66,7 +54,7 @@ static enum status make_plan(struct plan *plan, const struct settings *settings)
         status = add_file(plan, FILE_MSRS, nanobench_parse_msrs, plan_add_msr_file);
 
     if (status == STATUS_OK && !plan->metrics.count)
-        remark("nothing is measured without -fixed_counters, -e, -config or -msr_config");
+        remark(NOTHING_TO_BENCH);
     return status;
 }
 

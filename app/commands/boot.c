@@ -1,14 +1,19 @@
 /* `boot` in the UEFI shell, where the boot to profile can only be the next one. */
+#include <string.h>
+
 #include "app/commands/commands.h"
 #include "arch/x86/tsc.h"
 #include "boot/next_boot.h"
+#include "lib/job/steps.h"
 #include "lib/job/stick.h"
 #include "lib/util/words.h"
 #include "runtime/machine.h"
 #include "runtime/serial_port.h"
 
-#define HEAP_BYTES 0x8000U
-#define ARMED_TEXT "Delete this file to have another boot profiled.\r\n"
+#define HEAP_BYTES      0x8000U
+#define LAST_LINE_BYTES 512U
+#define ARMED_LINES     MESSAGE_PREFIX JOB_PREFIX "in " STICK_JOB "\r\n" MESSAGE_PREFIX BOOT_IS_ARMED "\r\n"
+#define ARMED_TEXT      "Delete this file to have another boot profiled.\r\n"
 
 static enum status cancel(void)
 {
@@ -32,17 +37,35 @@ static enum status install(const struct settings *settings)
     if (fclose(out) != 0)
         return fail(STATUS_BAD_INPUT, "the options are too long for a Driver#### entry");
 
+    const enum status status = next_boot_install(job);
+    if (status != STATUS_OK)
+        return status;
     remark("an extra driver changes the TPM's measurements, so a disk key that is sealed to them will not\n"
            "unlock on that boot. Have the recovery key at hand, or undo this with `boot --cancel`");
-    enum status status = next_boot_install(job);
-    if (status == STATUS_OK)
-        puts("The next boot, and only that, will be profiled.");
-    if (status == STATUS_OK && machine.uart.bus >= UART_PORT)
+    puts("The next boot, and only that, will be profiled.");
+    if (machine.uart.bus >= UART_PORT)
         printf("Its capture goes to the UART at %s.\n", serial_port_name(&machine.uart));
-    if (status == STATUS_OK && !settings->serial_only)
+    if (!settings->serial_only)
         puts("It is added to " STICK_LOG
              " on this disk, and left in memory for `bareperf report` under Linux.");
-    return status;
+    return STATUS_OK;
+}
+
+/* The driver has given its own reason, if it could. The OS must still start, so this is no failure. */
+static void explain_missing_capture(void)
+{
+    const struct slice last = steps_last_message(firmware_read_log(STICK_LOG, LAST_LINE_BYTES));
+    if (slice_starts_with(last, ERROR_PREFIX STICK_NO_CAPTURE))
+        remark("%.*s", (int)last.length, last.chars);
+    if (!slice_is(last, BOOT_IS_ARMED))
+        return;
+    const char *reason =
+        next_boot_is_armed()
+            ? "the firmware has not loaded the driver. If it has restarted since, it ignores Driver#### "
+              "entries"
+            : "that boot hung, was reset or had no stick, or the firmware has lost the Driver#### entry";
+    complain(STICK_NO_CAPTURE "%s", reason);
+    next_boot_log_failure(reason);
 }
 
 enum status command_boot(const struct settings *settings)
@@ -53,10 +76,15 @@ enum status command_boot(const struct settings *settings)
         return cancel();
     if (settings->serial_only && machine.uart.bus < UART_PORT)
         return fail(STATUS_FAILED, "--serial-only needs a UART; name one with --uart");
+    firmware_get_facts(&machine.firmware, 0);
+    if (firmware_is_u_boot(&machine.firmware))
+        return fail(STATUS_FAILED, "U-Boot loads no Driver#### entries, so its next boot cannot be profiled");
     /* A stick may be started on every boot. If it cannot be written, it at least lets the profiled one pass.
      */
     const bool is_stick = machine.origin == JOB_FROM_FILE;
     if (is_stick && (next_boot_has_come() || firmware_read_log(STICK_ARMED, 1).next)) {
+        if (!next_boot_has_come())
+            explain_missing_capture();
         puts("This stick has set a boot to be profiled. For another, delete its " STICK_ARMED ".");
         return STATUS_OK;
     }
@@ -67,6 +95,8 @@ enum status command_boot(const struct settings *settings)
     machine.memory = (struct arena){(uintptr_t)heap, (uintptr_t)heap + sizeof heap};
     enum status status = install(settings);
     machine.memory = (struct arena){0};
+    if (is_stick && status == STATUS_OK && !settings->serial_only)
+        firmware_append_to_file(STICK_LOG, ARMED_LINES, strlen(ARMED_LINES), "", NULL);
     if (is_stick && status == STATUS_OK)
         firmware_append_to_file(STICK_ARMED, ARMED_TEXT, sizeof ARMED_TEXT - 1, "", NULL);
     return status;

@@ -102,7 +102,8 @@ static void show_kind(struct core_kind *kind, unsigned index, bool json)
         pmu = (struct pmu){.cpu = pmu.cpu, .core = pmu.core};
     describe_core_begin(&pmu, index, json);
     end_run(kind);
-    show(json, "CPUs", "cpus", "%s", kind->cpus);
+    /* A list of one would read as a count. */
+    show(json, "CPUs", "cpus", "%s%s", json || strpbrk(kind->cpus, ",-") ? "" : "number ", kind->cpus);
     if (problem) {
         show(json, "no PMU", "problem", "%s", problem);
         show(json, "remedy", "remedy", "%s", hypervisor_pmu_remedy());

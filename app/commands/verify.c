@@ -58,7 +58,7 @@ static enum status run(struct cpu *cpu, const struct bp_session *session, const 
 
     show_machine(&rig, &caches);
     if (!benchmarks_open(&rig.benchmarks, &caches, &machine.paging))
-        status = fail(STATUS_FAILED, "there is no room for the pointer chases; try more --memory");
+        status = fail(STATUS_FAILED, "there is no room for the pointer chases%s", machine_memory_advice());
     else
         status = events ? verify_responses(&rig, events, session_events(session)->count)
                         : verify_known_answers(&rig);

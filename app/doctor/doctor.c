@@ -15,6 +15,7 @@
 #include "runtime/machine.h"
 
 #define HISTORY_BYTES BIT64(20) /* a start writes a hundredth of that */
+#define KEY_SECONDS   60U
 #define TAKE_OVER     "taking the machine over"
 #define LEAVE         "leaving boot services"
 
@@ -87,6 +88,22 @@ static void begin(const struct settings *settings)
     doctor_describe_machine();
 }
 
+static bool can_sample(void)
+{
+    return examination.has_timer || examination.has_pmi;
+}
+
+static void say_what_is_lacking(void)
+{
+    if (!examination.has_pmu)
+        puts("With no PMU that works, only time can be measured: no event can be counted or sampled.");
+    if (!can_sample())
+        puts("With no timer and no PMI, nothing can be sampled: `record`, `boot` and --timeout will not "
+             "work.");
+    else if (!examination.has_timer)
+        puts("With neither HPET nor PIT, a job that needs a timer has one counter less.");
+}
+
 static enum status conclude(void)
 {
     char chars[160];
@@ -100,8 +117,14 @@ static enum status conclude(void)
 
     if (options.length)
         printf("\nThis board needs these options:%s\n", chars);
+    else if (troubles.length)
+        puts("\nNo option would help this board.");
+    else if (!examination.has_pmu || !can_sample())
+        puts("\nNot everything will work on this board, and no option would help.");
     else
-        puts(troubles.length ? "\nNo option would help this board." : "\nThis board needs no options.");
+        puts("\nThis board needs no options.");
+    if (examination.cpu)
+        say_what_is_lacking();
     if (exit_has_hung)
         puts("Give it jobs in a job file, and never --serial-only: those do not leave boot services.");
     return troubles.length ? fail(STATUS_FAILED, "%s", trouble_chars) : STATUS_OK;
@@ -136,13 +159,26 @@ static void exit_boot_services(void)
     has_left = firmware_exit_boot_services(&error);
 }
 
+static void wait_for_key(void)
+{
+    firmware_wait_for_key(KEY_SECONDS);
+}
+
+/* The screen goes dark after the last step. Whoever has read it may switch off, so the file comes first. */
+static void let_verdict_be_read(void)
+{
+    remark("press a key for the last step, or wait %u seconds", KEY_SECONDS);
+    firmware_output_save();
+    firmware_run(wait_for_key);
+}
+
 /* The disk goes with boot services, so this comes last, and only the next start can write down how it went.
  */
 static enum status leave(enum status status)
 {
     machine.origin = JOB_FROM_FILE; /* which powers off */
     if (firmware_output_has_screen())
-        machine_wait_for_key("Press a key for the last step.");
+        let_verdict_be_read();
     remark(STEP_PREFIX LEAVE);
     remark("this file is whole if the machine now powers off. If it does not, start `doctor` again");
     firmware_output_save();

@@ -14,8 +14,6 @@
 
 #define SLEEP_US 10000U /* long enough for an idle CPU to reach its C-state */
 
-static bool found_pmu;
-
 static bool has_iommu(void)
 {
     struct acpi acpi;
@@ -40,6 +38,7 @@ static enum outcome test_timer(const struct step *step)
     if (works)
         printf("  it counts at %lu Hz, and its NMI arrives\n", timer.hz);
     timer_close(&timer);
+    examination.has_timer |= works;
     return works ? OUTCOME_PASSED : OUTCOME_ABSENT;
 }
 
@@ -100,13 +99,13 @@ static enum outcome survey_pmu(const struct step *step)
     machine_read_acpi(machine.avoided | AVOID_PMI);
     settings.cpu = 0;
     command_info(examination.cpu, &settings);
-    found_pmu = works;
+    examination.has_pmu = works;
     return works ? OUTCOME_PASSED : OUTCOME_ABSENT;
 }
 
 static bool has_pmu(void)
 {
-    return found_pmu;
+    return examination.has_pmu;
 }
 
 static enum outcome raise_pmi(const struct step *step)
@@ -116,6 +115,7 @@ static enum outcome raise_pmi(const struct step *step)
     const bool arrives = clock_reserve_counter(examination.cpu) && clock_open(&timer, examination.cpu);
     timer_close(&timer);
     clock_release();
+    examination.has_pmi = arrives;
     return arrives ? OUTCOME_PASSED : OUTCOME_FAILED;
 }
 

@@ -21,10 +21,11 @@ struct step {
 /* What the steps share. */
 struct examination {
     const struct settings *settings;
-    struct cpu *cpu;      /* NULL until the machine is taken over */
-    unsigned avoided;     /* so far */
-    char uart_option[64]; /* the UART that was chosen, as --uart names it */
-    bool uart_is_usual;   /* a job would find it unaided */
+    struct cpu *cpu;                  /* NULL until the machine is taken over */
+    unsigned avoided;                 /* so far */
+    char uart_option[64];             /* the UART that was chosen, as --uart names it */
+    bool uart_is_usual;               /* a job would find it unaided */
+    bool has_timer, has_pmu, has_pmi; /* each has passed its step */
 };
 
 extern struct examination examination;

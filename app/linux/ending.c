@@ -6,6 +6,7 @@
 #include "app/linux/memory.h"
 #include "app/linux/nmi/readable.h"
 #include "app/linux/pages.h"
+#include "runtime/machine.h"
 
 #define MAX_CALLERS       16U
 #define MAX_SHOWN_THREADS 8U
@@ -127,9 +128,8 @@ enum status ending_report(struct run *run)
         run_describe_exit(run, process.status, process.ending == ENDING_SIGNAL ? process.status : 0,
                           signal_name(process.status));
     else if (process.ending == ENDING_NO_MEMORY)
-        snprintf(run->ending, sizeof run->ending,
-                 "ran out of memory, of which it had %lu MiB; a guest gets more with --memory",
-                 pages_total_bytes() >> 20);
+        snprintf(run->ending, sizeof run->ending, "ran out of memory, of which it had %lu MiB%s",
+                 pages_total_bytes() >> 20, machine_memory_advice());
     else
         snprintf(run->ending, sizeof run->ending, "%s",
                  process.ending == ENDING_DEADLOCK

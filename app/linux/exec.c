@@ -12,6 +12,7 @@
 #include "arch/x86/core/access.h"
 #include "arch/x86/core/cpuid_bits.h"
 #include "lib/base/random.h"
+#include "runtime/machine.h"
 
 #define PIE_BASE          UINT64_C(0x555555554000)
 #define STACK_GAP_BYTES   BIT64(27) /* at least this much lies between the stack's end and the mappings */
@@ -104,7 +105,7 @@ static enum status load(struct loaded *loaded, struct inode *node, const char *n
                     name);
     for (const Elf64_Phdr *segment = elf->phdrs; segment < elf->phdrs + elf->ehdr->e_phnum; segment++)
         if (segment->p_type == PT_LOAD && !map_segment(node, segment, loaded->base))
-            return fail(STATUS_FAILED, "there is no room for %s; a guest gets more with --memory", name);
+            return fail(STATUS_FAILED, "there is no room for %s%s", name, machine_memory_advice());
     code_images_add(&process.run->images, node_name(node), elf, loaded->base);
     return STATUS_OK;
 }
@@ -288,8 +289,7 @@ enum status exec_load(struct inode *node, struct user_context *context)
     layout.heap_end = layout.heap = align_up(layout.heap, level_bytes(layout.page_level > 1 ? 2 : 1));
     const uintptr_t sp = map_stack(&program.elf) ? build_stack(&program, interpreter.base) : 0;
     if (!sp)
-        return fail(STATUS_FAILED,
-                    "there is no room for the program's stack; a guest gets more with --memory");
+        return fail(STATUS_FAILED, "there is no room for the program's stack%s", machine_memory_advice());
     const struct loaded *first = linker ? &interpreter : &program;
     user_start_context(context, first->base + first->elf.ehdr->e_entry, sp);
     return STATUS_OK;

@@ -103,14 +103,14 @@ static enum status open_memory(const struct inode *program)
     if (low_end > lowest_fixed)
         return fail(STATUS_FAILED,
                     "%s needs the addresses up to %lu MiB, and bareperf.efi has those from %lu MiB; link it "
-                    "with -pie, or give a guest more --memory",
-                    process.run->arguments[0], low_end >> 20, lowest_fixed >> 20);
+                    "with -pie%s",
+                    process.run->arguments[0], low_end >> 20, lowest_fixed >> 20, machine_memory_advice());
     process.hides_our_memory =
         low_end > min_u64(min_u64(machine_heap()->low - mallinfo().arena, machine.memory.low),
                           (uintptr_t)process.job->tree.next);
     return memory_open(low_end)
                ? STATUS_OK
-               : fail(STATUS_FAILED, "no memory is left for the program; a guest gets more with --memory");
+               : fail(STATUS_FAILED, "no memory is left for the program%s", machine_memory_advice());
 }
 
 static enum status load(void)
@@ -122,7 +122,7 @@ static enum status load(void)
         return fail(STATUS_FAILED, "the job's files lack %s", process.job->program);
     struct task *task = thread_create();
     if (!task)
-        return fail(STATUS_FAILED, "no memory is left for the program; a guest gets more with --memory");
+        return fail(STATUS_FAILED, "no memory is left for the program%s", machine_memory_advice());
     const char *name = strrchr(process.run->arguments[0], '/');
     strncpy(task->name, name ? name + 1 : process.run->arguments[0], sizeof task->name - 1);
 

@@ -11,6 +11,7 @@
 #include "app/linux/pages.h"
 #include "app/linux/system_files.h"
 #include "runtime/console.h"
+#include "runtime/machine.h"
 
 #define MAX_NAMED 10U
 
@@ -46,7 +47,7 @@ static enum status add_entry(const struct tree_entry *entry)
                              : node_create(header->kind == TREE_FILE ? NODE_FILE : NODE_FOLDER, 0);
     if (!node || (!found.node && !folder_add(found.folder, found.name, node)) ||
         !heap_reserve(&inputs, file_system.last_number))
-        return fail(STATUS_FAILED, "there is no room for so many files; a guest gets more with --memory");
+        return fail(STATUS_FAILED, "there is no room for so many files%s", machine_memory_advice());
     node->mode = header->mode & 07777;
     node->owner = header->owner;
     node->group = header->group;
@@ -84,8 +85,7 @@ enum status transfer_in(void)
     file_system = (struct file_system){.umask = 022};
     file_system.root = node_create(NODE_FOLDER, 0755);
     if (!file_system.root)
-        return fail(STATUS_FAILED,
-                    "there is no room for the program's files; a guest gets more with --memory");
+        return fail(STATUS_FAILED, "there is no room for the program's files%s", machine_memory_advice());
     file_system.root->links = 1;
     lookup_open();
     memset(&inputs, 0, sizeof inputs);
@@ -98,8 +98,7 @@ enum status transfer_in(void)
     node_hold(found.node);
     return system_files_add() && descriptors_open() && add_descriptors()
                ? STATUS_OK
-               : fail(STATUS_FAILED,
-                      "there is no room for the program's files; a guest gets more with --memory");
+               : fail(STATUS_FAILED, "there is no room for the program's files%s", machine_memory_advice());
 }
 
 static void send(void *unused, const char *bytes, size_t size)

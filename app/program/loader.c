@@ -94,8 +94,7 @@ enum status program_add_thread(const struct program *program, struct thread *thr
     char *block =
         arena_take(&machine.memory, below_pointer + sizeof(struct thread_block), program->alignment);
     if (!block || !paging_stack(&machine.paging, PROGRAM_STACK_BYTES, &thread->stack))
-        return fail(STATUS_FAILED,
-                    "there is no room for the program's stack; a guest gets more with --memory");
+        return fail(STATUS_FAILED, "there is no room for the program's stack%s", machine_memory_advice());
     thread->pointer = block + below_pointer;
     thread->frames_end = thread->stack.high - CALL_SLOTS * sizeof(uint64_t);
     return STATUS_OK;
@@ -128,8 +127,8 @@ enum status program_open(struct program *program, char **arguments)
         return status;
     program->base = paging_fenced(&machine.paging, program->size, program->alignment);
     if (!program->base)
-        return fail(STATUS_FAILED, "%s needs %zu MiB for its code and data; a guest gets more with --memory",
-                    name, program->size >> 20);
+        return fail(STATUS_FAILED, "%s needs %zu MiB for its code and data%s", name, program->size >> 20,
+                    machine_memory_advice());
 
     const Elf64_Phdr *unwind = elf_find_phdr(&program->elf, PT_GNU_EH_FRAME);
     program->unwind_table = unwind ? program->base + unwind->p_vaddr : NULL;

@@ -64,10 +64,8 @@ long replay_read(struct replay *replay, char *bytes, size_t capacity)
     if (!replay->bytes || !capacity || size < 0 ||
         keep(replay, bytes, (size_t)size, size && (size_t)size < capacity))
         return size;
-    complain("every run must get the same standard input, and there is room to keep only %zu MiB of it; a "
-             "guest gets "
-             "more with --memory",
-             replay->capacity >> 20);
+    complain("every run must get the same standard input, and there is room to keep only %zu MiB of it%s",
+             replay->capacity >> 20, machine_memory_advice());
     return -1;
 }
 

@@ -1,5 +1,6 @@
 #include "app/program/worker.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 #include "runtime/machine.h"
 #include "sampler/session.h"
 
-static void say_lack_once(struct program *program, const char *sentence)
+static void say_lack_once(struct program *program, const char *sentence, int error)
 {
     uint32_t checksum = capture_crc((const uint8_t *)sentence, strlen(sentence));
     for (unsigned i = 0; i < program->lack_count; i++)
@@ -17,7 +18,7 @@ static void say_lack_once(struct program *program, const char *sentence)
             return;
     if (program->lack_count < LENGTH(program->lacks)) {
         program->lacks[program->lack_count++] = checksum;
-        remark("%s", sentence);
+        remark("%s%s", sentence, error == ENOMEM ? machine_memory_advice() : "");
     }
 }
 
@@ -76,7 +77,7 @@ static void serve_request(struct worker *worker, struct request *request)
         read_input(worker, request);
         break;
     case SERVICE_LACK:
-        say_lack_once(worker->program, request->bytes);
+        say_lack_once(worker->program, request->bytes, request->status);
         break;
     case SERVICE_MARK:
         mark(worker, (enum bareperf_mark_kind)request->status, request->bytes);

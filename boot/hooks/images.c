@@ -15,6 +15,7 @@
 #define FIRST_COPY_DELAY 100000U /* in units of 100 ns */
 #define MEDIA_FV_FILE    6U
 #define SECTION_UI       0x15U
+#define OWN_NAME_AT      40U      /* see make-image.sh */
 #define QEMU_FILE_NAME   "kernel" /* of whatever QEMU was given with -kernel */
 
 /* The PI specification, vol. 3, EFI_FIRMWARE_VOLUME2_PROTOCOL. */
@@ -99,6 +100,31 @@ static const uint8_t *first_byte(const struct boot_image *image)
     return (const uint8_t *)image->address + image->pe.stripped;
 }
 
+/* Reports go by names, so a second file with one name becomes NAME#2. */
+static void tell_from_namesakes(struct boot_image *image)
+{
+    for (size_t i = 0; i < map->images.count; i++) {
+        const struct boot_image *other = map->images.items[i];
+        if (other == image || !image_is_named(other, image->name))
+            continue;
+        if (image_is_same_file(image, other)) {
+            image->namesakes = other->namesakes;
+            break;
+        }
+        image->namesakes = (unsigned)max_u64(image->namesakes, other->namesakes + 1);
+    }
+    if (!image->namesakes)
+        return;
+    char *plain = image->name;
+    image->name = format_string("%s#%u", plain, image->namesakes + 1);
+    free(plain);
+}
+
+static bool is_bareperf(const char *bytes, size_t size)
+{
+    return size >= HEADER_BYTES && memcmp(bytes + OWN_NAME_AT, APP_IMAGE, sizeof APP_IMAGE) == 0;
+}
+
 /* `name` is the one that its origin gives it, or empty. */
 static struct boot_image *add(const void *bytes, size_t size, const char *name, uint64_t time_ns)
 {
@@ -116,12 +142,17 @@ static struct boot_image *add(const void *bytes, size_t size, const char *name, 
     }
     if (loader_name && strcmp(name, QEMU_FILE_NAME) == 0)
         name = loader_name;
+    else if (is_bareperf(bytes, size))
+        name = APP_IMAGE;
     name = *name ? name : identity.name;
     if (!*name && discover_has_linux_header(bytes_over(bytes, size)))
         name = "Linux"; /* loaded by GRUB 2.12 itself */
     image->name = *name ? format_string("%s", name) : format_string("image@%lx", image->address);
     if (!is_pe)
         image->code = bytes_over(bytes, size);
+    /* A kernel's stub and what it unpacks are one program. */
+    else if (!discover_has_linux_header(bytes_over(bytes, size)))
+        tell_from_namesakes(image);
     return image;
 }
 

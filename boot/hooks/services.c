@@ -209,17 +209,18 @@ static void end_with_loader(uint64_t status)
 /* On a removable disk it has another name, but its debug file's is the same. */
 static bool is_windows_loader(const struct boot_image *image)
 {
-    return strcasecmp(image->name, "bootmgfw.efi") == 0 ||
-           strcasecmp(pe_identify(&image->pe).name, "bootmgfw") == 0;
+    return image_is_named(image, "bootmgfw.efi") || strcasecmp(pe_identify(&image->pe).name, "bootmgfw") == 0;
 }
 
 static uint64_t start_image(const struct hook *hook, const uint64_t *arguments)
 {
     static unsigned applications; /* that have started and not returned */
     struct boot_image *image = images_of_handle((void *)arguments[0]);
-    const bool is_application = image && image->pe.subsystem == PE_APPLICATION && timeline_owner->is_boot;
     const bool is_loader =
-        image && timeline_owner->loader_name && strcasecmp(image->name, timeline_owner->loader_name) == 0;
+        image && timeline_owner->loader_name && image_is_named(image, timeline_owner->loader_name);
+    /* The stick that armed this boot only passes on to the next boot option. */
+    const bool is_application = image && image->pe.subsystem == PE_APPLICATION && timeline_owner->is_boot &&
+                                (is_loader || !image_is_named(image, APP_IMAGE));
     if (is_application && !applications++)
         timeline_reach(MARK_LOADER);
     struct running_image running = {.handle = (void *)arguments[0], .image = image};

@@ -124,6 +124,9 @@ static enum status check_tail(const struct capture *capture, size_t runs)
         return fail(STATUS_BAD_INPUT,
                     "%s has a capture of format version %u, and this bareperf reads versions up to %u", path,
                     tail->other_version, CAPTURE_VERSION);
+    if (tail->is_armed)
+        return fail(STATUS_BAD_INPUT, DISK_AWAITS_BOOT "%s", path,
+                    runs ? "\n--run chooses an earlier capture" : "");
     if (!runs)
         return fail(STATUS_BAD_INPUT,
                     "%s is not a capture: no line of it has a sound " CAPTURE_MARKER " record%s%s", path,

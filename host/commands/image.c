@@ -21,6 +21,16 @@ static bool is_device(const char *path)
            (S_ISBLK(status.st_mode) || S_ISCHR(status.st_mode));
 }
 
+/* A target only remarks on having nothing to measure, but with a stick that costs a trip to the machine. */
+static enum status check_bench(const struct settings *job)
+{
+    if (settings_check_bench(job) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    return job->bench.fixed_counters || job->events.count || job->bench.event_file || job->bench.msr_file
+               ? STATUS_OK
+               : fail(STATUS_BAD_INPUT, NOTHING_TO_BENCH);
+}
+
 static enum status check_job(const struct settings *job)
 {
     const struct settings *image = job->image;
@@ -43,6 +53,8 @@ static enum status check_job(const struct settings *job)
     if (job->uart && uart_setup_parse_option(&(struct uart_setup){0}, job->uart) != STATUS_OK)
         return STATUS_BAD_INPUT;
     if (avoid_parse(job->avoid, &(unsigned){0}) != STATUS_OK)
+        return STATUS_BAD_INPUT;
+    if (job->command == COMMAND_BENCH && check_bench(job) != STATUS_OK)
         return STATUS_BAD_INPUT;
     return file_kinds_check(job) == STATUS_OK ? stick_check_events(job) : STATUS_BAD_INPUT;
 }

@@ -97,11 +97,15 @@ static bool show_latest_text(FILE *log, const char *path, enum status *status)
     has_text &= !has_capture || reader.profile.ended || reader.tail.has_job;
     const struct log_tail tail = reader.tail;
     capture_read_clear(&reader);
+    has_text &= !tail.is_armed;
     if (has_text && has_capture)
         remark("the last job on %s made no capture, so this is its text. --run chooses an earlier capture",
                path);
     for (fseek(log, start, SEEK_SET); has_text && getline(&line, &capacity, log) > 0;) {
         line[strcspn(line, "\r\n")] = '\0';
+        /* `doctor` follows its marks with what it found. A job's only show where it stopped. */
+        if (tail.has_job && strstr(line, MESSAGE_PREFIX STEP_PREFIX))
+            continue;
         /* A job that gives results after an error, as after a UART that does not answer, has not failed. */
         if (strstr(line, MESSAGE_PREFIX ERROR_PREFIX))
             *status = STATUS_FAILED;
@@ -111,7 +115,8 @@ static bool show_latest_text(FILE *log, const char *path, enum status *status)
         puts(line[strspn(line, " ")] ? line : "");
     }
     if (has_text && tail.is_at_step)
-        *status = fail(STATUS_FAILED, "%s\n" STEP_ADVICE, tail.error);
+        *status = fail(STATUS_FAILED, "%s\n%s", tail.error,
+                       steps_advice((struct slice){tail.error, strlen(tail.error)}));
     free(line);
     fclose(log);
     return has_text;

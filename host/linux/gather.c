@@ -62,8 +62,8 @@ static bool has_room(struct gathering *gathering, const char *path, uint64_t siz
         gathering->status =
             fail(STATUS_BAD_INPUT,
                  "with %s, the program's files take more than %lu MiB, and must all be in the target's "
-                 "memory; a guest gets more with --memory",
-                 path, gathering->most_bytes >> 20);
+                 "memory%s",
+                 path, gathering->most_bytes >> 20, gathering->is_for_stick ? "" : MEMORY_ADVICE);
     errno = EFBIG;
     return gathering->status == STATUS_OK;
 }
@@ -356,8 +356,10 @@ enum status gather_job(struct gathering *gathering, const struct settings *setti
     const uint64_t usual_bytes = settings->image ? BIT64(31) : DEFAULT_MEMORY_BYTES;
     const uint64_t most_bytes = settings->guest.memory_bytes ? settings->guest.memory_bytes : usual_bytes;
     *file = memory_file(NULL, 0);
-    *gathering = (struct gathering){
-        .out = fdopen(dup(*file), "w"), .working_folder = getcwd(NULL, 0), .most_bytes = most_bytes};
+    *gathering = (struct gathering){.out = fdopen(dup(*file), "w"),
+                                    .working_folder = getcwd(NULL, 0),
+                                    .most_bytes = most_bytes,
+                                    .is_for_stick = settings->image};
     if (!gathering->out || !gathering->working_folder)
         return fail(STATUS_FAILED, "cannot gather the program's files: %s", strerror(errno));
     add_all(gathering, settings, path);

@@ -13,6 +13,7 @@ struct gathering {
     VECTOR(char *) wholes; /* the folders that --file names */
     char *working_folder;
     uint64_t most_bytes;
+    bool is_for_stick;
     enum status status;
 
     /* For finding libraries. */

@@ -17,6 +17,7 @@
 #define GPT_ENTRIES_AT    72U
 #define ENTRY_FIRST_LBA   32U
 #define BOOT_FOLDER       "::/EFI/BOOT"
+#define STICK_ARMED_PATH  ("::/" STICK_ARMED)
 #define STICK_DOCTOR_PATH ("::/" STICK_DOCTOR)
 #define STICK_LOG_PATH    ("::/" STICK_LOG)
 
@@ -123,11 +124,16 @@ enum status disk_open_log(const char *path, int *file)
     bool found = run_tool((const char *[]){"mtype", "-i", partition.text, STICK_LOG_PATH, NULL}, -1, log);
     if (!found && ftruncate(log, 0) == 0 && lseek(log, 0, SEEK_SET) == 0)
         found = run_tool((const char *[]){"mtype", "-i", partition.text, STICK_DOCTOR_PATH, NULL}, -1, log);
+    const bool is_armed =
+        !found && run_tool((const char *[]){"mtype", "-i", partition.text, STICK_ARMED_PATH, NULL}, -1, log);
     close(disk);
     *file = log;
     if (found && lseek(log, 0, SEEK_SET) == 0)
         return STATUS_OK;
     close(log);
+    if (is_armed)
+        return fail(STATUS_BAD_INPUT,
+                    DISK_AWAITS_BOOT "\nwith --serial-only, the capture goes to the UART alone", path);
     return fail(
         STATUS_BAD_INPUT,
         "%s is a disk with no " STICK_LOG " on it; has a machine booted from it and finished its job?", path);

@@ -7,6 +7,10 @@
 
 #include "lib/util/message.h"
 
+/* A format, for the path. */
+#define DISK_AWAITS_BOOT                                                                                     \
+    "%s has armed a boot, whose capture has not come: start the machine once more, with the stick in"
+
 /* Partitions and formats the empty file `disk`. */
 enum status disk_format(int disk, uint64_t size);
 

@@ -17,10 +17,11 @@ bool has_extension(const char *path, const char *extension)
     return dot && strcasecmp(dot, extension) == 0;
 }
 
+/* An image's name may end with "#2". */
 bool same_stem(const char *a, const char *b)
 {
-    size_t length = strcspn(a, ".");
-    return length == strcspn(b, ".") && strncasecmp(a, b, length) == 0;
+    size_t length = strcspn(a, ".#");
+    return length == strcspn(b, ".#") && strncasecmp(a, b, length) == 0;
 }
 
 bool candidate_open(struct candidate *candidate, const char *path, struct text *error)

@@ -11,7 +11,7 @@ enum service {
     SERVICE_READ,  /* up to `size` bytes of standard input; `size` becomes how many */
     SERVICE_EXIT,  /* with `status`. `size` bytes of standard input, at `bytes`, were read and not used */
     SERVICE_ABORT, /* by signal number `status` */
-    SERVICE_LACK,  /* the program wanted what is not here; `bytes` is a sentence on it */
+    SERVICE_LACK,  /* the program wanted what is not here; `bytes` is a sentence, `status` its errno */
     SERVICE_MARK,  /* `status` is an enum bareperf_mark_kind, and `bytes` the region's name */
 };
 

@@ -334,6 +334,25 @@ enum status settings_check_program(const struct settings *settings, bool is_linu
     return STATUS_OK;
 }
 
+enum status settings_check_bench(const struct settings *settings)
+{
+    const struct bench_settings *bench = &settings->bench;
+    if (bench->usr || bench->os || bench->debug)
+        return fail(STATUS_BAD_INPUT,
+                    "-usr, -os and -debug belong to nanoBench's ring 3 mode; bareperf runs in ring 0 only");
+    if (bench->cycle_by_cycle)
+        return fail(STATUS_BAD_INPUT, "bareperf has no cycle-by-cycle mode");
+    if (bench->csv + settings->json + bench->plot > 1)
+        return fail(STATUS_BAD_INPUT, "give one of --csv, --json and --plot");
+    if ((bench->plot || bench->svg || bench->send_svg) && !bench->sweep)
+        return fail(STATUS_BAD_INPUT, "a plot needs a --sweep");
+    if (bench->memory_node != OWN_NODE && !bench->memory_bytes)
+        return fail(STATUS_BAD_INPUT, "--node says where the memory of --mem comes from, so give that too");
+    if (bench->page_bytes != BIT64(12) && bench->page_bytes != BIT64(21) && bench->page_bytes != BIT64(30))
+        return fail(STATUS_BAD_INPUT, "--page-size is 4K, 2M or 1G");
+    return STATUS_OK;
+}
+
 static void forward_text(FILE *out, const struct option_spec *spec, const char *text)
 {
     fprintf(out, "--%s ", spec->name);

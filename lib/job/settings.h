@@ -141,6 +141,12 @@ enum status settings_parse(struct settings *settings, char **words, enum side si
 /* Refuses the options that are only for the other kind of program. */
 enum status settings_check_program(const struct settings *settings, bool is_linux);
 
+/* Refuses the options of `bench` that no machine would take. */
+enum status settings_check_bench(const struct settings *settings);
+
+#define MEMORY_ADVICE    "; a guest gets more with --memory"
+#define NOTHING_TO_BENCH "nothing is measured without -fixed_counters, -e, -config or -msr_config"
+
 /* Writes the command, and the options that a target takes, for words_parse(). */
 void settings_forward(const struct settings *settings, FILE *out);
 

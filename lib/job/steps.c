@@ -22,12 +22,24 @@ static struct slice after(struct slice line, const char *prefix)
                                            : (struct slice){"", 0};
 }
 
-struct slice steps_last(struct bytes log)
+const char *steps_advice(struct slice text)
+{
+    return memmem(text.chars, text.length, STEP_OWN_CODE, strlen(STEP_OWN_CODE))
+               ? "give --timeout to a job that may not end: it is then stopped, and its results are kept"
+               : "`doctor` tries each step, and on its next start goes on past one that hangs";
+}
+
+struct slice steps_last_message(struct bytes log)
 {
     struct slice line = {"", 0};
     while (bytes_left(&log))
         line = next_line(&log);
-    return after(line, MESSAGE_PREFIX STEP_PREFIX);
+    return after(line, MESSAGE_PREFIX);
+}
+
+struct slice steps_last(struct bytes log)
+{
+    return after(steps_last_message(log), STEP_PREFIX);
 }
 
 bool steps_unfinished(struct bytes history, const char *name)

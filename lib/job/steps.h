@@ -4,7 +4,14 @@
 #include "lib/base/bytes.h"
 #include "lib/base/slice.h"
 
-#define STEP_ADVICE "`doctor` tries each step, and on its next start goes on past one that hangs"
+/* The step of a job whose own code runs, with nothing to end it. */
+#define STEP_OWN_CODE "running your code"
+
+/* What to do about a machine that has stopped. `text` ends with the step's name. */
+const char *steps_advice(struct slice text);
+
+/* A log's last line, after MESSAGE_PREFIX. Empty if that is no message. */
+struct slice steps_last_message(struct bytes log);
 
 /* The step that a log's last line announces. Empty if that is any other line. */
 struct slice steps_last(struct bytes log);

@@ -22,6 +22,9 @@
 /* Beside the log, once a `boot` job has set a boot to be profiled. */
 #define STICK_ARMED "bareperf.armed"
 
+/* Begins the error that takes the place of that boot's capture. The reason follows. */
+#define STICK_NO_CAPTURE "a boot was armed, and no capture came: "
+
 /* The signature of the ACPI table in which the OS finds that boot's log. */
 #define BOOT_TABLE "BPRF"
 

@@ -147,3 +147,22 @@ uint64_t image_function_size(const struct boot_image *image, const struct functi
     bool is_last = function == &image->functions.items[image->functions.count - 1];
     return (is_last ? image->code_start + bytes_left(&image->code) : function[1].start) - function->start;
 }
+
+bool image_is_named(const struct boot_image *image, const char *name)
+{
+    const size_t length =
+        image->namesakes ? (size_t)(strrchr(image->name, '#') - image->name) : strlen(image->name);
+    return strlen(name) == length && strncasecmp(image->name, name, length) == 0;
+}
+
+/* Relocation changes the code's bytes, but not its fingerprint. */
+bool image_is_same_file(const struct boot_image *a, const struct boot_image *b)
+{
+    if (a->size != b->size || !a->pe.bytes || !b->pe.bytes)
+        return a->size == b->size;
+    if (a->pe.entry != b->pe.entry || a->pe.timestamp != b->pe.timestamp ||
+        bytes_left(&a->code) != bytes_left(&b->code))
+        return false;
+    return a->address == b->address ? memcmp(a->code.next, b->code.next, bytes_left(&a->code)) == 0
+                                    : code_fingerprint(a->code) == code_fingerprint(b->code);
+}

@@ -21,6 +21,8 @@ struct boot_image {
     uint64_t address, size;
     uint64_t loaded_ns, unloaded_ns;
     char *name;
+    unsigned
+        namesakes; /* other images that had its name first. If any, the name ends with "#" and a number */
     bool is_profiler;
     enum image_role role;
     uint8_t file_guid[16]; /* of its file in a firmware volume; else zeros */
@@ -48,6 +50,12 @@ static inline bool image_overlaps(const struct boot_image *image, uint64_t addre
 
 /* `bytes` holds the image as loaded, and must outlive `image`. False if it is not a PE or TE image. */
 bool image_set_pe(struct boot_image *image, const void *bytes, size_t size);
+
+/* Whether it has that name, in either case, and but for the number that tells it from its namesakes. */
+bool image_is_named(const struct boot_image *image, const char *name);
+
+/* Whether they are two loads of one file, as far as what is left of them shows. */
+bool image_is_same_file(const struct boot_image *a, const struct boot_image *b);
 
 struct code image_code(const struct boot_image *image);
 

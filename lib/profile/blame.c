@@ -167,7 +167,12 @@ blames blame_modules(const struct profile *profile)
 bool mark_begins_phase(const struct profile *profile, const struct mark *mark)
 {
     const struct mark *marks = profile->marks.items;
-    if (mark == marks || is_phase_name(mark->name))
+    const struct mark *first = marks;
+    if (mark->kind != MARK_CAPTURED)
+        return mark->kind == MARK_ADDED_PHASE;
+    while (first->kind != MARK_CAPTURED)
+        first++;
+    if (mark == first || is_phase_name(mark->name))
         return true;
     for (size_t i = 0; i < profile->marks.count; i++)
         if (strcmp(marks[i].name, MARK_BDS) == 0)

@@ -71,9 +71,16 @@ struct region_row {
     VECTOR(struct bucket) buckets;
 };
 
+enum mark_kind {
+    MARK_CAPTURED,
+    MARK_ADDED, /* by the host, from another source. The captured marks' phases stay as they are */
+    MARK_ADDED_PHASE,
+};
+
 struct mark {
     uint64_t time_ns;
     char *name;
+    enum mark_kind kind;
 };
 
 struct note {

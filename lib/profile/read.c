@@ -123,6 +123,10 @@ static void on_text(void *context, const char *text)
     if (tail->is_at_step)
         tail->error[0] = '\0';
     tail->is_at_step = step;
+    tail->is_armed = strstr(text, MESSAGE_PREFIX BOOT_IS_ARMED);
+    /* What a stick's log has so far was not on the console of the boot that follows. */
+    if (tail->is_armed)
+        reader->console = (struct last_lines){0};
     if (error || step) {
         snprintf(tail->error, sizeof tail->error, "%s%s", error ? "" : "the machine stopped while ",
                  error ? error : step);

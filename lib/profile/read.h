@@ -21,6 +21,7 @@ struct log_tail {
     bool has_job;           /* a job has begun, but not its capture */
     bool is_typed;          /* at the target's prompt */
     bool is_at_step;        /* the last line announces a step, and `error` says so */
+    bool is_armed;          /* the last line says that a boot's capture is to come */
     char error[200];        /* the target's last; else empty */
 };
 

@@ -75,7 +75,7 @@ static bool read_mark(struct profile *profile, struct bytes *record)
     struct mark *mark = vector_add(&profile->marks);
     for (; mark > profile->marks.items && mark[-1].time_ns > time_ns; mark--)
         *mark = mark[-1];
-    *mark = (struct mark){time_ns, read_string(record)};
+    *mark = (struct mark){time_ns, read_string(record), MARK_CAPTURED};
     return true;
 }
 

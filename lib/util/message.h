@@ -18,6 +18,9 @@ enum status {
 #define STEP_PREFIX   "trying: "
 #define TARGET_PROMPT "bareperf> "
 
+/* The last line of a stick's log, until that boot has come. */
+#define BOOT_IS_ARMED "the next boot is armed"
+
 /* Both print to stderr, complain() with "error: " first. Control characters are shown as '?'. */
 __attribute__((format(printf, 1, 2))) void remark(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);

@@ -169,6 +169,7 @@ enum image_role {
 #define MARK_ASSERT       "an ASSERT"
 #define MARK_BDS          "BDS"
 #define MARK_LOADER       "loader"
+#define APP_IMAGE         "bareperf.efi"
 #define DRIVER_IMAGE      "bareperf-dxe.efi"
 
 #define KIND_PROGRAM "program"

@@ -33,6 +33,10 @@ load stick
     says 'not a UEFI image'
     run -2 --separate-stderr bareperf image -o stick.img stat -e ls_dispatch.ld_dispatch,cylces demo
     says "unknown event 'cylces'"
+    run -2 --separate-stderr bareperf image -o stick.img bench --mem 4M --node 1
+    says 'nothing is measured'
+    run -2 --separate-stderr bareperf image -o stick.img bench --node 1 -fixed_counters
+    says 'so give that too'
     cp "$PROGRAMS/loop.S" .
     run -2 --separate-stderr bareperf image -o loop.S stat loop.S
     says 'will not write loop.S'
@@ -41,6 +45,9 @@ load stick
     bareperf image -o stick.img info
     run -2 --separate-stderr bareperf report -i stick.img
     says 'no bareperf.log on it'
+    mcopy -i stick.img@@1M loop.S ::/bareperf.armed
+    run -2 --separate-stderr bareperf report -i stick.img
+    says 'start the machine once more'
     cp stick.img first.img
     bareperf image -o stick.img
     cmp first.img stick.img.old

@@ -17,6 +17,13 @@ load board
     start_u_boot stock -smp 2 -serial file:bareperf.log
     await bareperf report
     near "$(share seventy)" 70 10
+    sleep 1
+    kill -0 "${helpers[-1]}" # a restart would have ended it
+    end_helpers
+    bareperf image -o stick.img boot
+    start_u_boot stock -serial file:line
+    await logged 'U-Boot loads no Driver#### entries'
+    run -1 on_stick mtype ::/bareperf.armed
 }
 
 @test "with neither HPET nor PIT the PMU is the timer, and leaves counts exact" {
@@ -105,6 +112,7 @@ load board
         bareperf image -o stick.img "${words[@]}"
         boot "${STOCK[@]}" -smp 3 "${QUIRK[@]}"
         bareperf report -i stick.img | grep -E 'elapsed|CPUs: +0-2'
+        run -1 grep trying: <(bareperf report -i stick.img)
         grep -x '2 answer' quirk
         [[ $job != 'stat demo 100' ]] || run -1 logged 'starting the other processors'
     done

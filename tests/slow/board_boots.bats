@@ -75,6 +75,44 @@ oddity() {
         tr -d '\r' <bareperf.log | sed -n '/^ Ended early/,/^$/p' | "$ROOT/tests/check_screen.py" screen.ppm
     }
     await screen_has_ending
+    { on_stick mtype ::/bareperf.log && grep -a @bp bareperf.log; } >joined.log
+    run --separate-stderr bareperf report -i joined.log
+    says 'Ended early'
+    [[ $output != *'is armed'* ]]
+}
+
+@test "a stick arms no boot that the driver would refuse" {
+    bareperf image -o stick.img boot
+    boot "${STOCK[@]}" -m 160
+    run -1 --separate-stderr bareperf report -i stick.img
+    says 'no boot is armed, as the driver would refuse: bareperf-dxe.efi needs 128 MiB'
+    boot "${STOCK[@]}" -m 512 "${NO_TIMERS[@]}"
+    logged 'would refuse: no timer is free, and there is no PMU'
+    run -1 on_stick mtype ::/bareperf.armed
+}
+
+@test "an armed boot that gives no capture says why" {
+    # until_passed_on QEMU_OPTION...
+    until_passed_on() {
+        rm -f line
+        start "${STOCK[@]}" -serial file:line "$@"
+        await grep -a 'failed to start Boot' line
+        end_helpers
+    }
+    bareperf image -o stick.img boot
+    until_passed_on -m 512
+    cp stick.img armed.img
+    VARS=vars.fd until_passed_on -m 160
+    grep -a 'not profiling: bareperf-dxe.efi needs 128 MiB' line
+    grep -a 'no capture came: bareperf-dxe.efi needs 128 MiB' line
+    run -1 --separate-stderr bareperf report -i stick.img
+    says 'no capture came: bareperf-dxe.efi needs 128 MiB'
+
+    cp armed.img stick.img
+    until_passed_on -m 512
+    grep -a 'no capture came: .* has lost the Driver#### entry' line
+    run -1 --separate-stderr bareperf report -i stick.img
+    says 'a boot was armed, and no capture came'
 }
 
 # Makes systemd-boot.img a disk whose Linux has bareperf export the boot's stacks to an NVMe disk.
@@ -97,7 +135,7 @@ END
 @test "a stick that comes first profiles one boot and lets Linux start; with or without a UART, the stick and Linux have it" {
     linux_that_reports
     local board=(stock -m 512 -device 'virtio-blk-pci,drive=stick,bootindex=0'
-        -drive 'if=none,id=os,format=raw,file=systemd-boot.img' -device 'virtio-blk-pci,drive=os,bootindex=1'
+        -drive 'if=none,id=os,format=raw,file=systemd-boot.img' -device 'virtio-blk-pci,drive=os,bootindex=2'
         -drive 'if=none,id=out,format=raw,file=out.img' -device 'nvme,drive=out,serial=1')
     # boot_linux QEMU_OPTION...: leaves what Linux has read in from-linux.
     boot_linux() {
@@ -110,15 +148,26 @@ END
     grep -a 'The next boot, and only that' line
     grep -a 'cannot read bareperf.log' line
 
+    run -2 --separate-stderr bareperf report -i stick.img
+    says 'start the machine once more'
+
     export VARS=vars.fd
     cp vars.fd armed.fd
     boot_linux -serial file:line
     bareperf report -i stick.img | grep 'to ExitBootServices'
+    [ "$(bareperf report -i stick.img | grep -c '%.*  loader$')" = 1 ]
+    bareperf report -i stick.img --blame | grep '  bareperf.efi$'
     cmp <(everything_in stick.img) <(everything_in line)
     cmp from-linux <(marked -i line)
 
     cp armed.fd vars.fd
-    boot_linux
+    # Another BOOTX64.EFI comes before the OS's. The firmware starts it, and goes on when it fails.
+    efi stalls efi_application -DSTALL_MS=300 -DSTATUS=EFI_ABORTED
+    mkdir -p EFI/BOOT && cp stalls.efi EFI/BOOT/BOOTX64.EFI && fat_image other.img EFI
+    boot_linux -drive if=none,id=other,format=raw,file=other.img -device virtio-blk-pci,drive=other,bootindex=1
+    bareperf report -i stick.img --blame >blame
+    near "$(awk '$NF == "BOOTX64.EFI" { print $1 }' blame)" 350 100
+    grep '  BOOTX64.EFI#2$' blame
     run -0 --separate-stderr bareperf report -i stick.img
     says 'holds 2 runs'
     holds "$(named) > 99"
@@ -126,5 +175,5 @@ END
 
     boot_linux -serial file:line
     grep -a 'cannot read bareperf.log' line
-    run -1 grep -a '@bp\|The next boot, and' line
+    run -1 grep -a '@bp\|The next boot, and\|no capture came' line
 }

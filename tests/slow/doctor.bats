@@ -42,13 +42,16 @@ hangs_in() {
 @test "a sound board passes each step, and its file says what it is and nothing of whose" {
     printf 'SECRET-LICENCE-KEY' >MSDM
     bareperf image -o stick.img doctor
-    boot "${VPMU[@]}" -smp 2 -serial file:line -acpitable sig=MSDM,data=MSDM -smbios type=1,serial=SECRET-SERIAL
+    boot "${VPMU[@]}" -smp 2 -device VGA -serial file:line -acpitable sig=MSDM,data=MSDM -smbios type=1,serial=SECRET-SERIAL
     findings >doctor.txt
     for step in "reading ACPI's tables" 'probing COM1' 'testing the HPET' 'testing the PIT' 'starting the other processors' \
         'surveying the PMU' 'raising a PMI' 'running verify'; do
         grep -Fx "bareperf: passed: $step" doctor.txt
     done
+    grep 'press a key for the last step' doctor.txt # and nobody has
     grep -a 'passed: leaving boot services' line
+    grep -E '^CPUs: +number 0$' doctor.txt
+    run -1 grep '^With ' doctor.txt
     grep 'This board needs no options' doctor.txt
     grep MSDM doctor.txt
     run -1 grep SECRET doctor.txt
@@ -90,11 +93,15 @@ hangs_in() {
     hangs_in firmware_exit_boot_services 'leaving boot services' 'never --serial-only' 'If it does not, start'
 }
 
-@test "it advises the UART that a job would not find" {
+@test "it advises the UART that a job would not find, says what will not work, and may be switched off at its prompt" {
     bareperf image -o stick.img doctor
-    boot "${STOCK[@]}" -chardev file,id=second,path=line -device isa-serial,chardev=second,index=1
+    hang_at 'press a key' findings "${STOCK[@]}" "${NO_TIMERS[@]}" -device VGA \
+        -chardev file,id=second,path=line -device isa-serial,chardev=second,index=1
     findings | grep 'these options: --uart com2$'
     findings | grep 'absent: running verify'
+    run -0 --separate-stderr bareperf report -i stick.img
+    says 'no event can be counted'
+    says 'nothing can be sampled'
 }
 
 @test "from the host it keeps the file there, and goes on past a step that hung" {
@@ -104,6 +111,9 @@ hangs_in() {
     grep 'passed: running verify' doctor.txt
     run -0 --separate-stderr bareperf doctor --target tcg
     says 'passed: testing the PIT'
+    says 'Not everything will work'
+    says 'no event can be counted'
+    [[ $output != *'nothing can be sampled'* ]]
     cp "$PROGRAMS/loop.S" .
     run -2 --separate-stderr bareperf doctor -o loop.S
     cmp loop.S "$PROGRAMS/loop.S"
@@ -116,11 +126,21 @@ hangs_in() {
     hang_at 'starting the other processors' log "${STOCK[@]}" -smp 2
     run -1 --separate-stderr bareperf report -i stick.img
     says 'the machine stopped while starting the other processors'
+    says 'tries each step'
     log >copied.log
     run -2 --separate-stderr bareperf report -i copied.log
     says 'the machine stopped while starting the other processors'
-    boot "${STOCK[@]}"
+    cp "$ROOT/build/bareperf.efi" sound.efi
+    on_stick mcopy -o sound.efi ::/EFI/BOOT/BOOTX64.EFI
+    boot "${STOCK[@]}" -smp 2
     logged 'on its last start this machine stopped while starting the other processors'
+
+    log | sed '/trying: running your code/q' >cut.log
+    on_stick mcopy -o cut.log ::/bareperf.log
+    run -1 --separate-stderr bareperf report -i stick.img
+    says 'the machine stopped while running your code'
+    says 'give --timeout'
+    [[ $stderr != *doctor* ]]
 }
 
 @test "a fault is reported from the first thing that bareperf.efi does, even by a firmware with no handlers" {

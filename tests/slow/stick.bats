@@ -196,6 +196,17 @@ types_two_jobs() {
     bareperf report -i stick.img | grep -E '[0-9] +instructions'
 }
 
+@test "a stick that is short of memory does not advise --memory" {
+    echo '#include <stdlib.h>
+        int main(void) { void *volatile all = malloc(1 << 30); return !all; }' >greedy.c
+    bareperf image -o stick.img stat -e task-clock greedy.c
+    boot "${STOCK[@]}"
+    logged 'run out of heap'
+    run -1 logged 'with --memory'
+    run -1 --separate-stderr bareperf stat -e task-clock greedy.c
+    says 'run out of heap; a guest gets more with --memory'
+}
+
 @test "results that memory cannot hold go to the disk in parts" {
     bareperf image -o stick.img bench --hex 90 -unroll_count 1 -verbose -n_measurements 30000 -e instructions,branches,r00c0,r00c4
     boot "${VPMU[@]}" -m 128

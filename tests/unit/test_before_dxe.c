@@ -6,6 +6,7 @@
 #include "lib/base/bits.h"
 #include "lib/base/pei_record.h"
 #include "lib/base/random.h"
+#include "lib/profile/blame.h"
 #include "tests/unit/support/unit.h"
 
 static uint32_t unsampled_time(const struct pei_sample *samples, uint32_t count)
@@ -62,15 +63,49 @@ static void both_of_cbmems_formats_give_the_same_spans(void **state)
     for (size_t i = 0; i < LENGTH(texts); i++) {
         struct profile profile = boot_of_five_seconds();
         assert_int_equal(cbmem_add(&profile, bytes_over(texts[i], strlen(texts[i])), "file"), STATUS_OK);
-        assert_int_equal(profile.marks.count, 4);
-        assert_string_equal(profile.marks.items[0].name, "coreboot: 1st timestamp");
-        assert_int_equal(profile.marks.items[0].time_ns, 1204000);
+        assert_int_equal(profile.marks.count, 6);
+        assert_string_equal(profile.marks.items[1].name, "coreboot: 1st timestamp");
+        assert_int_equal(profile.marks.items[1].time_ns, 1204000);
         assert_int_equal(profile.spans.count, 2);
         assert_string_equal(profile.spans.items[1].label,
                             "coreboot: starting LZMA decompress (ignore for x86)");
         assert_int_equal(profile.spans.items[1].duration_ns, 500000000);
         profile_clear(&profile);
     }
+}
+
+static void coreboot_is_a_phase_that_ends_at_its_last_stamp(void **state)
+{
+    (void)state;
+    static const char text[] =
+        " 990:CSME ROM started    -300,000\n991\t-5\t0\tCSME\n" COLUMNS "\n1000\t4500000\t0\tlate";
+    static const struct {
+        const char *name;
+        uint64_t from_us, to_us;
+    } phases[] = {{"coreboot", 1204, 1504500},
+                  {"payload", 1504500, 4000000},
+                  {"driver", 4000000, 4800000},
+                  {"BDS", 4800000, 5000000}};
+    struct profile profile = {.kind = PROFILE_BOOT};
+    for (size_t i = 2; i < LENGTH(phases); i++)
+        *vector_add(&profile.marks) =
+            (struct mark){.name = strdup(phases[i].name), .time_ns = 1000 * phases[i].from_us};
+    *vector_add(&profile.marks) =
+        (struct mark){.name = strdup("ExitBootServices"), .time_ns = UINT64_C(5000000000)};
+    assert_int_equal(cbmem_add(&profile, bytes_over(text, strlen(text)), "file"), STATUS_OK);
+
+    size_t count = 0;
+    for (const struct mark *mark = profile.marks.items; mark + 1 < profile.marks.items + profile.marks.count;
+         mark++) {
+        if (!mark_begins_phase(&profile, mark))
+            continue;
+        assert_true(count < LENGTH(phases));
+        assert_string_equal(mark->name, phases[count].name);
+        assert_int_equal(mark->time_ns, 1000 * phases[count].from_us);
+        assert_int_equal(phase_end(&profile, mark), 1000 * phases[count++].to_us);
+    }
+    assert_int_equal(count, LENGTH(phases));
+    profile_clear(&profile);
 }
 
 static void damaged_timestamps_leave_the_marks_in_order(void **state)
@@ -95,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(thinning_halves_the_samples_and_keeps_the_unsampled_time),
         cmocka_unit_test(both_of_cbmems_formats_give_the_same_spans),
+        cmocka_unit_test(coreboot_is_a_phase_that_ends_at_its_last_stamp),
         cmocka_unit_test(damaged_timestamps_leave_the_marks_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

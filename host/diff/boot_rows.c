@@ -7,10 +7,35 @@
 
 struct side {
     changes *list;
-    const struct profile *profile;
+    const struct profile *profile, *other;
     struct askers askers;
     bool is_after;
 };
+
+static bool is_name(const struct symbol *symbol)
+{
+    return symbol && !strstr(symbol->name, "+0x");
+}
+
+bool function_is_comparable(const struct symbol *symbol, const struct image *image,
+                            const struct profile *other)
+{
+    bool has_guesses = false;
+    for (size_t i = 0; image && profile_is_boot(other) && i < other->images.count; i++) {
+        const struct image *same = &other->images.items[i];
+        if (strcmp(same->name, image->name) != 0)
+            continue;
+        for (const struct symbol *its = other->symbols.items;
+             its < other->symbols.items + other->symbols.count; its++) {
+            if (its->address - same->base >= same->size)
+                continue;
+            if (is_name(its))
+                return is_name(symbol);
+            has_guesses = true;
+        }
+    }
+    return is_name(symbol) && !has_guesses;
+}
 
 /* Takes `name`. */
 static struct change *add(const struct side *side, enum change_kind kind, char *name, uint64_t ns)
@@ -21,15 +46,14 @@ static struct change *add(const struct side *side, enum change_kind kind, char *
     return change;
 }
 
-/* "PREFIX Image!function", from malloc. An offset would not match across builds, so a guessed function is
- * left out. */
+/* "PREFIX Image!function", from malloc. */
 static char *name_with_place(const struct side *side, const char *prefix, uint32_t frame)
 {
     const struct image *image = side->askers.image[frame];
     const struct symbol *symbol =
         frame ? symbols_find(profile_symbols(side->profile), side->profile->frames.items[frame].address)
               : NULL;
-    const bool is_named = symbol && !strstr(symbol->name, "+0x");
+    const bool is_named = function_is_comparable(symbol, image, side->other);
     if (is_named && image && names_image(symbol, image))
         return format_string("%s%s", prefix, symbol->name);
     return format_string("%s%s%s%s", prefix, image ? image->name : "[unknown]", is_named ? "!" : "",
@@ -63,9 +87,9 @@ static void add_call(const struct side *side, const struct span *span)
             span->duration_ns);
 }
 
-void boot_rows_add(changes *list, const struct profile *profile, bool is_after)
+void boot_rows_add(changes *list, const struct profile *profile, const struct profile *other, bool is_after)
 {
-    struct side side = {list, profile, askers_find(profile), is_after};
+    struct side side = {list, profile, other, askers_find(profile), is_after};
     for (size_t i = 0; i + 1 < profile->marks.count && !profile_fact(profile, FACT_COMMAND); i++) {
         const struct mark *mark = &profile->marks.items[i];
         if (mark_begins_phase(profile, mark))

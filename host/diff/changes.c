@@ -148,7 +148,7 @@ static void add_side(changes *list, enum change_kind kind, unsigned event, bool 
 }
 
 static void add_profile(changes *list, const struct profile *profile, const struct profile_event *event,
-                        unsigned index, bool is_after)
+                        unsigned index, const struct profile *other, bool is_after)
 {
     struct chains chains = chains_gather(profile, event);
     struct function_cost *sums = chains_sum_functions(&chains);
@@ -159,8 +159,7 @@ static void add_profile(changes *list, const struct profile *profile, const stru
             continue;
         /* An address would not match across builds, so code with no name is compared only by its image. */
         const char *image_name = image ? image->name : "[unknown]";
-        bool is_guess = !chain->symbol || strstr(chain->symbol->name, "+0x");
-        if (!is_guess)
+        if (chain->symbol && function_is_comparable(chain->symbol, image, other))
             add_side(list, CHANGE_FUNCTION, index, is_after, format_string("%s", chain->symbol->name),
                      (double)sums[i].self.weight, 0, 0);
         /* A program is named after its source file, which may differ. */
@@ -183,7 +182,7 @@ static double rotation_variance(const struct event_record *record)
 }
 
 static void add_capture(changes *list, const struct profile *profile, const struct profile *before,
-                        bool is_after, bool are_explained)
+                        const struct profile *other, bool is_after)
 {
     for (unsigned i = 0; i < before->event_count; i++) {
         const struct profile_event *event = event_named(profile, before->events[i].record.name);
@@ -193,9 +192,9 @@ static void add_capture(changes *list, const struct profile *profile, const stru
             continue;
         add_side(list, CHANGE_COUNT, i, is_after, format_string("%s", record->name), count,
                  error * error + rotation_variance(record), count * variation_of(profile, record).own / 2);
-        add_profile(list, profile, event, i, is_after);
-        if (profile_is_boot(profile) && i == WALL_TIME_EVENT && are_explained)
-            boot_rows_add(list, profile, is_after);
+        add_profile(list, profile, event, i, other, is_after);
+        if (profile_is_boot(profile) && i == WALL_TIME_EVENT && profile->causes.count && other->causes.count)
+            boot_rows_add(list, profile, other, is_after);
 
         for (const struct region_row *row = profile->regions.items;
              row < profile->regions.items + profile->regions.count; row++) {
@@ -273,12 +272,12 @@ static void add_sampling_noise(struct change *change, const struct profile *prof
 }
 
 /* Each run adds its share of the mean, and its square. */
-static void add_set(changes *list, struct run_set set, const struct profile *before, bool is_after,
-                    bool are_explained)
+static void add_set(changes *list, struct run_set set, const struct profile *before,
+                    const struct profile *other, bool is_after)
 {
     for (size_t run = 0; run < set.count; run++) {
         changes own = {0};
-        add_capture(&own, set.profiles[run], before, is_after, are_explained);
+        add_capture(&own, set.profiles[run], before, other, is_after);
         merge(&own);
         for (struct change *change = own.items; change < own.items + own.count; change++) {
             double *value = is_after ? &change->after : &change->before;
@@ -348,10 +347,9 @@ static void add_single_noise(struct change *change, const struct profile *before
 changes changes_find(struct run_set before, struct run_set after)
 {
     const struct profile *old = before.profiles[0], *new = after.profiles[0];
-    const bool are_explained = old->causes.count && new->causes.count;
     changes list = {0};
-    add_set(&list, before, old, false, are_explained);
-    add_set(&list, after, old, true, are_explained);
+    add_set(&list, before, old, new, false);
+    add_set(&list, after, old, old, true);
     if (!list.count)
         return list;
     merge(&list);

@@ -95,7 +95,12 @@ static void no_name_from_a_target_leads_out_of_the_folder(void **state)
     assert_int_equal(results_take((struct mapping){tree.items, tree.count}, "out", &(struct gathering){0}),
                      STATUS_OK);
     assert_int_equal(map_path("out/file").size, 5);
-    /* Nothing else is in either folder. */
+    /* The refused files were saved aside, and nothing else is in either folder. */
+    const char *const aside[] = {"out/escaped.new1", "out/escaped.new2", "out/escaped.new3",
+                                 "out/escaped.new4", "out/escaped.new5", "out/.new1",
+                                 "out/.new2",        "out/...new1"};
+    for (size_t i = 0; i < LENGTH(aside); i++)
+        assert_int_equal(unlink(aside[i]), 0);
     assert_int_equal(unlink("out/file") | unlink("out/link") | rmdir("out") | chdir(before) | rmdir(top), 0);
     free(tree.items);
     free(absolute);
